@@ -7,6 +7,8 @@ from driveline_fmu.errors import DrivelineError, InputError, SimulationError
 from driveline_fmu.version import __version__
 
 if TYPE_CHECKING:
+    from driveline_fmu.cosim.master import simulate
+    from driveline_fmu.cosim.ssp_reader import open_system
     from driveline_fmu.physics.inertia import effective_inertia
     from driveline_fmu.physics.locking import locking_table, setups_for_locking
     from driveline_fmu.studies.build import build, copy_model, list_models
@@ -16,8 +18,6 @@ if TYPE_CHECKING:
     from driveline_fmu.studies.results import Results
     from driveline_fmu.studies.run import run
     from driveline_fmu.studies.sweep import Sweep, sweep
-    from driveline_fmu.system.master import simulate
-    from driveline_fmu.system.ssp_reader import open_system
 
 # Loaded on first use, so that the command starts quickly and a worker loads only what it needs.
 _HOMES = {
@@ -30,8 +30,8 @@ _HOMES = {
     "studies.results": ("Results",),
     "studies.run": ("run",),
     "studies.sweep": ("Sweep", "sweep"),
-    "system.master": ("simulate",),
-    "system.ssp_reader": ("open_system",),
+    "cosim.master": ("simulate",),
+    "cosim.ssp_reader": ("open_system",),
 }
 __all__ = [
     "CheckReport",

@@ -28,7 +28,7 @@ def remembered(function: Function) -> Function:
 
 @cache
 def _generator_digest() -> str:
-    layers = ("physics", "components", "solver", "export")
+    layers = ("physics", "modelling", "components", "compiler", "export")
     sources = [PACKAGE / "version.py", PACKAGE / "units.py"]
     sources += sorted(p for layer in layers for p in (PACKAGE / layer).rglob("*") if p.is_file() and p.suffix != ".pyc")
     return digest(*(source.read_bytes() for source in sources))

@@ -20,13 +20,13 @@ from support import c_host, shuffle
 from support.native import ENGINE_TORQUE, HALF_SHAFT_TORQUE, HERE, bundled_car, fused_shuffle, shaft_wires
 from support.rig import SCRATCH
 
+from driveline_fmu.assembly.fused import vehicle_fmu
+from driveline_fmu.assembly.package import native_package, package
 from driveline_fmu.components import COMPONENTS
+from driveline_fmu.cosim.master import simulate
+from driveline_fmu.cosim.ssp_reader import open_system
 from driveline_fmu.export.native import Part, build_fused_fmu
 from driveline_fmu.files import models_folder, write_file
-from driveline_fmu.system.fused import vehicle_fmu
-from driveline_fmu.system.master import simulate
-from driveline_fmu.system.package import native_package, package
-from driveline_fmu.system.ssp_reader import open_system
 
 STEP = 1e-3
 LEAST_RATIO, LARGEST_ERROR, LEAST_REAL_TIME, MOST_BYTES = 3, 0.003, 100, 20e6

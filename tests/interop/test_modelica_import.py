@@ -10,8 +10,8 @@ from support.model_exchange import native
 from support.rig import Rig
 from support.tools import require
 
-from driveline_fmu.components.flange import LINE
 from driveline_fmu.files import models_folder
+from driveline_fmu.modelling.flange import LINE
 
 pytestmark = pytest.mark.tools
 

@@ -2,15 +2,15 @@
 
 from functools import cache
 
+from driveline_fmu.assembly.car import assemble
+from driveline_fmu.assembly.maneuver import load_maneuver
+from driveline_fmu.assembly.settings import Settings
+from driveline_fmu.assembly.vehicle import load_vehicle
 from driveline_fmu.components import COMPONENTS
-from driveline_fmu.components.flange import LINE
 from driveline_fmu.export.connection import Connection
 from driveline_fmu.export.native import Part, build_fused_fmu, build_native_fmu, this_platform
 from driveline_fmu.files import digest, write_file
-from driveline_fmu.system.car import assemble
-from driveline_fmu.system.maneuver import load_maneuver
-from driveline_fmu.system.settings import Settings
-from driveline_fmu.system.vehicle import load_vehicle
+from driveline_fmu.modelling.flange import LINE
 from support import shuffle
 from support.rig import SCRATCH
 

@@ -12,15 +12,15 @@ from support.foreign import binding, component, package, run, saved, system
 from support.native import ENGINE_TORQUE, HALF_SHAFT_TORQUE, HERE, bundled_car, fused_shuffle, native, stored
 from support.rig import Rig
 
+from driveline_fmu.assembly.fused import fuse, vehicle_fmu
+from driveline_fmu.assembly.package import package as car_package
 from driveline_fmu.components import COMPONENTS
+from driveline_fmu.cosim.ssp_reader import open_system
 from driveline_fmu.errors import InputError
 from driveline_fmu.export import build_fmu
 from driveline_fmu.export.connection import Connection
 from driveline_fmu.export.native import Part, build_fused_fmu
 from driveline_fmu.studies.check import check
-from driveline_fmu.system.fused import fuse, vehicle_fmu
-from driveline_fmu.system.package import package as car_package
-from driveline_fmu.system.ssp_reader import open_system
 
 JOINT = COMPONENTS["RevoluteJoint"]
 

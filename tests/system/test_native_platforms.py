@@ -11,11 +11,11 @@ from fmpy import read_model_description
 from support import c_host
 from support.native import HERE, bundled_car, example_inputs, native
 
+from driveline_fmu.assembly.fused import VEHICLE, vehicle_fmu
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.export.native import build_native_fmu
 from driveline_fmu.export.native.toolchain import fmi_headers
 from driveline_fmu.files import unzipped
-from driveline_fmu.system.fused import VEHICLE, vehicle_fmu
 
 pytestmark = pytest.mark.tools
 EVERY_FMU = [*COMPONENTS, VEHICLE]

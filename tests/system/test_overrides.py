@@ -10,10 +10,10 @@ from support.native import HERE
 
 from driveline_fmu import InputError, Results, build, copy_model, run
 from driveline_fmu.components import COMPONENTS
-from driveline_fmu.components.flange import LINE
 from driveline_fmu.export import build_fmu
 from driveline_fmu.export.fmi_units import is_modelica_si
 from driveline_fmu.files import unzipped, zipped
+from driveline_fmu.modelling.flange import LINE
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,19 @@ import driveline_fmu
 
 PACKAGE = Path(driveline_fmu.__file__).parent
 SHARED = ["version", "errors", "files", "cache", "units"]
-LAYERS = [*SHARED, "physics", "components", "solver", "export", "system", "studies", "cli"]
+LAYERS = [
+    *SHARED,
+    "physics",
+    "modelling",
+    "components",
+    "compiler",
+    "export",
+    "readers",
+    "cosim",
+    "assembly",
+    "studies",
+    "cli",
+]
 
 
 def imported(path):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from driveline_fmu.solver.methods import heun, rodas3
-from driveline_fmu.solver.model import Symbols
+from driveline_fmu.compiler.methods import heun, rodas3
+from driveline_fmu.compiler.model import Symbols
 
 
 def stepper(method, rates):

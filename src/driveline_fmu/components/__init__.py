@@ -1,7 +1,6 @@
 """One file per FMU: its variables, and its equations composed from the laws."""
 
 from driveline_fmu.components.adapters import GearAdapter, ShaftAdapter
-from driveline_fmu.components.base import Component
 from driveline_fmu.components.chassis import Chassis
 from driveline_fmu.components.differential import Differential
 from driveline_fmu.components.driver import Driver
@@ -10,6 +9,7 @@ from driveline_fmu.components.gear_mesh import GearMesh
 from driveline_fmu.components.gearbox import Gearbox
 from driveline_fmu.components.rack_and_pinion import RackAndPinion
 from driveline_fmu.components.revolute_joint import RevoluteJoint
+from driveline_fmu.modelling.component import Component
 
 __all__ = ["COMPONENTS", "Chassis", "Differential", "Driver", "Engine", "GearMesh", "Gearbox", "RevoluteJoint"]
 

@@ -1,10 +1,10 @@
 """What stands between our parts and an FMU with other kinds of ports. docs/supplier-fmus.md has the reasons."""
 
-from driveline_fmu.components.base import Component, Example, Mechanical
 from driveline_fmu.components.contacts import SPEED_TOLERANCE
-from driveline_fmu.components.declaration import choice, group, internal, output, parameter, signal, state
-from driveline_fmu.components.flange import flange
 from driveline_fmu.components.gearbox import MOST_GEARS
+from driveline_fmu.modelling.component import Component, Example, Mechanical
+from driveline_fmu.modelling.declaration import choice, group, internal, output, parameter, signal, state
+from driveline_fmu.modelling.flange import flange
 from driveline_fmu.physics.inertia import after_take_off
 from driveline_fmu.physics.ops import Scalar, both, fabs, negate, pick, where
 

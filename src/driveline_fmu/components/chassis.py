@@ -2,10 +2,10 @@ from dataclasses import dataclass
 from math import pi
 from typing import Any
 
-from driveline_fmu.components.base import Example, Mechanical
 from driveline_fmu.components.contacts import DryContact
-from driveline_fmu.components.declaration import group, output, parameter, signal, state
-from driveline_fmu.components.flange import flange
+from driveline_fmu.modelling.component import Example, Mechanical
+from driveline_fmu.modelling.declaration import group, output, parameter, signal, state
+from driveline_fmu.modelling.flange import flange
 from driveline_fmu.physics.inertia import after_take_off
 from driveline_fmu.physics.ops import Scalar, atan2, cos, fabs, hypot, maximum, sin, smooth_step, where
 from driveline_fmu.physics.tyre import GRAVITY, MagicFormula, combined_forces, load_factor, shared_load

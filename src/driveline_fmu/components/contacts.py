@@ -1,7 +1,7 @@
 """The states and events of the two kinds of friction contact, shared by the components that have one."""
 
-from driveline_fmu.components.base import UNCHECKED, Component
-from driveline_fmu.components.declaration import Group, internal, state
+from driveline_fmu.modelling.component import UNCHECKED, Component
+from driveline_fmu.modelling.declaration import Group, internal, state
 from driveline_fmu.physics.dry_friction import by_direction
 from driveline_fmu.physics.ops import Scalar, both, clip, either, fabs, maximum, minimum, sign, where
 from driveline_fmu.physics.stiction import Stiction

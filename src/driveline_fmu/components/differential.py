@@ -1,10 +1,10 @@
 from math import pi, radians
 from typing import Any
 
-from driveline_fmu.components.base import UNCHECKED, Example, Mechanical
 from driveline_fmu.components.contacts import SPEED_TOLERANCE, DryContact
-from driveline_fmu.components.declaration import choice, count, output, parameter, signal, state
-from driveline_fmu.components.flange import flange
+from driveline_fmu.modelling.component import UNCHECKED, Example, Mechanical
+from driveline_fmu.modelling.declaration import choice, count, output, parameter, signal, state
+from driveline_fmu.modelling.flange import flange
 from driveline_fmu.physics import locking
 from driveline_fmu.physics.inertia import after_take_off
 from driveline_fmu.physics.ops import TINY, Scalar, both, clip, either, fabs, maximum, sign, sqrt, where

@@ -1,9 +1,9 @@
 from math import pi
 from typing import Any
 
-from driveline_fmu.components.base import Component, Example
-from driveline_fmu.components.declaration import choice, count, group, internal, output, parameter, signal
 from driveline_fmu.components.gearbox import MOST_GEARS
+from driveline_fmu.modelling.component import Component, Example
+from driveline_fmu.modelling.declaration import choice, count, group, internal, output, parameter, signal
 from driveline_fmu.physics.engine import EngineMap
 from driveline_fmu.physics.ops import TINY, Scalar, both, clip, either, fabs, maximum, minimum, negate, pick, where
 

@@ -1,10 +1,10 @@
 from math import pi
 from typing import Any
 
-from driveline_fmu.components.base import Example, Mechanical
 from driveline_fmu.components.contacts import DryContact
-from driveline_fmu.components.declaration import count, group, output, parameter, signal, state
-from driveline_fmu.components.flange import flange
+from driveline_fmu.modelling.component import Example, Mechanical
+from driveline_fmu.modelling.declaration import count, group, output, parameter, signal, state
+from driveline_fmu.modelling.flange import flange
 from driveline_fmu.physics.engine import STALL, EngineMap
 from driveline_fmu.physics.inertia import after_take_off
 from driveline_fmu.physics.ops import Scalar, both, either, pick, sin, where

@@ -1,10 +1,10 @@
 from math import pi, radians
 from typing import Any
 
-from driveline_fmu.components.base import Example
 from driveline_fmu.components.contacts import SPEED_TOLERANCE, StickingContact
-from driveline_fmu.components.declaration import choice, output, parameter, state
 from driveline_fmu.components.teeth import Teeth, gear, publish
+from driveline_fmu.modelling.component import Example
+from driveline_fmu.modelling.declaration import choice, output, parameter, state
 from driveline_fmu.physics import tooth_forces as geometry
 from driveline_fmu.physics.inertia import after_take_off, reflected
 from driveline_fmu.physics.ops import Scalar, both, cos, either, fabs, negate, sin, tan, where

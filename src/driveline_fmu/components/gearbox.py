@@ -1,9 +1,9 @@
 from typing import Any
 
-from driveline_fmu.components.base import Example, Mechanical
 from driveline_fmu.components.contacts import SPEED_TOLERANCE, STOP_TOLERANCE, DryContact
-from driveline_fmu.components.declaration import count, group, internal, output, parameter, signal, state
-from driveline_fmu.components.flange import flange
+from driveline_fmu.modelling.component import Example, Mechanical
+from driveline_fmu.modelling.declaration import count, group, internal, output, parameter, signal, state
+from driveline_fmu.modelling.flange import flange
 from driveline_fmu.physics.dry_friction import lossy_acceleration
 from driveline_fmu.physics.inertia import after_take_off, reflected, side_inertias
 from driveline_fmu.physics.ops import Scalar, both, either, fabs, maximum, negate, pick, sign, where

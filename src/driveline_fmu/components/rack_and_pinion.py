@@ -1,9 +1,9 @@
 from math import pi
 
-from driveline_fmu.components.base import Example
 from driveline_fmu.components.contacts import SPEED_TOLERANCE
-from driveline_fmu.components.declaration import group, output, parameter, signal
 from driveline_fmu.components.teeth import Teeth, publish, tooth_force
+from driveline_fmu.modelling.component import Example
+from driveline_fmu.modelling.declaration import group, output, parameter, signal
 from driveline_fmu.physics import tooth_forces as geometry
 from driveline_fmu.physics.inertia import after_take_off
 

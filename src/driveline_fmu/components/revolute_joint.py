@@ -1,9 +1,9 @@
 from typing import Any
 
-from driveline_fmu.components.base import Example, Mechanical
 from driveline_fmu.components.contacts import SPEED_TOLERANCE, StickingContact
-from driveline_fmu.components.declaration import choice, internal, output, parameter, signal, state
-from driveline_fmu.components.flange import flange
+from driveline_fmu.modelling.component import Example, Mechanical
+from driveline_fmu.modelling.declaration import choice, internal, output, parameter, signal, state
+from driveline_fmu.modelling.flange import flange
 from driveline_fmu.physics.inertia import after_take_off
 from driveline_fmu.physics.ops import TINY, Scalar, both, clip, either, fabs, hypot, maximum, minimum, where
 from driveline_fmu.physics.stiction import Stiction, joint_load, resolve

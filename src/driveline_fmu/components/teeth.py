@@ -3,10 +3,10 @@
 from math import pi, radians
 from typing import Any
 
-from driveline_fmu.components.base import UNCHECKED, Mechanical
 from driveline_fmu.components.contacts import SPEED_TOLERANCE
-from driveline_fmu.components.declaration import choice, count, flag, group, internal, output, parameter, state
-from driveline_fmu.components.flange import flange
+from driveline_fmu.modelling.component import UNCHECKED, Mechanical
+from driveline_fmu.modelling.declaration import choice, count, flag, group, internal, output, parameter, state
+from driveline_fmu.modelling.flange import flange
 from driveline_fmu.physics.backlash import Backlash, declared_backlash, ramped_sharpness
 from driveline_fmu.physics.ops import TINY, Scalar, both, fabs, maximum, minimum, sign, sqrt, where
 from driveline_fmu.physics.tooth_forces import ToothForce

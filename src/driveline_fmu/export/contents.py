@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from driveline_fmu.cache import cached
-from driveline_fmu.components.base import Component
 from driveline_fmu.export.python_kernels import Table
 from driveline_fmu.export.reference import reference_files
 from driveline_fmu.files import PACKAGE, unzipped, zipped
+from driveline_fmu.modelling.component import Component
 
 
 def shared_contents(

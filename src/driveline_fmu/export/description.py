@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element, SubElement
 
-from driveline_fmu.components.declaration import Variable
+from driveline_fmu.compiler.program import Program
 from driveline_fmu.export.fmi_units import DISPLAY_FACTORS, base_exponents, display_unit, nominal
 from driveline_fmu.export.ssp_xml import xml_file
 from driveline_fmu.files import digest
-from driveline_fmu.solver.program import Program
+from driveline_fmu.modelling.declaration import Variable
 from driveline_fmu.version import __version__
 
 LOG_CATEGORIES = {"logStatusWarning": "Results that need care", "logStatusError": "Refused calls and failed steps"}

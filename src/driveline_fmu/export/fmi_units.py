@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 
-from driveline_fmu.components.declaration import Variable
+from driveline_fmu.modelling.declaration import Variable
 
 _DERIVED = {"N": {"kg": 1, "m": 1, "s": -2}, "J": {"kg": 1, "m": 2, "s": -2}, "W": {"kg": 1, "m": 2, "s": -3}}
 DISPLAY_FACTORS = {"deg": 180 / math.pi, "deg/s": 180 / math.pi, "rpm": 30 / math.pi, "km/h": 3.6}

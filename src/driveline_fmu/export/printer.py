@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from driveline_fmu.compiler.graph import Graph, Kernel
 from driveline_fmu.export.schedule import Test, schedule
-from driveline_fmu.solver.graph import Graph, Kernel
 
 _ARITHMETIC = {"add": "({} + {})", "sub": "({} - {})", "mul": "({} * {})", "div": "({} / {})", "neg": "(-{})"}
 _FUNCTIONS = {name: name + "({})" for name in ("sqrt", "sin", "cos", "tan", "atan", "fabs")} | {

@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from driveline_fmu.cache import cached
-from driveline_fmu.components.base import Component
+from driveline_fmu.compiler.program import program_of
 from driveline_fmu.errors import DrivelineError
 from driveline_fmu.export.contents import shared_contents
 from driveline_fmu.export.description import describe, interface_of
 from driveline_fmu.export.python_kernels import Table, kernel_source
 from driveline_fmu.files import PACKAGE, digest, unzipped, zipped
-from driveline_fmu.solver.program import program_of
+from driveline_fmu.modelling.component import Component
 
 # pythonfmu drops a reference to this module's globals at every instantiation. The method, defined anew each time,
 # holds one more.
@@ -59,9 +59,9 @@ def _build(component: type[Component]) -> bytes:
         modules[name] = source
         return name
 
-    instance = bundle("instance", (PACKAGE / "solver" / "instance.py").read_text("utf-8"))
+    instance = bundle("instance", (PACKAGE / "compiler" / "instance.py").read_text("utf-8"))
     slave_source = (PACKAGE / "export" / "slave.py").read_text("utf-8")
-    slave = bundle("slave", slave_source.replace("driveline_fmu.solver.instance", instance))
+    slave = bundle("slave", slave_source.replace("driveline_fmu.compiler.instance", instance))
     kernels = bundle("kernels", kernel_source(component))
     entry = bundle("entry", _ENTRY.format(name=component.__name__, slave=slave, kernels=kernels))
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from types import ModuleType
 
 from driveline_fmu.cache import cached, remembered
-from driveline_fmu.components.base import Component
-from driveline_fmu.components.declaration import Variable
+from driveline_fmu.compiler.instance import Instance, Port
+from driveline_fmu.compiler.program import Program, program_of
 from driveline_fmu.export.printer import FORGIVING_PYTHON, PYTHON, print_kernel
-from driveline_fmu.solver.instance import Instance, Port
-from driveline_fmu.solver.program import Program, program_of
+from driveline_fmu.modelling.component import Component
+from driveline_fmu.modelling.declaration import Variable
 
 Table = tuple[tuple[float, ...], ...]
 

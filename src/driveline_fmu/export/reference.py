@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from xml.etree.ElementTree import Element, SubElement
 
-from driveline_fmu.components.base import Component, Example
-from driveline_fmu.components.declaration import Variable
-from driveline_fmu.components.flange import is_sent
 from driveline_fmu.export.python_kernels import Table, instantiate
 from driveline_fmu.export.ssp_xml import parameter_set, xml_file
+from driveline_fmu.modelling.component import Component, Example
+from driveline_fmu.modelling.declaration import Variable
+from driveline_fmu.modelling.flange import is_sent
 
 FOLDER = "extra/org.fmi-standard.fmi-ls-ref"
 _STEPS_PER_ROW = 4

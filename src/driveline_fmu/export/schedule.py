@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from driveline_fmu.solver.graph import LEAVES, Graph, Kernel
+from driveline_fmu.compiler.graph import LEAVES, Graph, Kernel
 
 Test = tuple[int, bool]  # a node, and the truth value that it must have
 DEEPEST_EXPRESSION = 24

@@ -15,7 +15,7 @@ from xml.etree import ElementTree
 from pythonfmu import Fmi2Slave
 from pythonfmu.enums import Fmi2Status
 
-from driveline_fmu.solver.instance import Instance, Port, Refusal
+from driveline_fmu.compiler.instance import Instance, Port, Refusal
 
 _REFUSED = (0, 1.0, 0.0)  # a slot and bounds that no value fits
 

@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
+from driveline_fmu.compiler.program import program_of
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.files import write_file
-from driveline_fmu.solver.program import program_of
 
 _HEADER = "name\tvalueReference\tcausality\ttype\tunit\titems\n"
 

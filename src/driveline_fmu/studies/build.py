@@ -5,19 +5,19 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from driveline_fmu.assembly.fused import NOT_FUSED, VEHICLE, fuse, left_out, vehicle_fmu
+from driveline_fmu.assembly.model_files import bundled
+from driveline_fmu.assembly.package import blueprint, native_package, package
+from driveline_fmu.assembly.ssp_writer import structure_files
 from driveline_fmu.components import COMPONENTS
+from driveline_fmu.cosim.master import start_values
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.export import build_fmu
 from driveline_fmu.export.native import ALL_PLATFORMS, build_native_fmu
 from driveline_fmu.files import DEFAULT_VEHICLE, write_file
+from driveline_fmu.readers.toml_file import read_toml
 from driveline_fmu.studies.experiment import prepare
 from driveline_fmu.studies.request import Request
-from driveline_fmu.system.fused import NOT_FUSED, VEHICLE, fuse, left_out, vehicle_fmu
-from driveline_fmu.system.master import start_values
-from driveline_fmu.system.model_files import bundled
-from driveline_fmu.system.package import blueprint, native_package, package
-from driveline_fmu.system.ssp_writer import structure_files
-from driveline_fmu.system.toml_file import read_toml
 
 
 def build(

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from driveline_fmu.assembly import layout
+from driveline_fmu.assembly.car import Car
+from driveline_fmu.assembly.supplier.installation import adapter_name
 from driveline_fmu.studies.report import EnergyRow
 from driveline_fmu.studies.results import Results
-from driveline_fmu.system import layout
-from driveline_fmu.system.car import Car
-from driveline_fmu.system.supplier.installation import adapter_name
 
 _TERMS = ("supplied", "stored", "dissipated")
 _FLANGES = [flange for shaft in layout.SHAFTS for flange in (shaft.driving, shaft.driven)]

@@ -11,23 +11,23 @@ from typing import Any
 
 from fmpy.model_description import ModelVariable
 
-from driveline_fmu.components.flange import is_sent
+from driveline_fmu.assembly import layout
+from driveline_fmu.assembly.car import Car
+from driveline_fmu.assembly.fused import LONGEST_STEP, NOT_FUSED, VEHICLE, fuse, under_own_names, vehicle_fmu
+from driveline_fmu.assembly.package import car_of, native_package, package
+from driveline_fmu.assembly.supplier.step import advice
+from driveline_fmu.cosim.master import Grid, Outcome, Signal, simulate, start_values
+from driveline_fmu.cosim.overrides import override_values
+from driveline_fmu.cosim.ssp_reader import open_system
+from driveline_fmu.cosim.structure import FmuSystem, Value
+from driveline_fmu.cosim.variables import can_start, is_numeric
 from driveline_fmu.errors import InputError, SimulationError
 from driveline_fmu.export.native import this_platform
+from driveline_fmu.modelling.flange import is_sent
 from driveline_fmu.studies.request import Request
-from driveline_fmu.system import layout
-from driveline_fmu.system.car import Car
-from driveline_fmu.system.fused import LONGEST_STEP, NOT_FUSED, VEHICLE, fuse, under_own_names, vehicle_fmu
-from driveline_fmu.system.master import Grid, Outcome, Signal, simulate, start_values
-from driveline_fmu.system.overrides import override_values
-from driveline_fmu.system.package import car_of, native_package, package
-from driveline_fmu.system.ssp_reader import open_system
-from driveline_fmu.system.structure import System, Value
-from driveline_fmu.system.supplier.step import advice
-from driveline_fmu.system.variables import can_start, is_numeric
 
 USUAL_STEP, USUAL_DURATION = 1e-3, 1.0  # s, for a file that states none
-Opener = Callable[[str, bytes], tuple[Path, System]]
+Opener = Callable[[str, bytes], tuple[Path, FmuSystem]]
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,8 @@ class Case:
 class Experiment:
     name: str
     archive: Path  # what is run: a package, or a single FMU
-    system: System  # the archive, opened
-    outline: System  # the system that the names refer to, which differs when `archive` is that system fused
+    system: FmuSystem  # the archive, opened
+    outline: FmuSystem  # the system that the names refer to, which differs when `archive` is that system fused
     built_car: Car | None
     overrides: Mapping[str, Any]  # those that the archive does not hold already
     step: float
@@ -136,7 +136,7 @@ class Experiment:
             raise
 
     @cached_property
-    def _named_system(self) -> System:
+    def _named_system(self) -> FmuSystem:
         return under_own_names(self.system, self.outline) if self.fused else self.system
 
 
@@ -151,7 +151,7 @@ def prepare(request: Request) -> Iterator[Experiment]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="driveline_")))
 
-        def opened(name: str, content: bytes) -> tuple[Path, System]:
+        def opened(name: str, content: bytes) -> tuple[Path, FmuSystem]:
             (folder / name).write_bytes(content)
             return folder / name, stack.enter_context(open_system(folder / name))
 
@@ -178,7 +178,7 @@ def _of_vehicle(request: Request, opened: Opener) -> Experiment:
     return Experiment(car.vehicle.name, archive, system, system, car, {}, *times, fused=fused)
 
 
-def _of_archive(request: Request, outline: System, opened: Opener) -> Experiment:
+def _of_archive(request: Request, outline: FmuSystem, opened: Opener) -> Experiment:
     archive, system = Path(request.source), outline
     if request.maneuver is not None:
         raise InputError(f"{archive.name} runs as it is, and takes no maneuver. Give a vehicle in its place.")
@@ -202,7 +202,7 @@ def _of_archive(request: Request, outline: System, opened: Opener) -> Experiment
     return Experiment(name, archive, system, outline, car, request.overrides, step, stop_time, interval, fused)
 
 
-def _times(request: Request, system: System) -> tuple[float, float]:
+def _times(request: Request, system: FmuSystem) -> tuple[float, float]:
     given = request.times()
     step = given.get("step", system.step or USUAL_STEP)
     stop_time = given.get("stop_time", system.stop_time)

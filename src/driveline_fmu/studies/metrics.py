@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from driveline_fmu.assembly.car import Car
 from driveline_fmu.components.driver import STANDING
 from driveline_fmu.studies.oscillation import dominant_mode
 from driveline_fmu.studies.results import Results
-from driveline_fmu.system.car import Car
 
 QUARTER_MILE = 402.336  # m
 JERK_WINDOW = 0.01  # s over which jerk is averaged, as an accelerometer's filter would

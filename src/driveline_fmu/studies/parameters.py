@@ -6,15 +6,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from driveline_fmu.assembly import layout, settings
+from driveline_fmu.assembly.car import Car
+from driveline_fmu.assembly.supplier.declaration import ADAPTER_UNITS, Supplier
+from driveline_fmu.cosim.overrides import far_ends, unit_of_name, variable_behind
+from driveline_fmu.cosim.structure import FmuVariable, Value
+from driveline_fmu.cosim.variables import can_start, checked, declared, family, items
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.export.fmi_units import display_unit, shown_as
 from driveline_fmu.studies.experiment import Experiment
-from driveline_fmu.system import layout, settings
-from driveline_fmu.system.car import Car
-from driveline_fmu.system.overrides import far_ends, unit_of_name, variable_behind
-from driveline_fmu.system.structure import Value, Variable
-from driveline_fmu.system.supplier.declaration import ADAPTER_UNITS, Supplier
-from driveline_fmu.system.variables import can_start, checked, declared, family, items
 from driveline_fmu.units import split_quantity, to_si
 
 _TOLERANCE = re.compile(r"\s*(?:±|\+/?-)\s*(.+)")
@@ -115,7 +115,7 @@ def _of_supplier(supplier: Supplier, name: str) -> Parameter:
     return replace(found, unit=stated or found.unit)
 
 
-def _described(name: str, variable: Variable, value: Value | None) -> Parameter:
+def _described(name: str, variable: FmuVariable, value: Value | None) -> Parameter:
     kind = "Enumeration" if items(variable) else family(variable.type)
     limits = _number(declared(variable, "min"), -math.inf), _number(declared(variable, "max"), math.inf)
     return Parameter(name, (name,), kind, declared(variable, "unit") or "", _number(value, math.nan), limits)

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from driveline_fmu.assembly.car import Car, assemble
+from driveline_fmu.assembly.maneuver import DEFAULT_MANEUVER, Maneuver, load_maneuver
+from driveline_fmu.assembly.vehicle import load_vehicle
 from driveline_fmu.errors import InputError
 from driveline_fmu.files import DEFAULT_VEHICLE
-from driveline_fmu.system.car import Car, assemble
-from driveline_fmu.system.maneuver import DEFAULT_MANEUVER, Maneuver, load_maneuver
-from driveline_fmu.system.vehicle import load_vehicle
 from driveline_fmu.units import to_si
 
 ARCHIVES = (".ssp", ".fmu")

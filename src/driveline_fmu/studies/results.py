@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveline_fmu.errors import DrivelineError, InputError, suggest
-from driveline_fmu.system.tables import Column, read_table
+from driveline_fmu.readers.tables import Column, read_table
 
 if TYPE_CHECKING:
     import pandas

@@ -6,11 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-from driveline_fmu.components.declaration import Type, Variable
+from driveline_fmu.assembly.package import native_package
+from driveline_fmu.cosim.overrides import variable_behind
+from driveline_fmu.cosim.variables import checked, family
 from driveline_fmu.errors import SimulationError
 from driveline_fmu.export.native import this_platform
 from driveline_fmu.export.ssp_xml import parameter_set
 from driveline_fmu.files import DEFAULT_VEHICLE, write_file
+from driveline_fmu.modelling.declaration import Type, Variable
 from driveline_fmu.studies import run_report
 from driveline_fmu.studies.evaluation import Run, evaluate, figures
 from driveline_fmu.studies.experiment import Case, Experiment, prepare
@@ -18,9 +21,6 @@ from driveline_fmu.studies.recording import MemoryRecorder, ResultsWriter
 from driveline_fmu.studies.report import Metric, Report, write_report
 from driveline_fmu.studies.request import Request
 from driveline_fmu.studies.summary import Summary
-from driveline_fmu.system.overrides import variable_behind
-from driveline_fmu.system.package import native_package
-from driveline_fmu.system.variables import checked, family
 
 
 def run(

@@ -5,14 +5,14 @@ from math import pi
 
 import numpy as np
 
-from driveline_fmu.components.flange import is_sent
+from driveline_fmu.assembly import layout
+from driveline_fmu.assembly.car import Car
+from driveline_fmu.cosim.variables import declared
 from driveline_fmu.export.fmi_units import display_unit, shown_as
+from driveline_fmu.modelling.flange import is_sent
 from driveline_fmu.studies.experiment import Case, Experiment
 from driveline_fmu.studies.report import Curve, Diagram, Link, ParameterRow, Plot
 from driveline_fmu.studies.results import Results
-from driveline_fmu.system import layout
-from driveline_fmu.system.car import Car
-from driveline_fmu.system.variables import declared
 
 MOST_PLOTS = 40  # of a system that is not our car
 _DEG, _RPM = 180 / pi, 30 / pi

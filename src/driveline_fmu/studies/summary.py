@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from driveline_fmu.assembly.car import Car
 from driveline_fmu.studies.energy import EnergyBalance, doubtful_signs, energy_balance
 from driveline_fmu.studies.metrics import Measure, measure
 from driveline_fmu.studies.results import Results
-from driveline_fmu.system.car import Car
 
 LARGEST_RESIDUAL = 0.005
 

@@ -8,9 +8,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
 
 from driveline_fmu.components import COMPONENTS
-from driveline_fmu.components.base import Component
 from driveline_fmu.export.manual.plots import PLOTS
 from driveline_fmu.export.manual.tables import flange_table, variable_table
+from driveline_fmu.modelling.component import Component
 from driveline_fmu.version import __version__
 
 PAGES = {

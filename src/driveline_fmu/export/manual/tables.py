@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from driveline_fmu.components.base import Component
-from driveline_fmu.components.declaration import Variable, walk
-from driveline_fmu.components.flange import Flange
+from driveline_fmu.modelling.component import Component
+from driveline_fmu.modelling.declaration import Variable, walk
+from driveline_fmu.modelling.flange import Flange
 
 _TITLES = {"parameter": "Parameter", "input": "Input", "output": "Output", "local": "State"}
 _INDEX = re.compile(r"\[\d+\]")

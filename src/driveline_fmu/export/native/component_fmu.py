@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from driveline_fmu.cache import cached
-from driveline_fmu.components.base import Component
+from driveline_fmu.compiler.program import exchange_program_of, program_of
 from driveline_fmu.export.contents import shared_contents
 from driveline_fmu.export.description import Form, describe, guid_of, interface_of
 from driveline_fmu.export.native.archive import HEADING, code_members, runtime_files, source_files
@@ -16,7 +16,7 @@ from driveline_fmu.export.native.model_source import Entry, Part, model_source, 
 from driveline_fmu.export.native.toolchain import ALL_PLATFORMS
 from driveline_fmu.export.python_kernels import Table
 from driveline_fmu.files import digest, zipped
-from driveline_fmu.solver.program import exchange_program_of, program_of
+from driveline_fmu.modelling.component import Component
 
 TOOL = "native"
 

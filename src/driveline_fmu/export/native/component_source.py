@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from driveline_fmu.cache import cached
-from driveline_fmu.components.base import Component
+from driveline_fmu.compiler.instance import Port
+from driveline_fmu.compiler.program import Program, program_of
 from driveline_fmu.export.native.c_text import Code, array, structure
 from driveline_fmu.export.printer import C, print_kernel
 from driveline_fmu.export.python_kernels import TOO_MUCH_WORK, ports
-from driveline_fmu.solver.instance import Port
-from driveline_fmu.solver.program import Program, program_of
+from driveline_fmu.modelling.component import Component
 
 
 def component_source(component: type[Component]) -> str:

@@ -1,10 +1,10 @@
 """A mechanism's Model Exchange program as C."""
 
 from driveline_fmu.cache import cached
-from driveline_fmu.components.base import Component
+from driveline_fmu.compiler.program import exchange_program_of
 from driveline_fmu.export.native.c_text import Code, array, structure
 from driveline_fmu.export.native.component_source import program_source
-from driveline_fmu.solver.program import exchange_program_of
+from driveline_fmu.modelling.component import Component
 
 _HOOKS = {"refresh": "Refresh", "set": "Setter", "differentiate": "Differentiator"}
 

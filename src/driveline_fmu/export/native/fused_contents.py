@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from html import escape
 from itertools import islice
 
-from driveline_fmu.components.base import Example
-from driveline_fmu.components.flange import is_sent
 from driveline_fmu.export.connection import Connection
 from driveline_fmu.export.contents import licence_files
 from driveline_fmu.export.description import Interface
 from driveline_fmu.export.native.model_source import Part
 from driveline_fmu.export.native.rehearsal import FAILURES, rehearse
 from driveline_fmu.export.reference import experiment_files, timed_csv
+from driveline_fmu.modelling.component import Example
+from driveline_fmu.modelling.flange import is_sent
 
 _REFERENCE_STEPS, _STEPS_PER_ROW = 200, 20
 _PAGE = """<!DOCTYPE html>

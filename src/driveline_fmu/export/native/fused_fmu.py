@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dataclasses import astuple, replace
 
 from driveline_fmu.cache import cached
-from driveline_fmu.components.declaration import Variable, parameter, value_reference
+from driveline_fmu.compiler.instance import NOTICE_VALUES, Port
+from driveline_fmu.compiler.program import program_of
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.export.connection import Connection
 from driveline_fmu.export.description import Form, Interface, describe, guid_of
@@ -20,8 +21,7 @@ from driveline_fmu.export.native.model_source import FLAG_SLOTS, Entry, Part, Pl
 from driveline_fmu.export.native.steady_source import steady_sources
 from driveline_fmu.export.native.toolchain import ALL_PLATFORMS
 from driveline_fmu.files import digest, zipped
-from driveline_fmu.solver.instance import NOTICE_VALUES, Port
-from driveline_fmu.solver.program import program_of
+from driveline_fmu.modelling.declaration import Variable, parameter, value_reference
 
 TOOL = "fused"
 MAX_STEP_SLOT, OWN_SLOTS = NOTICE_VALUES, NOTICE_VALUES + 5  # as in runtime/fused.h

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from driveline_fmu.components.base import Component
+from driveline_fmu.compiler.program import Program
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.export.native.c_text import Code, array, structure
 from driveline_fmu.export.python_kernels import Table
-from driveline_fmu.solver.program import Program
+from driveline_fmu.modelling.component import Component
 
 FLAG_SLOTS = 4  # that the runtime keeps in front of each part's own
 

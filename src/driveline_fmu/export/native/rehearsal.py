@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import count
 
+from driveline_fmu.compiler.instance import Instance, Refusal
 from driveline_fmu.export.connection import Connection
 from driveline_fmu.export.native.model_source import Part
 from driveline_fmu.export.python_kernels import instantiate
-from driveline_fmu.solver.instance import Instance, Refusal
 
 # A system that cannot start is still built, since a host may set other values, and is otherwise told what is wrong.
 FAILURES = (Refusal, ArithmeticError, ValueError)

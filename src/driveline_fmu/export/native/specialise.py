@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Callable, Mapping
 
-from driveline_fmu.solver.graph import LEAVES, Graph, Kernel
+from driveline_fmu.compiler.graph import LEAVES, Graph, Kernel
 
 Facts = frozenset[tuple[int, bool]]  # nodes of the original graph, each with the truth value that it must have
 

@@ -8,6 +8,7 @@ inputs can still be set to anything.
 from collections.abc import Sequence
 from itertools import islice
 
+from driveline_fmu.compiler.program import Program, program_of
 from driveline_fmu.export.connection import Connection
 from driveline_fmu.export.native.archive import HEADING
 from driveline_fmu.export.native.c_text import Code, structure
@@ -16,7 +17,6 @@ from driveline_fmu.export.native.rehearsal import FAILURES, rehearse
 from driveline_fmu.export.native.specialise import Specialiser
 from driveline_fmu.export.printer import C, print_kernel
 from driveline_fmu.files import digest
-from driveline_fmu.solver.program import Program, program_of
 
 STEPPING = ("begin", "attempt", "finish")
 SETTLING_STEPS = 3  # as in runtime/fused.c

@@ -4,17 +4,17 @@ import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from driveline_fmu.cosim.archive import Workspace, workspace
+from driveline_fmu.cosim.fmu_reader import read_fmu
+from driveline_fmu.cosim.ssd_reader import DEFAULT_SSD
+from driveline_fmu.cosim.ssp_reader import is_fmu, read_package, unpack_model
+from driveline_fmu.cosim.structure import Fmu
 from driveline_fmu.errors import InputError
 from driveline_fmu.studies.check.child import run_in_child
 from driveline_fmu.studies.check.inspection import inspect_description, inspect_machine, inspect_structure
 from driveline_fmu.studies.check.report import CheckReport, Finding
 from driveline_fmu.studies.check.system_trials import ModelExchangeTrials, PackageTrials
 from driveline_fmu.studies.check.trials import FmuTrials
-from driveline_fmu.system.archive import Workspace, workspace
-from driveline_fmu.system.fmu_reader import read_fmu
-from driveline_fmu.system.ssd_reader import DEFAULT_SSD
-from driveline_fmu.system.ssp_reader import is_fmu, read_package, unpack_model
-from driveline_fmu.system.structure import Component
 
 TIMEOUT = 20.0
 
@@ -44,7 +44,7 @@ def _check_file(path: Path, space: Workspace, timeout: float) -> Iterator[Findin
     except InputError as error:
         yield Finding(path.name, "archive", "fail", str(error))
         return
-    if isinstance(model, Component):
+    if isinstance(model, Fmu):
         yield from _check_fmu(model, path.name, space.folder, timeout, in_package=False)
         return
     for component in model.components:
@@ -54,7 +54,7 @@ def _check_file(path: Path, space: Workspace, timeout: float) -> Iterator[Findin
     yield from run_in_child(PackageTrials(model), path.name, space.folder, timeout)
 
 
-def _check_fmu(component: Component, name: str, scratch: Path, timeout: float, in_package: bool) -> Iterator[Finding]:
+def _check_fmu(component: Fmu, name: str, scratch: Path, timeout: float, in_package: bool) -> Iterator[Finding]:
     yield from (Finding(name, "description", *verdict) for verdict in inspect_description(component))
     needs = [Finding(name, "machine", *verdict) for verdict in inspect_machine(component)]
     yield from needs

@@ -15,12 +15,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from driveline_fmu.cosim.libraries import unload
+from driveline_fmu.cosim.master import quiet_fmus
 from driveline_fmu.errors import DrivelineError
 from driveline_fmu.studies.check.report import Finding
 from driveline_fmu.studies.check.system_trials import Trials, Untestable
 from driveline_fmu.studies.processes import cause_of_death, forbid_core_dumps, kill, spawn
-from driveline_fmu.system.libraries import unload
-from driveline_fmu.system.master import quiet_fmus
 
 _START_SECONDS = 60.0
 _BEAT_SECONDS = 0.05

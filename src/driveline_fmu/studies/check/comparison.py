@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from driveline_fmu.studies.check.experiments import Experiment
+from driveline_fmu.studies.check.experiments import ReferenceExperiment
 from driveline_fmu.studies.check.report import Verdict
 from driveline_fmu.studies.check.rig import Rows
 
@@ -14,7 +14,7 @@ _NOISE = 1e-9
 
 
 def against_reference(
-    experiment: Experiment, times: Sequence[float], rows: Rows, held: Sequence[bool]
+    experiment: ReferenceExperiment, times: Sequence[float], rows: Rows, held: Sequence[bool]
 ) -> tuple[int, Verdict]:
     """How many signals differ at the reference's times. `held` says which keep their value between steps."""
     assert experiment.references

@@ -6,14 +6,14 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from driveline_fmu.cosim.archive import ArchiveMember, Element, tag
+from driveline_fmu.cosim.bindings import read_parameter_set
+from driveline_fmu.cosim.connectors import Connector, deliver
+from driveline_fmu.cosim.fmu_reader import default_experiment
+from driveline_fmu.cosim.master import Signal
+from driveline_fmu.cosim.structure import Fmu, FmuVariable, Value
+from driveline_fmu.cosim.variables import checked, declared, family, is_numeric
 from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.system.archive import Element, Member, tag
-from driveline_fmu.system.bindings import read_parameter_set
-from driveline_fmu.system.connectors import Connector, deliver
-from driveline_fmu.system.fmu_reader import default_experiment
-from driveline_fmu.system.master import Signal
-from driveline_fmu.system.structure import Component, Value, Variable
-from driveline_fmu.system.variables import checked, declared, family, is_numeric
 
 MANIFEST = "extra/org.fmi-standard.fmi-ls-ref/fmi-ls-manifest.xml"
 DEFAULT_DURATION, DEFAULT_STEPS = 1.0, 500
@@ -30,7 +30,7 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Experiment:
+class ReferenceExperiment:
     name: str
     start: float
     stop: float
@@ -45,17 +45,19 @@ class Unreadable(InputError):
     """An experiment that the standard allows, but that cannot be replayed here."""
 
 
-def own_experiment(component: Component) -> Experiment:
+def own_experiment(component: Fmu) -> ReferenceExperiment:
     start = default_experiment(component, "startTime") or 0.0
     stop = default_experiment(component, "stopTime")
     step = default_experiment(component, "stepSize")
     step = step or float(component.description.coSimulation.fixedInternalStepSize or 0)
     if stop is None or stop <= start:
         stop = start + max(DEFAULT_DURATION, 10 * step)
-    return Experiment("the default experiment", start, stop, step or (stop - start) / DEFAULT_STEPS, component.values)
+    return ReferenceExperiment(
+        "the default experiment", start, stop, step or (stop - start) / DEFAULT_STEPS, component.values
+    )
 
 
-def excited(component: Component, experiment: Experiment) -> Iterator[Experiment]:
+def excited(component: Fmu, experiment: ReferenceExperiment) -> Iterator[ReferenceExperiment]:
     """With a gentle wave on each continuous input, since an FMU at rest shows nothing of its state.
 
     The wave goes round the start value, then only above it, then only below: not every FMU declares its bounds.
@@ -65,7 +67,7 @@ def excited(component: Component, experiment: Experiment) -> Iterator[Experiment
         yield replace(experiment, stimuli={v.name: _wave(v, experiment, index, side) for index, v in enumerate(inputs)})
 
 
-def _wave(variable: Variable, experiment: Experiment, index: int, side: int) -> Signal:
+def _wave(variable: FmuVariable, experiment: ReferenceExperiment, index: int, side: int) -> Signal:
     middle = float(experiment.values.get(variable.name, variable.start or 0))
     low, high = float(declared(variable, "min") or "-inf"), float(declared(variable, "max") or "inf")
     size = 0.1 * min(abs(middle) or float(declared(variable, "nominal") or 1), high - low)
@@ -78,13 +80,13 @@ def _wave(variable: Variable, experiment: Experiment, index: int, side: int) -> 
     return at
 
 
-def _is_continuous(variable: Variable) -> bool:
+def _is_continuous(variable: FmuVariable) -> bool:
     return family(variable.type) == "Real" and variable.variability == "continuous"
 
 
-def bundled_experiments(component: Component) -> list[Experiment | InputError]:
+def bundled_experiments(component: Fmu) -> list[ReferenceExperiment | InputError]:
     """Each experiment in the FMU, or why it cannot be had."""
-    manifest = Member(component.folder, component.folder, component.path.name) / MANIFEST
+    manifest = ArchiveMember(component.folder, component.folder, component.path.name) / MANIFEST
     if not manifest.path.is_file():
         return []
     try:
@@ -94,7 +96,7 @@ def bundled_experiments(component: Component) -> list[Experiment | InputError]:
     roles = [(element, element.get("role", "").partition("/")[0]) for element in related]
     # With no experiment file, a result is the default experiment's, as in the Reference FMUs.
     wanted = "experiment" if any(role == "experiment" for _, role in roles) else "result"
-    found: list[Experiment | InputError] = []
+    found: list[ReferenceExperiment | InputError] = []
     for element in (element for element, role in roles if role == wanted):
         try:
             file = _listed_file(element, manifest, wanted)
@@ -113,7 +115,7 @@ def bundled_experiments(component: Component) -> list[Experiment | InputError]:
     return found
 
 
-def _listed_file(element: Element, manifest: Member, role: str) -> Member:
+def _listed_file(element: Element, manifest: ArchiveMember, role: str) -> ArchiveMember:
     where, media_type = manifest.at(element), element.get("type", "")
     if media_type and not media_type.endswith("csv" if role == "result" else "-experiments"):
         raise Unreadable(f"{where}: files of type {media_type} are not supported.")
@@ -123,22 +125,22 @@ def _listed_file(element: Element, manifest: Member, role: str) -> Member:
         raise Unreadable(str(error)) from error
 
 
-def _from_result(component: Component, file: Member) -> Experiment:
+def _from_result(component: Fmu, file: ArchiveMember) -> ReferenceExperiment:
     inputs = replace(file, path=file.path.with_name(file.path.name.replace("_out.csv", "_in.csv")))
     stimuli = _stimuli(component, inputs) if inputs != file and inputs.path.is_file() else {}
     references = _read_series(component, file)
     own = own_experiment(component)
     step = _step(component, references, own)
-    return Experiment(file.path.name, own.start, references.times[-1], step, {}, stimuli, references)
+    return ReferenceExperiment(file.path.name, own.start, references.times[-1], step, {}, stimuli, references)
 
 
-def _step(component: Component, references: Series | None, own: Experiment) -> float:
+def _step(component: Fmu, references: Series | None, own: ReferenceExperiment) -> float:
     if default_experiment(component, "stepSize") or references is None or len(set(references.times)) < 2:
         return own.step
     return (references.times[-1] - references.times[0]) / (len(set(references.times)) - 1)
 
 
-def _from_setup(component: Component, setup: Element, file: Member) -> Experiment:
+def _from_setup(component: Fmu, setup: Element, file: ArchiveMember) -> ReferenceExperiment:
     values: dict[str, Value] = {}
     stimuli: dict[str, Signal] = {}
     references = None
@@ -153,7 +155,7 @@ def _from_setup(component: Component, setup: Element, file: Member) -> Experimen
         else:
             references = _read_series(component, source)
     own = own_experiment(component)
-    return Experiment(
+    return ReferenceExperiment(
         f"'{setup.get('name', file.path.name)}'",
         file.number(setup, "startTime", own.start),
         file.number(setup, "stopTime", references.times[-1] if references else own.stop),
@@ -165,7 +167,7 @@ def _from_setup(component: Component, setup: Element, file: Member) -> Experimen
     )
 
 
-def _parameters(component: Component, file: Member) -> dict[str, Value]:
+def _parameters(component: Fmu, file: ArchiveMember) -> dict[str, Value]:
     values = {}
     for setting in read_parameter_set(file.xml(), file, {}):
         if variable := component.variables.get(setting.name):
@@ -174,7 +176,7 @@ def _parameters(component: Component, file: Member) -> dict[str, Value]:
     return values
 
 
-def _stimuli(component: Component, file: Member) -> dict[str, Signal]:
+def _stimuli(component: Fmu, file: ArchiveMember) -> dict[str, Signal]:
     series = _read_series(component, file)
     inputs = [name for name, v in component.variables.items() if v.causality == "input" or v.variability == "tunable"]
     for name in (name for name in (*series.unknown, *series.columns) if name not in inputs):
@@ -197,7 +199,7 @@ def interpolation(times: list[float], values: list[float], linear: bool) -> Sign
     return at
 
 
-def _read_series(component: Component, file: Member) -> Series:
+def _read_series(component: Fmu, file: ArchiveMember) -> Series:
     try:
         with file.path.open(newline="", encoding="utf-8-sig", errors="replace") as stream:
             rows = [(line, row) for line, row in enumerate(csv.reader(stream, skipinitialspace=True), 1) if row]

@@ -12,16 +12,16 @@ import fmpy
 from fmpy.validation import validate_fmu
 from lxml import etree
 
+from driveline_fmu.cosim.archive import ArchiveMember
+from driveline_fmu.cosim.libraries import is_python, require_binary
+from driveline_fmu.cosim.structure import Fmu, FmuSystem
 from driveline_fmu.errors import InputError
 from driveline_fmu.studies.check.report import Verdict
-from driveline_fmu.system.archive import Member
-from driveline_fmu.system.libraries import is_python, require_binary
-from driveline_fmu.system.structure import Component, System
 
 _LISTED = 10
 
 
-def inspect_description(component: Component) -> Iterator[Verdict]:
+def inspect_description(component: Fmu) -> Iterator[Verdict]:
     problems = validate_fmu(str(component.folder))
     # Many exporters, stock pythonfmu among them, leave this list out, and their FMUs run all the same.
     harmless = [problem for problem in problems if "InitialUnknown" in problem]
@@ -34,7 +34,7 @@ def inspect_description(component: Component) -> Iterator[Verdict]:
         yield "pass", f"Valid FMI {component.description.fmiVersion}, with {len(component.variables)} variables."
 
 
-def inspect_structure(file: Member, system: System) -> Iterator[Verdict]:
+def inspect_structure(file: ArchiveMember, system: FmuSystem) -> Iterator[Verdict]:
     schema = etree.XMLSchema(file=str(Path(fmpy.__file__).parent / "ssp/schema/SystemStructureDescription.xsd"))
     if schema.validate(file.xml()):
         yield "pass", f"Valid SSP 1.0, with {len(system.components)} FMUs and {len(system.connections)} connections."
@@ -43,7 +43,7 @@ def inspect_structure(file: Member, system: System) -> Iterator[Verdict]:
     yield from (("warn", warning) for warning in system.warnings if "`driveline check`" not in warning)
 
 
-def inspect_machine(component: Component) -> Iterator[Verdict]:
+def inspect_machine(component: Fmu) -> Iterator[Verdict]:
     """What this machine lacks to run the FMU, here or in another host."""
     description = component.description
     interface = description.coSimulation or description.modelExchange
@@ -79,7 +79,7 @@ def _python_advice() -> str:
     )
 
 
-def _missing_packages(component: Component) -> list[str]:
+def _missing_packages(component: Fmu) -> list[str]:
     missing = []
     for file in component.folder.glob("*/requirements.txt"):
         for name in re.findall(r"^\w[\w.-]*", file.read_text(errors="replace"), re.MULTILINE):

@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from driveline_fmu.cosim.exchange import Recorder, Stimuli
+from driveline_fmu.cosim.master import Grid
+from driveline_fmu.cosim.slaves import EndedEarly, RunningFmu, perform
+from driveline_fmu.cosim.structure import Fmu
 from driveline_fmu.export.connection import Connection
-from driveline_fmu.studies.check.experiments import Experiment
-from driveline_fmu.system.exchange import Recorder, Stimuli
-from driveline_fmu.system.master import Grid
-from driveline_fmu.system.slaves import EndedEarly, Slave, perform
-from driveline_fmu.system.structure import Component
+from driveline_fmu.studies.check.experiments import ReferenceExperiment
 
 Rows = NDArray[np.float64]
 
@@ -21,13 +21,13 @@ Rows = NDArray[np.float64]
 class Rig:
     """`index` is the communication point that the instance is at. `beat` is called to show that it is alive."""
 
-    def __init__(self, component: Component, experiment: Experiment, names: list[str], beat: Callable[[], None]):
+    def __init__(self, component: Fmu, experiment: ReferenceExperiment, names: list[str], beat: Callable[[], None]):
         self.grid = Grid(experiment.start, experiment.stop, experiment.step)
         self.index = 0
         self.has_ended = False
         self._experiment, self._beat = experiment, beat
         self._clock, self._length = c_double(experiment.start), c_double()
-        self.slave = Slave(component, self._clock)
+        self.slave = RunningFmu(component, self._clock)
         slaves = {component.name: self.slave}
         signals = [(Connection("", "", component.name, name), signal) for name, signal in experiment.stimuli.items()]
         self._stimuli = Stimuli(slaves, signals)

@@ -8,6 +8,10 @@ from typing import Any
 import fmpy
 import numpy as np
 
+from driveline_fmu.cosim.master import Grid, Signal, simulate
+from driveline_fmu.cosim.slaves import EndedEarly
+from driveline_fmu.cosim.structure import Fmu, FmuSystem
+from driveline_fmu.cosim.variables import family
 from driveline_fmu.errors import DrivelineError, SimulationError
 from driveline_fmu.studies.check.comparison import step_error
 from driveline_fmu.studies.check.experiments import (
@@ -16,10 +20,6 @@ from driveline_fmu.studies.check.experiments import (
 )
 from driveline_fmu.studies.check.report import Verdict
 from driveline_fmu.studies.check.rig import Rows
-from driveline_fmu.system.master import Grid, Signal, simulate
-from driveline_fmu.system.slaves import EndedEarly
-from driveline_fmu.system.structure import Component, System
-from driveline_fmu.system.variables import family
 
 RUN_SECONDS = 20.0
 SAMPLE_SECONDS, SAMPLE_STEPS = 2.0, 2000
@@ -37,7 +37,7 @@ class Trials:
     ESSENTIAL = ("load", "run")
     beat: Callable[[], None]
 
-    def _run(self, system: System, step: float, stop: float) -> Verdicts:
+    def _run(self, system: FmuSystem, step: float, stop: float) -> Verdicts:
         grid = Grid(system.start_time, stop, step)
         if not all(c.description.coSimulation.canHandleVariableCommunicationStepSize for c in system.components):
             stop = stop if grid.last_step == step else grid.time(max(grid.steps - 1, 1))
@@ -60,7 +60,7 @@ class Trials:
             yield "pass", f"Ran from {system.start_time:g} to {stop:g} s in {outcome.steps} steps."
             yield from (("warn", warning) for warning in outcome.warnings)
 
-    def _halve(self, system: System, step: float, stop: float, inputs: Mapping[str, Signal]) -> Verdicts:
+    def _halve(self, system: FmuSystem, step: float, stop: float, inputs: Mapping[str, Signal]) -> Verdicts:
         found = {name: system.find(name) for name in system.outputs}
         names = [
             n for n, at in found.items() if at and family(at[1].type) == "Real" and at[1].variability == "continuous"
@@ -97,7 +97,7 @@ class Trials:
 class PackageTrials(Trials):
     TESTS = ("run", "step_halving")
 
-    def __init__(self, system: System) -> None:
+    def __init__(self, system: FmuSystem) -> None:
         self._system = system
         self._stop = system.start_time + DEFAULT_DURATION if system.stop_time is None else system.stop_time
         self._step = system.step or (self._stop - system.start_time) / DEFAULT_STEPS
@@ -112,7 +112,7 @@ class PackageTrials(Trials):
 class ModelExchangeTrials(Trials):
     TESTS = ("run",)
 
-    def __init__(self, component: Component) -> None:
+    def __init__(self, component: Fmu) -> None:
         self._component = component
 
     def run(self) -> Verdicts:

@@ -6,10 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
+from driveline_fmu.cosim.fmu_reader import is_ours
+from driveline_fmu.cosim.libraries import load
+from driveline_fmu.cosim.structure import Fmu, FmuSystem
+from driveline_fmu.cosim.variables import is_numeric
 from driveline_fmu.errors import DrivelineError, InputError, SimulationError
 from driveline_fmu.studies.check.comparison import against_reference, first_difference
 from driveline_fmu.studies.check.experiments import (
-    Experiment,
+    ReferenceExperiment,
     Unreadable,
     bundled_experiments,
     excited,
@@ -24,10 +28,6 @@ from driveline_fmu.studies.check.system_trials import (
     Untestable,
     Verdicts,
 )
-from driveline_fmu.system.fmu_reader import is_ours
-from driveline_fmu.system.libraries import load
-from driveline_fmu.system.structure import Component, System
-from driveline_fmu.system.variables import is_numeric
 
 REPLAY_SECONDS = 120.0
 
@@ -45,7 +45,7 @@ class FmuTrials(Trials):
         "step_halving",
     )
 
-    def __init__(self, component: Component, in_package: bool) -> None:
+    def __init__(self, component: Fmu, in_package: bool) -> None:
         self._component, self._in_package = component, in_package
         self._abilities = component.description.coSimulation
         numeric = [variable for variable in component.variables.values() if is_numeric(variable)]
@@ -85,7 +85,7 @@ class FmuTrials(Trials):
             except DrivelineError as error:
                 yield "fail", f"Replaying {experiment.name}: {error}"
 
-    def _replay(self, experiment: Experiment) -> Verdicts:
+    def _replay(self, experiment: ReferenceExperiment) -> Verdicts:
         references = experiment.references
         names = list(references.columns) if references else []
         if references and references.unknown:
@@ -190,21 +190,21 @@ class FmuTrials(Trials):
         inputs = {f"{self._component.name}.{name}": signal for name, signal in experiment.stimuli.items()}
         yield from self._halve(self._alone(experiment), experiment.step, experiment.stop, inputs)
 
-    def _alone(self, experiment: Experiment) -> System:
+    def _alone(self, experiment: ReferenceExperiment) -> FmuSystem:
         old = self._component
-        component = Component(old.name, old.path, old.folder, old.description, experiment.values)
+        component = Fmu(old.name, old.path, old.folder, old.description, experiment.values)
         outputs = [f"{old.name}.{name}" for name in self._names if old.variables[name].causality == "output"]
-        return System(old.name, [component], outputs=outputs, start_time=experiment.start)
+        return FmuSystem(old.name, [component], outputs=outputs, start_time=experiment.start)
 
     @cached_property
-    def _bundled(self) -> list[Experiment | InputError]:
+    def _bundled(self) -> list[ReferenceExperiment | InputError]:
         return bundled_experiments(self._component)
 
     @cached_property
-    def _baseline(self) -> tuple[Experiment, list[Rows]]:
+    def _baseline(self) -> tuple[ReferenceExperiment, list[Rows]]:
         """The liveliest experiment that the FMU accepts, and the rows that every repetition of it must equal."""
         own = own_experiment(self._component)
-        bundled = [e for e in self._bundled if isinstance(e, Experiment) and (e.stimuli or e.values)]
+        bundled = [e for e in self._bundled if isinstance(e, ReferenceExperiment) and (e.stimuli or e.values)]
         for experiment in (*bundled[:1], *excited(self._component, own), own):
             try:
                 with Rig(self._component, experiment, self._names, self.beat) as rig:

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from driveline_fmu.components.flange import is_sent
+from driveline_fmu.assembly import layout
+from driveline_fmu.cosim.variables import declared, is_numeric
 from driveline_fmu.errors import InputError, suggest
+from driveline_fmu.modelling.flange import is_sent
+from driveline_fmu.readers.tables import read_log
 from driveline_fmu.studies.experiment import Experiment
 from driveline_fmu.studies.results import Floats
-from driveline_fmu.system import layout
-from driveline_fmu.system.tables import read_log
-from driveline_fmu.system.variables import declared, is_numeric
 from driveline_fmu.units import to_si
 
 CONTROLS = ("throttle", "brake", "clutch", "gear", "steering")

@@ -9,15 +9,15 @@ from typing import Any
 
 import tomli_w
 
-from driveline_fmu.components.declaration import Variable
+from driveline_fmu.assembly import layout
+from driveline_fmu.assembly.car import Car
+from driveline_fmu.assembly.model_files import FORMAT, bundled
+from driveline_fmu.assembly.settings import Settings
 from driveline_fmu.export.fmi_units import is_modelica_si
 from driveline_fmu.export.ssp_xml import parameter_set
+from driveline_fmu.modelling.declaration import Variable
 from driveline_fmu.studies.parameters import Parameter, supplier_of
 from driveline_fmu.studies.request import Request
-from driveline_fmu.system import layout
-from driveline_fmu.system.car import Car
-from driveline_fmu.system.model_files import FORMAT, bundled
-from driveline_fmu.system.settings import Settings
 
 
 def fitted_set(name: str, values: Mapping[Parameter, float]) -> bytes:

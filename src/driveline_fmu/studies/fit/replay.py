@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from driveline_fmu.assembly.car import Car
+from driveline_fmu.assembly.driveline import Driveline
+from driveline_fmu.assembly.fused import LONGEST_STEP
+from driveline_fmu.assembly.maneuver import Maneuver, Start, from_trace
 from driveline_fmu.components.driver import STANDING
 from driveline_fmu.studies.fit.measurement import Log
 from driveline_fmu.studies.request import Request
-from driveline_fmu.system.car import Car
-from driveline_fmu.system.driveline import Driveline
-from driveline_fmu.system.fused import LONGEST_STEP
-from driveline_fmu.system.maneuver import Maneuver, Start, from_trace
 
 START_SPEED = "chassis.initial_speed"
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from driveline_fmu.assembly.maneuver import DEFAULT_MANEUVER
 from driveline_fmu.errors import InputError
 from driveline_fmu.files import DEFAULT_VEHICLE, write_file
 from driveline_fmu.studies.experiment import Experiment, prepare
@@ -25,7 +26,6 @@ from driveline_fmu.studies.parameters import find_parameters
 from driveline_fmu.studies.report import write_report
 from driveline_fmu.studies.request import Request
 from driveline_fmu.studies.workers import PATIENCE, Shipment, local_workers, seconds_of_patience
-from driveline_fmu.system.maneuver import DEFAULT_MANEUVER
 
 SUMMARY_FORMAT = 1
 _SPEED_DOUBT = 0.15  # share by which the speed at the start may differ from its first reading

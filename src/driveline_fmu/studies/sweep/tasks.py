@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from driveline_fmu.cosim.variables import declared
 from driveline_fmu.studies import run_report
 from driveline_fmu.studies.evaluation import Run, evaluate, figures
 from driveline_fmu.studies.experiment import Case, Experiment
 from driveline_fmu.studies.metrics import Measure
 from driveline_fmu.studies.report import Plot
 from driveline_fmu.studies.workers import simulate
-from driveline_fmu.system.variables import declared
 
 
 @dataclass(frozen=True)

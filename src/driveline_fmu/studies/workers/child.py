@@ -15,12 +15,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from driveline_fmu.cosim.master import Outcome, Signal
 from driveline_fmu.errors import DrivelineError
 from driveline_fmu.studies.experiment import Case, Experiment
 from driveline_fmu.studies.processes import forbid_core_dumps
 from driveline_fmu.studies.recording import MemoryRecorder
 from driveline_fmu.studies.results import Results
-from driveline_fmu.system.master import Outcome, Signal
 
 BEAT = "beat"
 BEAT_SECONDS = 0.1

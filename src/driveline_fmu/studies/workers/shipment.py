@@ -6,9 +6,9 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from driveline_fmu.cosim.ssp_reader import open_system
 from driveline_fmu.studies.experiment import Experiment
 from driveline_fmu.studies.request import Request
-from driveline_fmu.system.ssp_reader import open_system
 from driveline_fmu.version import __version__
 
 

@@ -10,7 +10,7 @@
 
 #define MOST_UPDATES 100
 
-/* `EXCHANGE_SLOTS` of solver/program.py. */
+/* `EXCHANGE_SLOTS` of compiler/program.py. */
 enum {
     PHASE = NOTICE_VALUES + 3,
     START_IS_STALE,

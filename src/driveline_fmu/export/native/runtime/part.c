@@ -1,4 +1,4 @@
-/* Runs one component's kernels. solver/instance.py does the same for the Python form. */
+/* Runs one component's kernels. compiler/instance.py does the same for the Python form. */
 #include <string.h>
 
 #include "runtime.h"

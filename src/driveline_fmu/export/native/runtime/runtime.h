@@ -17,7 +17,7 @@
 #define DEFINED
 #endif
 
-/* A part's memory is an array of doubles, `m`. From 0 on, these are `RUNTIME_SLOTS` of solver/program.py. */
+/* A part's memory is an array of doubles, `m`. From 0 on, these are `RUNTIME_SLOTS` of compiler/program.py. */
 enum { STEADY = -4, TABLE_ROW, PREPARED, OBSERVED };
 enum { NOW, STEP, START, FIRST_STEP, REMAINING, PROPOSED, NOTICE, NOTICE_VALUES };
 

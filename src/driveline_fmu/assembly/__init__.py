@@ -1,0 +1,1 @@
+"""Vehicles, maneuvers and suppliers' FMUs, put together into systems and packages."""

@@ -1,0 +1,203 @@
+"""Maneuvers: phases from a TOML file, or a user's trace from a CSV file."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from driveline_fmu.assembly.model_files import check_format, known_keys, locate
+from driveline_fmu.assembly.settings import Settings
+from driveline_fmu.components.driver import COLUMNS, MOST_STEERING, RAMPED
+from driveline_fmu.components.gearbox import MOST_GEARS
+from driveline_fmu.errors import InputError, suggest
+from driveline_fmu.export.python_kernels import Table
+from driveline_fmu.readers.tables import read_trace
+from driveline_fmu.readers.toml_file import TomlFile, read_toml
+from driveline_fmu.units import to_si
+
+DEFAULT_MANEUVER = "acceleration"
+ANALYSES = (
+    "trace",
+    "acceleration",
+    "top-speed",
+    "tip-in",
+    "rattle",
+    "split-mu",
+    "hill-start",
+    "corner-exit",
+    "lift-off",
+)
+TOP_GEAR = MOST_GEARS + 1  # stands for the last gear, whichever that is
+FASTEST = 200.0  # m/s
+MOST_TRACE_ROWS = 40_000  # recorded; a long drive cycle gets a longer interval
+
+# For each control of a phase: its unit, its bounds, and the table flags that a number and each word set.
+_CONTROLS: dict[str, tuple[str, float, float, dict[str, dict[str, float]]]] = {
+    "throttle": ("1", 0, 1, {"": {"follows_speed": 0, "effort": 0}}),
+    "effort": ("m/s2", 0, 100, {"": {"follows_speed": 0, "throttle": 0}}),
+    "speed": (
+        "m/s",
+        0,
+        FASTEST,
+        {"": {"follows_speed": 1, "keeps_speed": 0}, "keep": {"follows_speed": 1, "keeps_speed": 1}},
+    ),
+    "brake": ("1", 0, 1, {"": {}}),
+    "clutch": ("1", 0, 1, {"": {"works_clutch": 0}, "auto": {"works_clutch": 1}}),
+    "steering": ("rad", -MOST_STEERING, MOST_STEERING, {"": {"holds_heading": 0}, "straight": {"holds_heading": 1}}),
+    "gear": (
+        "1",
+        -1,
+        MOST_GEARS,
+        {
+            "": {"picks_gear": 0, "keeps_gear": 0},
+            "auto": {"picks_gear": 1, "keeps_gear": 0},
+            "keep": {"picks_gear": 0, "keeps_gear": 1},
+        },
+    ),
+}
+_HANDS_OFF = dict.fromkeys(COLUMNS, 0.0) | {"works_clutch": 1.0, "picks_gear": 1.0}
+
+
+@dataclass(frozen=True)
+class Start:
+    """How the car starts, unless an override says otherwise."""
+
+    gear: int | None = None  # None leaves it to the maneuver or the speed
+    speed: float = 0.0
+    revs: float | None = None  # in place of a speed: engine speed as a share of its limit, but at least idle
+    revved: bool = False  # at a standing start the engine is already at the speed at which the clutch bites
+
+
+@dataclass(frozen=True)
+class Maneuver:
+    name: str
+    table: Table
+    stop_time: float
+    description: str = ""
+    analysis: str = "trace"
+    step: float = 1e-3
+    interval: float = 1e-2
+    event_time: float = 0.0  # when the last phase begins, from which most metrics are taken
+    event_ramp: float = 0.0  # how long that phase takes to move the controls
+    start: Start = Start()
+    settings: Settings = field(default_factory=Settings)
+
+    def first(self, column: str) -> float:
+        return next(row for row in reversed(self.table) if row[0] <= 0)[COLUMNS.index(column)]
+
+
+def load_maneuver(source: str | Path = DEFAULT_MANEUVER) -> Maneuver:
+    """A bundled maneuver by its name, a TOML file, or a CSV trace."""
+    path = locate("maneuvers", source)
+    if path.suffix.lower() == ".toml":
+        return _from_toml(read_toml(path))
+    trace = read_trace(path)
+    maneuver = from_trace(path.stem, trace.columns)
+    maneuver.settings.warnings += trace.warnings
+    return maneuver
+
+
+def from_trace(name: str, columns: dict[str, Any]) -> Maneuver:
+    """From `time` and either driver inputs or `speed`. The driver works whatever has no column."""
+    flags = {"works_clutch": "clutch" not in columns, "picks_gear": "gear" not in columns}
+    flags["follows_speed"] = flags["holds_heading"] = "throttle" not in columns
+    time = columns["time"]
+    table = np.column_stack([columns.get(key, np.full(len(time), float(flags.get(key, 0)))) for key in COLUMNS])
+    interval = next((s for s in (0.01, 0.02, 0.05, 0.1, 0.2, 0.5) if time[-1] / s <= MOST_TRACE_ROWS), 1.0)
+    start = Start(speed=float(columns["speed"][0]) if flags["follows_speed"] else 0.0)
+    description = "A speed trace" if flags["follows_speed"] else "Driver inputs"
+    return Maneuver(
+        name, tuple(map(tuple, table.tolist())), float(time[-1]), description, interval=interval, start=start
+    )
+
+
+def _from_toml(file: TomlFile) -> Maneuver:
+    check_format(file)
+    durations = ["step", "interval", "stop_time"]
+    found: dict[str, Any] = {"settings": Settings()}
+    for key, raw, label in known_keys(
+        file, file.data, ["format", "description", "analysis", *durations, "start", "set", "phase"]
+    ):
+        if key in durations:
+            found[key] = _number(raw, "s", 1e-9, 1e9, label)
+        elif key == "analysis" and _word(raw) not in ANALYSES:
+            raise InputError(f"{label} = {raw} is not known. {suggest(str(raw), ANALYSES)}")
+        elif key in ("analysis", "description"):
+            found[key] = _word(raw) if key == "analysis" else str(raw)
+        elif key == "start":
+            found[key] = _start(file)
+        elif key == "set":
+            if not isinstance(raw, dict):
+                raise InputError(f"{label} must be a table: write [set] on a line of its own.")
+            found["settings"].put_table(file, raw, "set", skip=1)
+    if "stop_time" not in found or not isinstance(file.data.get("phase"), list) or not file.data["phase"]:
+        raise InputError(f"{file.path}: a maneuver needs a stop_time and at least one [[phase]].")
+    table, begins = _phases(file)
+    return Maneuver(file.path.stem, table, event_time=begins, event_ramp=table[-1][0] - begins, **found)
+
+
+def _start(file: TomlFile) -> Start:
+    found: dict[str, Any] = {}
+    for key, raw, label in known_keys(file, file.data["start"], ["gear", "speed", "revs", "revved"], "start"):
+        if key == "gear":
+            found[key] = TOP_GEAR if _word(raw) == "top" else int(_control("gear", raw, label))
+        elif key == "revved":
+            if not isinstance(raw, bool):
+                raise InputError(f"{label} = {raw}: it must be true or false.")
+            found[key] = raw
+        else:
+            found[key] = (
+                _number(raw, "1", 0, 1, label) if key == "revs" else _number(raw, "m/s", -FASTEST, FASTEST, label)
+            )
+    return Start(**found)
+
+
+def _phases(file: TomlFile) -> tuple[Table, float]:
+    """The driver's table, and when the last phase begins. What a phase leaves out stays as it was."""
+    rows, controls, begins = list[dict[str, float]](), dict(_HANDS_OFF), 0.0
+    for index, phase in enumerate(file.data["phase"]):
+        before, timing = dict(controls), {"time": 0.0, "ramp": 0.0}
+        for key, raw, label in known_keys(file, phase, [*timing, *_CONTROLS], "phase", index):
+            if key in timing:
+                timing[key] = _number(raw, "s", 0, 1e9, label)
+            elif _word(raw) and _word(raw) in _CONTROLS[key][3]:
+                controls |= _CONTROLS[key][3][_word(raw)]
+            else:
+                controls |= _CONTROLS[key][3][""] | {key: _control(key, raw, label)}
+        if len(phase.keys() & {"throttle", "effort", "speed"}) > 1:
+            raise InputError(f"{file.where('phase', index)}: give only one of throttle, effort and speed in a phase.")
+        begins = timing["time"]
+        if rows and begins < rows[-1]["time"] - 1e-12:
+            raise InputError(
+                f"{file.where('phase', index, 'time')}: time = {begins:g} s, but the phase before lasts until"
+                f" {rows[-1]['time']:g} s. Put the phases in order."
+            )
+        if not rows and begins > 0:
+            rows.append(before)
+        ramp_start = controls | {name: before[name] for name in RAMPED}
+        rows += [ramp_start | {"time": begins}, controls | {"time": begins + timing["ramp"]}]
+    return tuple(tuple(float(row[name]) for name in COLUMNS) for row in rows), begins
+
+
+def _word(raw: Any) -> str:
+    return str(raw).strip().lower()
+
+
+def _control(key: str, raw: Any, label: str) -> float:
+    unit, low, high, words = _CONTROLS[key]
+    try:
+        value = _number(raw, unit, low, high, label)
+    except InputError as error:
+        others = " or ".join(f'"{word}"' for word in words if word)
+        raise InputError(f"{error} A phase may also give {others}." if others else str(error)) from None
+    if key == "gear" and value != round(value):
+        raise InputError(f"{label} = {raw}: it must be a whole number.")
+    return value
+
+
+def _number(raw: Any, unit: str, low: float, high: float, label: str) -> float:
+    value = to_si(raw, unit, label)
+    if not low <= value <= high:
+        raise InputError(f"{label} = {raw}: it must be from {low:g} to {high:g}{'' if unit == '1' else ' ' + unit}.")
+    return value

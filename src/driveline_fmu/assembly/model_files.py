@@ -1,0 +1,43 @@
+"""What vehicle and maneuver files share: where they are found, their format number, and the check of their keys."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from driveline_fmu.errors import InputError, suggest
+from driveline_fmu.files import models_folder
+from driveline_fmu.readers.toml_file import TomlFile
+
+FORMAT = 1  # of vehicle and maneuver files
+
+
+def bundled(kind: str) -> dict[str, Path]:
+    """The "vehicles" or the "maneuvers" that come with the package, by name."""
+    return {path.stem: path for path in sorted((models_folder() / kind).glob("*.toml"))}
+
+
+def locate(kind: str, name: str | Path, folder: Path = Path()) -> Path:
+    """A bundled file by its name, or else a user's by its path."""
+    if str(name) in bundled(kind):
+        return bundled(kind)[str(name)]
+    if (folder / name).exists() or Path(name).suffix:
+        return folder / name
+    raise InputError(f"'{name}' is neither a file nor one of the bundled {kind}. {suggest(str(name), bundled(kind))}")
+
+
+def check_format(file: TomlFile) -> None:
+    version = file.data.get("format", FORMAT)
+    if str(version) not in (str(FORMAT), str(float(FORMAT))):
+        raise InputError(
+            f"{file.where('format')}: format = {version}, but this release reads format {FORMAT}. Upgrade it."
+        )
+
+
+def known_keys(file: TomlFile, table: Any, allowed: list[str], *keys: str | int) -> Iterator[tuple[str, Any, str]]:
+    """Each key of a TOML table, with its value and its label for messages."""
+    if not isinstance(table, Mapping):
+        raise InputError(f"{file.where(*keys)}: {keys[0]} must be a table.")
+    for key, raw in table.items():
+        if key not in allowed:
+            raise InputError(f"{file.where(*keys, key)}: '{key}' is not known here. {suggest(key, allowed)}")
+        yield key, raw, f"{file.where(*keys, key)}: {key}"

@@ -1,0 +1,158 @@
+"""Values that users give to the car's variables, in files or as overrides, turned into SI."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from driveline_fmu.assembly import layout
+from driveline_fmu.components.engine import MOST_POINTS
+from driveline_fmu.errors import InputError, suggest
+from driveline_fmu.modelling.declaration import Variable
+from driveline_fmu.readers.tables import read_dyno
+from driveline_fmu.readers.toml_file import TomlFile
+from driveline_fmu.units import to_si
+
+_TRUTH = {"true": 1.0, "1": 1.0, "1.0": 1.0, "false": 0.0, "0": 0.0, "0.0": 0.0}
+
+
+@dataclass(frozen=True)
+class Setting:
+    value: float
+    origin: str = ""  # the file and line
+    note: str = ""
+
+
+class Settings(dict[str, Setting]):
+    """By COMPONENT.VARIABLE."""
+
+    def __init__(self, *layers: "Settings") -> None:
+        """Of the `layers`, a later one wins."""
+        super().__init__(item for layer in layers for item in layer.items())
+        self.warnings: list[str] = [warning for layer in layers for warning in layer.warnings]
+
+    def values_of(self, part: str) -> dict[str, float]:
+        prefix = f"{part}."
+        return {key.removeprefix(prefix): float(s.value) + 0.0 for key, s in self.items() if key.startswith(prefix)}
+
+    def put(self, name: str, raw: Any, origin: str = "", note: str = "", folder: Path = Path()) -> None:
+        """Set a variable, an alias of several, an array from a list, or the engine's curve."""
+        label = f"{origin}: {name}" if origin else name
+        if name == "engine.curve":
+            points = self._curve(raw, label, folder)
+            values = {
+                f"engine.curve[{n}].{key}": value for n, point in enumerate(points, 1) for key, value in point.items()
+            }
+            self.update(
+                {key: Setting(value, origin, note) for key, value in (values | {"engine.points": len(points)}).items()}
+            )
+        elif isinstance(raw, Mapping):
+            for key, item in raw.items():
+                self.put(f"{name}.{key}", item, origin, note, folder)
+        elif isinstance(raw, list | tuple):
+            if not raw:
+                raise InputError(f"{label} is an empty list: give at least one value.")
+            for number, item in enumerate(raw, 1):
+                self.put(f"{name}[{number}]", item, origin, note, folder)
+            if name == "gearbox.ratio":
+                self["gearbox.gears"] = Setting(len(raw), origin, note)
+        else:
+            for target in targets(name, origin):
+                self[target] = Setting(parse_value(layout.settable()[target], raw, label), origin, note)
+
+    def put_table(self, file: TomlFile, table: Mapping[str, Any], *keys: str, skip: int = 0) -> None:
+        """Take in a TOML table found under `keys`, of which the first `skip` are no part of the names."""
+        for key, raw in table.items():
+            if isinstance(raw, Mapping) and (*keys, key)[-2:] != ("engine", "curve"):
+                self.put_table(file, raw, *keys, key, skip=skip)
+            else:
+                origin = file.where(*keys, key)
+                self.put(".".join((*keys[skip:], key)), raw, origin, _comment(file, origin), file.path.parent)
+
+    def _curve(self, raw: Any, label: str, folder: Path) -> list[dict[str, float]]:
+        if isinstance(raw, str | Path):
+            table = read_dyno(folder / raw)
+            speeds, torques = table.columns["speed"], table.columns["torque"]
+            kept, miss = _thinned(speeds, torques)
+            self.warnings += table.warnings
+            if miss > 0.005 * torques.max():
+                self.warnings.append(
+                    f"{raw} was thinned to {MOST_POINTS} points, which miss it by up to {miss:.3g} N.m."
+                )
+            return [{"speed": float(speeds[index]), "torque": float(torques[index])} for index in kept]
+        pairs = isinstance(raw, list) and all(isinstance(point, list) and len(point) == 2 for point in raw)
+        if not pairs or not 0 < len(raw) <= MOST_POINTS:
+            raise InputError(
+                f"{label} must be the path of a dyno file, or 1 to {MOST_POINTS} pairs"
+                ' such as [["1000 rpm", "150 N.m"], ["4750 rpm", "240 N.m"]].'
+            )
+        return [{"speed": to_si(speed, "rad/s", label), "torque": to_si(torque, "N.m", label)} for speed, torque in raw]
+
+
+def from_overrides(overrides: Mapping[str, Any]) -> Settings:
+    settings = Settings()
+    for name, raw in overrides.items():
+        is_list = isinstance(raw, str) and raw.startswith("[") and raw.endswith("]")
+        settings.put(name, _listed(raw) if is_list else raw, note="override")
+    return settings
+
+
+def _listed(text: str) -> Any:
+    """A list typed as in a vehicle file, or with the quotes left out, since shells take them."""
+    try:
+        return tomllib.loads("list = " + re.sub(r"""[^][,"'\s][^][,"']*""", r'"\g<0>"', re.sub("[\"']", "", text)))[
+            "list"
+        ]
+    except tomllib.TOMLDecodeError:
+        return text
+
+
+def targets(name: str, origin: str = "") -> list[str]:
+    """The variables that `name` sets."""
+    if name in layout.aliases() or name in layout.settable():
+        return layout.aliases().get(name, [name])
+    hint = suggest(name, [*layout.settable(), *layout.aliases(), "engine.curve"])
+    if name == "final_drive.ratio":
+        hint = "The ratio is final_drive.b.teeth over final_drive.a.teeth."
+    raise InputError(f"{origin}{': ' * bool(origin)}'{name}' is no parameter or input of the car. {hint}")
+
+
+def parse_value(variable: Variable, raw: Any, label: str) -> float:
+    word = str(raw).strip().lower()
+    if variable.type == "Boolean":
+        if word not in _TRUTH:
+            raise InputError(f"{label} = {raw}: it must be true or false.")
+        return _TRUTH[word]
+    if variable.items:
+        numbers = {
+            str(spelt): number
+            for number, item in enumerate(variable.items, 1)
+            for spelt in (item, number, float(number))
+        }
+        if word not in numbers:
+            raise InputError(f"{label} = {raw}: it must be {variable.allowed}. {suggest(word, variable.items)}")
+        return numbers[word]
+    value = to_si(raw, variable.unit or "1", label)
+    if variable.type == "Integer" and (value != round(value) or abs(value) >= 2**31):
+        raise InputError(f"{label} = {raw}: it must be a whole number, {variable.allowed}.")
+    return value
+
+
+def _comment(file: TomlFile, origin: str) -> str:
+    """The remark at the end of a line, where vehicle files say whether a value is published or assumed."""
+    line = origin.rpartition(" ")[2]
+    return file.text.split("\n")[int(line) - 1].partition(" # ")[2].strip() if line.isdecimal() else ""
+
+
+def _thinned(speeds: Any, torques: Any) -> tuple[list[int], float]:
+    """The points that best stand for a long curve, and by how much the lines between them miss it."""
+    kept = sorted({0, len(speeds) - 1})
+    while True:
+        misses = np.abs(np.interp(speeds, speeds[kept], torques[kept]) - torques)
+        if len(kept) == MOST_POINTS or not misses.any():
+            return kept, float(misses.max())
+        kept = sorted([*kept, int(misses.argmax())])

@@ -1,0 +1,231 @@
+"""Walks a system structure description and those that it refers to, and flattens them into one system."""
+
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from driveline_fmu.cosim.archive import ArchiveMember, Element, Workspace, tag
+from driveline_fmu.cosim.bindings import Binding, read_bindings
+from driveline_fmu.cosim.connectors import Connector, connect, deliver, flatten, routes
+from driveline_fmu.cosim.conversions import Unit, named_unit, read_transformation, read_units
+from driveline_fmu.cosim.fmu_reader import is_ours, read_fmu, require_co_simulation
+from driveline_fmu.cosim.structure import Fmu, FmuSystem, Value
+from driveline_fmu.cosim.variables import checked, is_numeric
+from driveline_fmu.errors import InputError, suggest
+
+MAX_DEPTH = 16
+MAX_ELEMENTS = 2000
+DEFAULT_SSD = "SystemStructure.ssd"
+_FMU, _SSD, _SSP = "application/x-fmu-sharedlibrary", "application/x-ssp-definition", "application/x-ssp-package"
+_GIVES = ("output", "calculatedParameter")
+_TAKES = ("input", "parameter", "structuralParameter")
+
+
+@dataclass(frozen=True)
+class Document:
+    file: ArchiveMember
+    root: Element
+    units: dict[str, Unit]
+    system: Element
+
+
+def read_document(file: ArchiveMember) -> Document:
+    root = file.xml()
+    system = root.find("{*}System")
+    if tag(root) != "SystemStructureDescription" or system is None:
+        raise InputError(f"{file} is not a system structure description with a <System>.")
+    if not root.get("version", "1.0").startswith(("1.", "2.")):
+        raise InputError(f"{file}: SSP version '{root.get('version')}' is not supported. Export it as SSP 1.0.")
+    return Document(file, root, read_units(root, file), system)
+
+
+class Flattener:
+    """Fills `system` from a document. Everything is known by its hierarchical name, such as sub.component.variable."""
+
+    def __init__(self, system: FmuSystem, space: Workspace) -> None:
+        self._system, self._space = system, space
+        self._connectors: dict[str, Connector] = {}
+        self._declared: set[str] = set()
+        self._settings: list[tuple[str, Binding]] = []
+        self._elements: set[str] = set()
+
+    def read(self, document: Document) -> None:
+        self._read_system(document.system, document, "", 0)
+        supplied = self._bind() | self._trace()
+        for component in self._system.components:
+            names = [name for name, variable in component.variables.items() if variable.causality == "input"]
+            names = [name for name in names if f"{component.name}.{name}" not in supplied]
+            if is_ours(component):  # ours have many optional inputs
+                names = [name for name in names if f"{component.name}.{name}" in self._declared]
+            self._system.warnings += unconnected(component, names)
+
+    def _read_system(self, element: Element, document: Document, prefix: str, depth: int) -> None:
+        file = document.file
+        if depth > MAX_DEPTH:
+            raise InputError(
+                f"{file.at(element)}: systems are nested past the limit of {MAX_DEPTH} levels. Does one contain itself?"
+            )
+        self._declare(element, document, prefix, None)
+        names = []
+        for child in element.iterfind("{*}Elements/*"):
+            names.append(file.attribute(child, "name"))
+            name = prefix + names[-1]
+            if name in self._elements:
+                raise InputError(f"{file.at(child)}: there are two elements called '{name}'.")
+            self._elements.add(name)
+            if len(self._elements) > MAX_ELEMENTS:
+                raise InputError(f"{file.at(child)}: the package is past the limit of {MAX_ELEMENTS} elements.")
+            if tag(child) == "System":
+                self._read_system(child, document, name + ".", depth + 1)
+            elif tag(child) == "Component":
+                self._read_component(child, document, name, depth)
+            else:
+                raise InputError(f"{file.at(child)}: <{tag(child)}> '{name}' is not supported. Connect directly.")
+        for connection in element.iterfind("{*}Connections/{*}Connection"):
+            self._read_connection(connection, file, prefix, names)
+        self._settings += [(prefix, setting) for setting in read_bindings(element, file, None, document.units)]
+
+    def _read_component(self, element: Element, document: Document, name: str, depth: int) -> None:
+        file, where = document.file, document.file.at(element)
+        source, _, fragment = file.attribute(element, "source").partition("#")
+        kind = element.get("type") or {".ssd": _SSD, ".ssp": _SSP, "": _SSD}.get(source[-4:].lower(), _FMU)
+        if kind not in (_FMU, _SSD, _SSP):
+            raise InputError(f"{where}: '{name}' is of type '{kind}', which is not supported. Use an FMU.")
+        base = file.resolve(source, where) if source or kind != _SSD else file
+        packed = base.path
+        if kind != _SSD:
+            # Each component gets its own copy, so that binaries with global state do not meet.
+            base = self._space.unpack(packed, str(base))
+        component = None
+        if kind == _FMU:
+            if element.get("implementation", "any") not in ("any", "CoSimulation"):
+                raise InputError(
+                    f"{where}: '{name}' asks for the implementation {element.get('implementation')}, "
+                    "which is not supported. Only CoSimulation is."
+                )
+            component = read_fmu(name, packed, base, self._system.warnings)
+            require_co_simulation(component)
+            self._system.components.append(component)
+        else:
+            inner = document
+            if source:
+                inner = read_document(base.resolve(fragment or DEFAULT_SSD, where) if kind == _SSP else base)
+            system = inner.system
+            if kind == _SSD and fragment:
+                system = next((s for s in inner.root.iter("{*}System") if s.get("id") == unquote(fragment)), None)
+                if system is None:
+                    raise InputError(f"{where}: {inner.file} has no system with the id '{fragment}'.")
+            self._read_system(system, inner, name + ".", depth + 1)
+        self._declare(element, document, name + ".", component)
+        self._settings += [(name + ".", setting) for setting in read_bindings(element, file, base, document.units)]
+
+    def _declare(self, owner: Element, document: Document, prefix: str, component: Fmu | None) -> None:
+        file = document.file
+        for element in owner.iterfind("{*}Connectors/{*}Connector"):
+            short, kind = file.attribute(element, "name"), file.attribute(element, "kind")
+            name = prefix + short
+            connector = self._find(name) if tag(owner) == "Component" else Connector(name, kind)
+            if connector is None:
+                hint = suggest(short, component.variables) if component else ""
+                self._system.warnings.append(f"{file.at(element)}: the connector {name} matches nothing. {hint}")
+                continue
+            connector.kind = kind
+            unit = named_unit(next(iter(element.xpath("*/@unit")), None), document.units)
+            connector.unit = unit if component else connector.unit or unit
+            self._connectors[name] = connector
+            self._declared.add(name)
+
+    def _find(self, name: str) -> Connector | None:
+        if name not in self._connectors and (found := self._system.find(name)):
+            self._connectors[name] = Connector(name, found[1].causality, None, *found)
+        return self._connectors.get(name)
+
+    def _suggest(self, name: str, prefix: str) -> str:
+        known = [*self._connectors, *(f"{c.name}.{v}" for c in self._system.components for v in c.variables)]
+        return suggest(name, (other.removeprefix(prefix) for other in known if other.startswith(prefix)))
+
+    def _read_connection(self, element: Element, file: ArchiveMember, prefix: str, elements: list[str]) -> None:
+        where = file.at(element)
+        ends, own, described = {}, [], []
+        for side in ("start", "end"):
+            owner, short = element.get(f"{side}Element"), file.attribute(element, f"{side}Connector")
+            if owner and owner not in elements:
+                raise InputError(f"{where}: there is no element '{owner}'. {suggest(owner, elements)}")
+            scope = f"{prefix}{owner}." if owner else prefix
+            connector = self._find(scope + short)
+            if connector is None:
+                raise InputError(f"{where}: there is no connector {scope}{short}. {self._suggest(short, scope)}")
+            if connector.kind not in _GIVES + _TAKES:
+                raise InputError(f"{where}: {connector.name} is of kind '{connector.kind}', which is not supported.")
+            # Start and end say nothing of direction. Seen from inside, a system's own input is a source.
+            ends[(connector.kind in _GIVES) == bool(owner)] = connector
+            own += [] if owner else [connector]
+            described.append(f"{connector.name} ({connector.kind})")
+        if len(ends) == 1:
+            raise InputError(
+                f"{where}: cannot connect {' to '.join(described)}. One end must give a value and the other take it."
+            )
+        source, target = ends[True], ends[False]
+        transformation = read_transformation(element, file)
+        connect(source, target, transformation)
+        if len(own) == 1 and own[0].unit is None and transformation.converts_units:
+            inner = target if own[0] is source else source
+            own[0].unit = inner.unit or inner.own_unit
+
+    def _bind(self) -> set[str]:
+        """Apply the settings, inner ones first. Returns the variables that were set through a system's connector."""
+        winners: dict[Connector, tuple[Value, str]] = {}
+        fed = set()
+        ignored: dict[str, list[tuple[str, str]]] = {}
+        for prefix, setting in self._settings:
+            connector = self._find(prefix + setting.name)
+            if connector is None:
+                ignored.setdefault(setting.where.rpartition(", line")[0], []).append((setting.name, prefix))
+                continue
+            for target, value in deliver(setting, connector):
+                winners[target] = value, setting.where
+                if target is not connector:
+                    fed.add(target.name)
+        for target, (value, where) in winners.items():
+            assert target.component
+            target.component.values[target.variable.name] = checked(target.variable, value, f"{where}: {target.name}")
+        for file, names in ignored.items():
+            listed = _listed([prefix + name for name, prefix in names])
+            self._system.warnings.append(
+                f"{file}: ignored, as no variable matches: {listed}. {self._suggest(*names[0])}"
+            )
+        return fed
+
+    def _trace(self) -> set[str]:
+        """Make the system's connections and outputs. Returns the variables that a component drives."""
+        system, driven = self._system, set()
+        for origin in (connector for connector in self._connectors.values() if connector.source is None):
+            for route in routes(origin):
+                target = route[-1][1]
+                if origin.component and target.component:
+                    system.connections.append(flatten(origin, route))
+                    driven.add(target.name)
+                elif target.component:
+                    system.feeds.setdefault(origin.name, []).append(flatten(origin, route))
+                    system.feed_units |= {origin.name: origin.unit.name} if origin.unit else {}
+                elif origin.component and target.kind == "output" and is_numeric(origin.variable):
+                    system.taps[target.name] = flatten(origin, route)
+        left_out: list[str] = []
+        for name, connector in self._connectors.items():
+            if connector.kind == "output" and (name in self._declared or connector.targets):
+                recordable = is_numeric(connector.variable) if connector.variable else name in system.taps
+                (system.outputs if recordable else left_out).append(name)
+        system.warnings += unrecorded(left_out)
+        return driven
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:20]) + (f" and {len(names) - 20} more" if len(names) > 20 else "")
+
+
+def unconnected(component: Fmu, inputs: list[str]) -> list[str]:
+    listed = _listed([f"{component.name}.{name}" for name in inputs])
+    return [f"Unconnected inputs stay at their start values: {listed}."] if inputs else []
+
+
+def unrecorded(outputs: list[str]) -> list[str]:
+    return [f"Not recorded, as no FMU gives them a scalar number: {_listed(outputs)}."] if outputs else []

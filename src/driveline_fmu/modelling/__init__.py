@@ -1,0 +1,1 @@
+"""The language in which a component is written."""

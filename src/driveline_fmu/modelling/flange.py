@@ -1,0 +1,57 @@
+"""A rotating connection: a plain torque port, or one end of a shaft."""
+
+from typing import Any
+
+from driveline_fmu.modelling.declaration import Group, group, internal, output, parameter, signal
+from driveline_fmu.physics.ops import Scalar
+
+# What one end of a shaft tells the other at each step.
+LINE = {
+    "torque": ("N.m", "mean spring torque over the last step"),
+    "speed": ("rad/s", "mean speed over the last step"),
+    "time": ("s", "time at the end of the last step"),
+    "stiffness": ("N.m/rad", "shaft stiffness"),
+    "damping": ("N.m.s/rad", "shaft damping"),
+    "inertia": ("kg.m2", "inertia, by which the ends share the damper's take-off"),
+}
+
+
+def is_sent(name: str) -> bool:
+    """Whether a variable only carries word to a shaft's far end, and so is of no interest as a result."""
+    return ".send." in name
+
+
+class Flange(Group):
+    torque = signal("N.m", "Outside torque, held over the step")
+    angle = output("rad", "Angle at the end of the step")
+    speed = output("rad/s", "Speed at the end of the step", wired=True)
+    shaft = group(
+        stiffness=parameter("N.m/rad", 0, "Stiffness of the whole shaft, the same at both ends", at_least=0),
+        damping=parameter("N.m.s/rad", 0, "Damping of the whole shaft, the same at both ends", at_least=0),
+        initial_torque=parameter("N.m", 0, "The shaft's torque on this flange at the start"),
+        torque=output("N.m", "The shaft's mean torque on this flange over the last step", wired=True),
+        stored=output("J", "This end's half of the energy in the shaft's spring"),
+        dissipated=output("J", "This end's half of the heat made in the shaft's damper"),
+    )
+    send = group(
+        **{name: output(unit, f"This end's {text}", discrete=True, wired=True) for name, (unit, text) in LINE.items()}
+    )
+    receive = group(
+        **{name: signal(unit, f"The far end's {text}", discrete=True) for name, (unit, text) in LINE.items()}
+    )
+
+    # The coupling supplies these two to the equations.
+    load = internal("Outside torque plus the shaft's torque")
+    added_inertia = internal("Inertia that the shaft's delay adds")
+
+    start_angle: Scalar = 0.0
+    backing: Scalar = 0.0
+
+    def moves(self, speed: Scalar, start_angle: Scalar = 0.0, *, inertia: Scalar) -> None:
+        """`inertia` is roughly what turns with this flange, in terms of parameters alone."""
+        self.speed, self.start_angle, self.backing = speed, start_angle, inertia
+
+
+def flange(**members: Any) -> Any:
+    """A flange, with any further variables that belong under its name."""
+    return Flange(**members)

@@ -1,0 +1,1 @@
+"""Text, TOML, tables and logs, as people save them."""

@@ -1,1 +1,0 @@
-"""Vehicles, SSP packages, and the master that runs them."""

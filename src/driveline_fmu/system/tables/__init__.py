@@ -1,7 +1,0 @@
-"""CSV files as people save them."""
-
-from driveline_fmu.system.tables.columns import Column
-from driveline_fmu.system.tables.readers import read_dyno, read_log, read_trace
-from driveline_fmu.system.tables.table import Table, read_table
-
-__all__ = ["Column", "Table", "read_dyno", "read_log", "read_table", "read_trace"]
