@@ -1,5 +1,7 @@
 """Maneuvers: phases from a TOML file, or a user's trace from a CSV file."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,11 +10,12 @@ import numpy as np
 
 from driveline_fmu.assembly.model_files import check_format, known_keys, locate
 from driveline_fmu.assembly.settings import Settings
-from driveline_fmu.components.driver import COLUMNS, MOST_STEERING, RAMPED
+from driveline_fmu.components.driver import COLUMNS, MOST_STEERING, RAMPED, STANDING
 from driveline_fmu.components.gearbox import MOST_GEARS
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.export.python_kernels import Table
 from driveline_fmu.readers.tables import read_trace
+from driveline_fmu.readers.tables.thinning import averaged, thinned
 from driveline_fmu.readers.toml_file import TomlFile, read_toml
 from driveline_fmu.units import to_si
 
@@ -31,6 +34,9 @@ ANALYSES = (
 TOP_GEAR = MOST_GEARS + 1  # stands for the last gear, whichever that is
 FASTEST = 200.0  # m/s
 MOST_TRACE_ROWS = 40_000  # recorded; a long drive cycle gets a longer interval
+MOST_EXACT_ROWS = 20_000  # a longer trace loses the rows that its other rows give within these tolerances, in SI
+TRACE_TOLERANCES = {"throttle": 1e-3, "brake": 1e-3, "clutch": 1e-3, "steering": 1e-4, "speed": 5e-3, "grade": 1e-4}
+MOST_TABLE_ROWS = 50_000
 
 # For each control of a phase: its unit, its bounds, and the table flags that a number and each word set.
 _CONTROLS: dict[str, tuple[str, float, float, dict[str, dict[str, float]]]] = {
@@ -87,29 +93,57 @@ class Maneuver:
         return next(row for row in reversed(self.table) if row[0] <= 0)[COLUMNS.index(column)]
 
 
-def load_maneuver(source: str | Path = DEFAULT_MANEUVER) -> Maneuver:
-    """A bundled maneuver by its name, a TOML file, or a CSV trace."""
+def load_maneuver(
+    source: str | Path = DEFAULT_MANEUVER, columns: Mapping[str, str] | None = None, until: float = math.inf
+) -> Maneuver:
+    """A bundled maneuver by its name, a TOML file, or a trace, whose headers `columns` may give."""
     path = locate("maneuvers", source)
     if path.suffix.lower() == ".toml":
+        if columns:
+            raise InputError(f"--map names the columns of a trace, but {source} has none. Give --maneuver LOG.csv.")
         return _from_toml(read_toml(path))
-    trace = read_trace(path)
-    maneuver = from_trace(path.stem, trace.columns)
+    trace = read_trace(path, columns)
+    maneuver = from_trace(path.stem, trace.columns, until)
     maneuver.settings.warnings += trace.warnings
     return maneuver
 
 
-def from_trace(name: str, columns: dict[str, Any]) -> Maneuver:
-    """From `time` and either driver inputs or `speed`. The driver works whatever has no column."""
+def from_trace(name: str, columns: dict[str, Any], until: float = math.inf) -> Maneuver:
+    """From `time` and either driver inputs or `speed`. The driver works whatever has no column.
+
+    Beside driver inputs, `speed` gives only the start. A long trace may leave out what comes after `until`.
+    """
     flags = {"works_clutch": "clutch" not in columns, "picks_gear": "gear" not in columns}
     flags["follows_speed"] = flags["holds_heading"] = "throttle" not in columns
+    columns, speed, duration = dict(columns), float(columns.get("speed", [0.0])[0]), float(columns["time"][-1])
+    if not flags["follows_speed"]:
+        columns.pop("speed", None)
+        backward = "gear" in columns and columns["gear"][0] < 0  # a speedometer has no sign
+        speed = 0.0 if abs(speed) <= STANDING else -abs(speed) if backward else speed
+    settings = Settings()
+    if len(columns["time"]) > MOST_EXACT_ROWS:
+        columns = _shortened(name, columns, until, settings.warnings)
     time = columns["time"]
     table = np.column_stack([columns.get(key, np.full(len(time), float(flags.get(key, 0)))) for key in COLUMNS])
-    interval = next((s for s in (0.01, 0.02, 0.05, 0.1, 0.2, 0.5) if time[-1] / s <= MOST_TRACE_ROWS), 1.0)
-    start = Start(speed=float(columns["speed"][0]) if flags["follows_speed"] else 0.0)
+    interval = next((s for s in (0.01, 0.02, 0.05, 0.1, 0.2, 0.5) if duration / s <= MOST_TRACE_ROWS), 1.0)
     description = "A speed trace" if flags["follows_speed"] else "Driver inputs"
-    return Maneuver(
-        name, tuple(map(tuple, table.tolist())), float(time[-1]), description, interval=interval, start=start
+    rows = tuple(map(tuple, table.tolist()))
+    return Maneuver(name, rows, duration, description, interval=interval, start=Start(speed=speed), settings=settings)
+
+
+def _shortened(name: str, columns: dict[str, Any], until: float, warnings: list[str]) -> dict[str, Any]:
+    """The driver's FMU carries every row, as text and as C."""
+    end = np.searchsorted(columns["time"], until, "right") + 1
+    columns = {key: values[:end] for key, values in columns.items()}
+    shorter, time = thinned(columns, TRACE_TOLERANCES), columns["time"]
+    if len(shorter["time"]) <= MOST_TABLE_ROWS:
+        return shorter
+    count = math.ceil(len(time) / MOST_TABLE_ROWS)
+    warnings.append(
+        f"{name} has over {MOST_TABLE_ROWS} rows that matter, so every {count} are averaged, over "
+        f"{count * time[-1] / len(time):.2g} s. For finer detail, run less of it with --stop-time."
     )
+    return averaged(columns, TRACE_TOLERANCES, count)
 
 
 def _from_toml(file: TomlFile) -> Maneuver:

@@ -14,6 +14,7 @@ def build(
         str, typer.Argument(help="A bundled vehicle, a .toml file, or with --native an .ssp.")
     ] = DEFAULT_VEHICLE,
     maneuver: options.ManeuverName = None,
+    columns: options.Columns = None,
     assignments: options.Assignments = None,
     native: options.Native = False,
     sources: Annotated[bool, typer.Option(help="With --native: put the C sources inside the FMUs.")] = True,
@@ -32,6 +33,7 @@ def build(
         written = build_source(
             source,
             maneuver=maneuver,
+            columns=options.split_assignments(columns, "--map"),
             overrides=options.split_assignments(assignments),
             native=native,
             sources=sources,

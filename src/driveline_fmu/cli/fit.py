@@ -10,16 +10,13 @@ from driveline_fmu.files import DEFAULT_VEHICLE
 
 
 def fit(
-    data: Annotated[Path, typer.Option(metavar="FILE", help="The measured log, as CSV.")],
+    data: Annotated[Path, typer.Option(metavar="FILE", help="The measured log: CSV, a workbook or MDF.")],
     free: Annotated[
         list[str],
         typer.Option(metavar="COMPONENT.VARIABLE[=LOW..HIGH]", help='A parameter to find, with bounds as "1..5 deg".'),
     ],
     source: options.Source = DEFAULT_VEHICLE,
-    columns: Annotated[
-        list[str] | None,
-        typer.Option("--map", metavar="NAME=HEADER", help='A column of another name: "chassis.speed=vCar [km/h]".'),
-    ] = None,
+    columns: options.Columns = None,
     signals: Annotated[
         list[str] | None,
         typer.Option("--signal", metavar="NAME[=NOISE]", help="A signal to match.", show_default="all in the log"),

@@ -9,10 +9,16 @@ import typer
 
 from driveline_fmu.errors import InputError
 
+_ASSIGNMENT = "COMPONENT.VARIABLE=VALUE, such as chassis.mass=1300"
+
 Source = Annotated[str, typer.Argument(help="A bundled vehicle, or a .toml, .ssp or .fmu file.")]
 ManeuverName = Annotated[
     str | None,
-    typer.Option("--maneuver", help="A bundled maneuver, or a .toml or .csv file.", show_default="acceleration"),
+    typer.Option("--maneuver", help="A bundled maneuver, or a .toml file or a log.", show_default="acceleration"),
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--map", metavar="NAME=HEADER", help='A column of another name: "chassis.speed=vFront [km/h]".'),
 ]
 Assignments = Annotated[
     list[str] | None,
@@ -31,7 +37,8 @@ def split_assignments(assignments: list[str] | None, option: str = "--set") -> d
     for assignment in assignments or ():
         name, equals, value = assignment.partition("=")
         if not (name.strip() and equals and value.strip()):
-            raise InputError(f"{option} {assignment}: write COMPONENT.VARIABLE=VALUE, such as chassis.mass=1300.")
+            form = "NAME=HEADER, such as time=Clock" if option == "--map" else _ASSIGNMENT
+            raise InputError(f"{option} {assignment}: write {form}.")
         pairs[name.strip()] = value.strip().strip("\"'")
     return pairs
 

@@ -12,6 +12,7 @@ from driveline_fmu.files import DEFAULT_VEHICLE
 def run(
     source: options.Source = DEFAULT_VEHICLE,
     maneuver: options.ManeuverName = None,
+    columns: options.Columns = None,
     assignments: options.Assignments = None,
     step: options.Step = None,
     stop_time: options.StopTime = None,
@@ -26,6 +27,7 @@ def run(
         done = run_source(
             source,
             maneuver=maneuver,
+            columns=options.split_assignments(columns, "--map"),
             overrides=options.split_assignments(assignments),
             step=step,
             stop_time=stop_time,

@@ -24,6 +24,7 @@ def build(
     source: str | Path = DEFAULT_VEHICLE,
     *,
     maneuver: str | Path | None = None,
+    columns: Mapping[str, str] | None = None,
     overrides: Mapping[str, Any] | None = None,
     native: bool = False,
     sources: bool = True,
@@ -36,7 +37,7 @@ def build(
     With `native` they are compiled for `platforms`, with their C `sources` inside or not, and the whole system is
     added as one FMU. An .ssp of our FMUs can be the `source` of that one FMU.
     """
-    request = Request(source, maneuver, overrides or {})
+    request = Request(source, maneuver, overrides or {}, columns=columns or {})
     fmus, packages = (Path("fmus"), Path("ssp")) if out is None else (Path(out), Path(out))
     if not native and (not sources or tuple(platforms) != ALL_PLATFORMS):
         raise InputError("Platforms and sources can be chosen for native FMUs only. Add --native.")

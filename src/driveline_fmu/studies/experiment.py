@@ -180,7 +180,7 @@ def _of_vehicle(request: Request, opened: Opener) -> Experiment:
 
 def _of_archive(request: Request, outline: FmuSystem, opened: Opener) -> Experiment:
     archive, system = Path(request.source), outline
-    if request.maneuver is not None:
+    if request.maneuver is not None or request.columns:
         raise InputError(f"{archive.name} runs as it is, and takes no maneuver. Give a vehicle in its place.")
     name, car = archive.stem, car_of(outline)
     step, stop_time = _times(request, outline)

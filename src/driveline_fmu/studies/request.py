@@ -27,6 +27,7 @@ class Request:
     stop_time: float | str | None = None
     interval: float | str | None = None
     native: bool = False
+    columns: Mapping[str, str] = field(default_factory=dict)  # the headers of a trace, by our names
 
     @property
     def is_archive(self) -> bool:
@@ -44,7 +45,9 @@ class Request:
 
     def chosen_maneuver(self) -> Maneuver:
         chosen = self.maneuver or DEFAULT_MANEUVER
-        return chosen if isinstance(chosen, Maneuver) else load_maneuver(chosen)
+        if isinstance(chosen, Maneuver):
+            return chosen
+        return load_maneuver(chosen, self.columns, self.times().get("stop_time", math.inf))
 
     def car(self) -> Car:
         vehicle, maneuver = load_vehicle(self.source), self.chosen_maneuver()

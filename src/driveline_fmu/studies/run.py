@@ -27,6 +27,7 @@ def run(
     source: str | Path = DEFAULT_VEHICLE,
     *,
     maneuver: str | Path | None = None,
+    columns: Mapping[str, str] | None = None,
     overrides: Mapping[str, Any] | None = None,
     step: float | str | None = None,
     stop_time: float | str | None = None,
@@ -37,11 +38,11 @@ def run(
 ) -> Run:
     """Run a bundled vehicle, a vehicle file, an SSP package or an FMU.
 
-    `overrides` maps COMPONENT.VARIABLE to a number in SI or a text with its unit. With `out`, the package, results.csv,
-    summary.json and report.html are written there, also if the run fails or is interrupted. `progress` is told the
-    share that is done.
+    `overrides` maps COMPONENT.VARIABLE to a number in SI or a text with its unit. `columns` maps our names to the
+    headers of a trace. With `out`, the package, results.csv, summary.json and report.html are written there, also if
+    the run fails or is interrupted. `progress` is told the share that is done.
     """
-    request = Request(source, maneuver, overrides or {}, step, stop_time, interval, native)
+    request = Request(source, maneuver, overrides or {}, step, stop_time, interval, native, columns or {})
     with prepare(request) as experiment:
         case = experiment.case()
         if out is None:

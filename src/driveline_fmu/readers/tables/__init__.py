@@ -1,4 +1,4 @@
-"""CSV files as people save them."""
+"""Tables as people save them and logs as loggers write them: text, workbooks and ASAM MDF."""
 
 from driveline_fmu.readers.tables.columns import Column
 from driveline_fmu.readers.tables.readers import read_dyno, read_log, read_trace

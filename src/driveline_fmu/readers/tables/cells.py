@@ -1,19 +1,25 @@
 """Turns a column's cells into numbers in SI."""
 
 import contextlib
+import math
 import re
-from collections.abc import Sequence
-from datetime import UTC, datetime
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driveline_fmu.errors import InputError
+from driveline_fmu.readers.tables.clock import Clock
 from driveline_fmu.readers.tables.columns import Column
 from driveline_fmu.units import convert, number_readings, split_quantity
 
-_CLOCK = re.compile(r"(\d+):([0-5]?\d):([0-5]?\d(?:[.,]\d+)?)|()(\d+):([0-5]\d[.,]\d+)")
+Floats = NDArray[np.float64]
+
+NO_READING = frozenset(
+    ("", "-", "--", "---", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none", "no data", "nodata")
+)
 _NEGATIVE = re.compile(r"\((\d.*)\)|(\d.*)-")
+_MAY_PROVE_A_MARK = re.compile(r"\n(?![1-9]\d{0,2}+[.,]\d{3}\n)([^.,:\n]*+[.,][^:\n]*+)(?=\n)")
 
 
 class CellError(Exception):
@@ -22,76 +28,123 @@ class CellError(Exception):
         self.row = row
 
 
-def decimal_marks(cells: Sequence[str]) -> set[str]:
-    """The decimal marks that these cells prove: 0,5 proves a comma, but 1,234 proves nothing."""
-    text = "".join(cells)
-    possible = ("." in text) + ("," in text)
-    marks: set[str] = set()
-    for cell in cells:
-        if len(marks) == possible:
-            break
-        if ("." in cell or "," in cell) and (parts := split_quantity(cell)):
-            readings = number_readings(parts[0])
-            if len(readings) == 1:
-                marks.update(readings)
-    return marks
+class Cells:
+    """A column's text, in blocks with a line for each cell. A million strings would take ten times the memory."""
+
+    def __init__(self) -> None:
+        self.blocks: list[str] = []
+
+    def extend(self, cells: list[str]) -> None:
+        self.blocks += ["\n".join(cells)] * bool(cells)
+
+    def __getitem__(self, row: int) -> str:
+        for block in self.blocks:
+            if row <= block.count("\n"):
+                break
+            row -= block.count("\n") + 1
+        return block.split("\n")[row].strip()
+
+    def decimal_marks(self) -> set[str]:
+        """Those that the cells prove: 0,5 proves a comma, but 1,234 proves nothing."""
+        marks: set[str] = set()
+        for block in self.blocks:
+            possible = {mark for mark in ".," if mark in block}
+            for cell in _MAY_PROVE_A_MARK.finditer(f"\n{block}\n") if possible - marks else ():
+                if parts := split_quantity(cell[1]):
+                    readings = number_readings(parts[0])
+                    marks.update(readings if len(readings) == 1 else ())
+                    if possible <= marks:
+                        break
+        return marks
 
 
-def parse_cells(cells: Sequence[str], column: Column, unit: str, marks: set[str]) -> tuple[NDArray[np.float64], bool]:
-    """The values in SI, and whether the cells carry units of their own. `unit` is the header's, or empty."""
-    text = "\n".join(cells)
-    if all(mark in marks and len(marks) == 1 for mark in ".," if mark in text):
+def parse_cells(cells: Cells, column: Column, unit: str, marks: set[str]) -> tuple[Floats, bool]:
+    """The values in SI, or NaN where there is no reading, and whether the cells carry units of their own.
+
+    `unit` is the header's, or empty.
+    """
+    reader = _CellReader(column, unit, marks, Clock(day_first=False))
+    values = reader.read(cells)
+    if reader.clock.has_dates and np.nanmax(values) - np.nanmin(values) > 20 * 86400:
+        # A log that runs from 01/02 into 02/02 has taken a day, not a month.
+        other = _CellReader(column, unit, marks, Clock(day_first=True)).read(cells)
+        values = min(values, other, key=lambda seconds: np.nanmax(seconds) - np.nanmin(seconds))
+    return values, bool(reader.own_unit)
+
+
+def in_si(values: Floats, column: Column, unit: str) -> Floats:
+    target = column.unit_for(unit)
+    values = convert(values, unit or target, target)
+    return values if target == column.unit else np.tan(values)
+
+
+class _CellReader:
+    def __init__(self, column: Column, unit: str, marks: set[str], clock: Clock) -> None:
+        self._column, self._unit, self._marks, self.clock = column, unit, marks, clock
+        self.own_unit = ""
+        self._bare_row: int | None = None  # the first with a number other than 0 that has no unit
+
+    def read(self, cells: Cells) -> Floats:
+        parts, first = [np.empty(0)], 0
+        for block in cells.blocks:
+            values = self._plain(block, first)
+            parts.append(np.fromiter(self._one_by_one(block, first), float) if values is None else values)
+            first += len(parts[-1])
+        if self.own_unit and self._bare_row is not None and not self._unit:
+            reason = f"it has no unit, while other cells are in {self.own_unit}. Give all of them a unit."
+            raise CellError(self._bare_row, reason)
+        return self.clock.unwrapped(np.concatenate(parts))
+
+    def _plain(self, block: str, first: int) -> Floats | None:
+        """The quick way, for a block of bare numbers or of time stamps."""
         with contextlib.suppress(ValueError):
-            values = np.array(text.replace(",", ".").split("\n"), dtype=np.float64)
-            if np.isfinite(values).all():
-                return convert(values, unit or column.unit, column.unit), False
-    parsed: dict[str, tuple[float, str]] = {}
-    for row, cell in enumerate(cells):
-        if cell not in parsed:
-            try:
-                number, own_unit = _parse_cell(cell.strip().strip("'"), column, marks)
-                parsed[cell] = convert(number, own_unit or unit or column.unit, column.unit), own_unit
-            except InputError as error:
-                raise CellError(row, str(error)) from None
-    own_units = sorted({own_unit for _, own_unit in parsed.values() if own_unit})
-    for cell, (value, own_unit) in parsed.items():
-        if own_units and value and not (own_unit or unit):
-            reason = f"it has no unit, while other cells are in {own_units[0]}. Give all of them a unit."
-            raise CellError(cells.index(cell), reason)
-    return np.array([parsed[cell][0] for cell in cells]), bool(own_units)
+            if self._column.unit == "s" and block.count(":") > block.count("\n"):
+                values = np.array([self.clock.seconds(cell) for cell in block.split("\n")])
+                self.own_unit = self.own_unit or "s"
+                return values
+            if all({mark} == self._marks for mark in ".," if mark in block):
+                texts = block.replace(",", ".").split("\n")
+                values = np.array(["nan" if text in NO_READING else text for text in texts], dtype=np.float64)
+                if not np.isinf(values).any():
+                    if self._bare_row is None and (nonzero := np.abs(values) > 0).any():
+                        self._bare_row = first + int(nonzero.argmax())
+                    return in_si(values, self._column, self._unit)
+        return None
 
+    def _one_by_one(self, block: str, first: int) -> Iterator[float]:
+        parsed: dict[str, float] = {}
+        for row, cell in enumerate(block.split("\n"), first):
+            if cell not in parsed:
+                try:
+                    number, own_unit = self._parse(cell.strip().strip("'"))
+                    parsed[cell] = float(in_si(np.float64(number), self._column, own_unit or self._unit))  # type: ignore[arg-type]
+                except InputError as error:
+                    raise CellError(row, str(error)) from None
+                self.own_unit = self.own_unit or own_unit
+                if self._bare_row is None and abs(number) > 0 and not own_unit:
+                    self._bare_row = row
+            yield parsed[cell]
 
-def _parse_cell(cell: str, column: Column, marks: set[str]) -> tuple[float, str]:
-    if cell.lower() in column.words:
-        return column.words[cell.lower()], ""
-    if not cell:
-        raise InputError("the cell is empty. Fill it in, or remove the row.")
-    if column.unit == "s" and ":" in cell:
-        return _seconds(cell), "s"
-    if negative := _NEGATIVE.fullmatch(cell):
-        cell = f"-{negative[1] or negative[2]}"
-    number, unit = split_quantity(cell) or ("nan", "")
-    readings = number_readings(number)
-    if len(set(readings.values())) > 1:
-        if len(marks) != 1:
-            small, large = sorted(readings.values(), key=abs)
-            raise InputError(
-                f"it may mean {small:g} or {large:g}, and the file's other numbers do not show which. "
-                "Save it without thousands separators, or with other than three decimals."
-            )
-        readings = {mark: readings[mark] for mark in marks}
-    value = next(iter(readings.values()), np.nan)
-    if not np.isfinite(value):
-        raise InputError("this is not a finite number. Correct it, or remove the row.")
-    return value, unit
-
-
-def _seconds(cell: str) -> float:
-    if clock := _CLOCK.fullmatch(cell):
-        hours, minutes, seconds = clock.groups()[:3] if clock[1] else clock.groups()[3:]
-        return int(hours or 0) * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
-    try:
-        moment = datetime.fromisoformat(cell)
-    except ValueError:
-        raise InputError("write a time as seconds, as h:mm:ss, or like 2024-03-01 14:05:09.25.") from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    def _parse(self, cell: str) -> tuple[float, str]:
+        if cell.lower() in self._column.words:
+            return self._column.words[cell.lower()], ""
+        if cell.lower() in NO_READING:
+            return math.nan, ""
+        if self._column.unit == "s" and ":" in cell:
+            return self.clock.seconds(cell), "s"
+        if negative := _NEGATIVE.fullmatch(cell):
+            cell = f"-{negative[1] or negative[2]}"
+        number, unit = split_quantity(cell) or ("nan", "")
+        readings = number_readings(number)
+        if len(set(readings.values())) > 1:
+            if len(self._marks) != 1:
+                small, large = sorted(readings.values(), key=abs)
+                raise InputError(
+                    f"it may mean {small:g} or {large:g}, and the file's other numbers do not show which. "
+                    "Save it without thousands separators, or with other than three decimals."
+                )
+            readings = {mark: readings[mark] for mark in self._marks}
+        value = next(iter(readings.values()), math.nan)
+        if not math.isfinite(value):
+            raise InputError("this is not a finite number. Correct it, or remove the row.")
+        return value, unit

@@ -8,20 +8,30 @@ from dataclasses import dataclass, field
 
 from driveline_fmu.units import is_unit
 
-_BRACKETED = re.compile(r"(.*?)\s*(?:\[([^\[\]]*)\]|\((.*)\)|\{(.*)\})\s*", re.DOTALL)
+_BRACKETED = re.compile(r"(.*?)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\)|\{([^{}]*)\})\s*", re.DOTALL)
 _BEFORE_UNIT = re.compile(r"\s+in\s+|_in_|[\s_,/:.\-]+|(?=[%°])|(?<=[a-z])(?=[A-Z])")
 _NO_UNIT = re.compile(r"[-–—#/]*|none|n/a|unitless", re.IGNORECASE)
+# Where a logger got a channel from, which it writes in brackets or after a star.
+_ORIGINS = "obd|obd2|obdii|sae|can|canbus|ecu|ecm|pcm|tcm|calc|calculated"
+_ORIGIN = re.compile(rf"\s*(?:[(\[]({_ORIGINS}|gps)[)\]]|\*({_ORIGINS}|gps)\b)", re.IGNORECASE)
+_WIDE_BRACKETS = str.maketrans("（）［］【】", "()[][]")
+_LONGEST_HEADER = 200
 
 
 @dataclass(frozen=True)
 class Column:
     name: str
     unit: str
-    aliases: tuple[str, ...] = ()
-    """Other headers, the likeliest first. One such as "rpm [rpm]" also says which unit it implies."""
+    aliases: tuple[str | re.Pattern[str], ...] = ()
+    """Other headers, the likeliest first. One such as "rpm [rpm]" also says which unit it implies.
+
+    A pattern stands for a family of loggers' names. Such a column is left out with a warning if it cannot be read.
+    """
     required: bool = False
     minimum: float = -math.inf
     maximum: float = math.inf
+    slack: float = 0.0
+    """How far a sensor's offset may take a reading past a bound, to which it is then clipped."""
     integer: bool = False
     words: Mapping[str, float] = field(default_factory=dict)
     """Lower-case text that stands for a number."""
@@ -29,8 +39,19 @@ class Column:
     """Without a stated unit, a largest magnitude outside this range shows that the values are not in SI."""
     usual_unit: str = ""
     """What they are then likely to be in."""
+    slope: bool = False
+    """Rise over run, which may also be given as an angle."""
     note: str = ""
     """A sentence for the message about a value out of bounds."""
+    mapped: str = ""
+    """The header that the user has given, in place of all others: a name or #NUMBER, with a unit or without."""
+
+    def unit_for(self, stated: str) -> str:
+        """The unit to which values in `stated` are converted."""
+        return "rad" if self.slope and stated and is_unit(stated, like="rad") else self.unit
+
+    def takes(self, stated: str) -> bool:
+        return is_unit(stated, like=self.unit_for(stated))
 
 
 @dataclass(frozen=True)
@@ -41,32 +62,64 @@ class Match:
     rank: int
     stated_unit: str
     implied_unit: str
+    by_pattern: bool = False
+
+
+def family(pattern: str) -> re.Pattern[str]:
+    """Loggers' names, as a pattern for their letters and digits in lower case."""
+    return re.compile(f"(?:{_ORIGINS})?(?:{pattern})(?:{_ORIGINS})*")
 
 
 class HeaderMatcher:
     def __init__(self, columns: Sequence[Column]) -> None:
         self._known: dict[str, tuple[Column, int, str]] = {}
-        for column in columns:
+        self._families: list[tuple[re.Pattern[str], Column, int]] = []
+        self._numbered: dict[int, Match] = {}
+        for column in (column for column in columns if not column.mapped):
             for rank, alias in enumerate(column.aliases, 1):
-                name, unit = split_header(alias)
-                self._known.setdefault(_key(name), (column, rank, unit))
-        for column in columns:
-            namesake, _, unit = self._known.get(_key(column.name), (column, 0, ""))
-            self._known[_key(column.name)] = column, 0, unit if namesake is column else ""
+                if isinstance(alias, str):
+                    name, unit = split_header(alias)
+                    self._known.setdefault(key(name), (column, rank, unit))
+                else:
+                    self._families.append((alias, column, rank))
+        for column in (column for column in columns if not column.mapped):
+            namesake, rank, unit = self._known.get(key(column.name), (column, 0, ""))
+            self._known[key(column.name)] = (column, rank, unit) if namesake is column else (column, 0, "")
+        for column in (column for column in columns if column.mapped):
+            name, unit = split_header(column.mapped)
+            if number := re.fullmatch(r"#(\d{1,9})", name):
+                self._numbered[int(number[1]) - 1] = Match(column, 0, "", unit)
+            else:
+                self._known[key(column.mapped)] = column, 0, unit
+                self._known[key(name)] = column, 1, unit
 
-    def match(self, header: str) -> Match | None:
-        for name, unit, bracketed in _readings(header):
-            if _key(name) in self._known:
-                column, rank, implied_unit = self._known[_key(name)]
-                if bracketed or is_unit(unit, like=column.unit):
+    def match(self, header: str, index: int = -1) -> Match | None:
+        """`index` is the column's place in the file."""
+        header = header[:_LONGEST_HEADER]
+        if numbered := self._numbered.get(index):
+            return Match(numbered.column, 0, split_header(header)[1], numbered.implied_unit)
+        readings = [(key(name), unit, certain) for name, unit, certain in _readings(header)]
+        for name, unit, certain in readings:
+            if name in self._known:
+                column, rank, implied_unit = self._known[name]
+                if certain or column.takes(unit):
                     return Match(column, rank, unit, implied_unit)
+        for pattern, column, rank in self._families:
+            for name, unit, certain in readings:
+                if pattern.fullmatch(name) and (certain or column.takes(unit)):
+                    return Match(column, rank, unit, "", by_pattern=True)
         return None
 
 
 def split_header(header: str) -> tuple[str, str]:
-    """The name, and the unit in brackets after it if there is one."""
-    match = _BRACKETED.fullmatch(header)
-    return (match[1], unit_text(match[2] or match[3] or match[4] or "")) if match and match[1] else (header, "")
+    """The name, and the unit in the last brackets if there is one."""
+    header = header[:_LONGEST_HEADER].translate(_WIDE_BRACKETS)
+    origins = "".join(f" {bracketed or starred}" for bracketed, starred in _ORIGIN.findall(header))
+    bare = _ORIGIN.sub("", header)
+    match = _BRACKETED.fullmatch(bare)
+    if match and match[1]:
+        return match[1] + origins, unit_text(match[2] or match[3] or match[4] or "")
+    return bare + origins, ""
 
 
 def unit_text(cell: str) -> str:
@@ -79,17 +132,21 @@ def unit_text(cell: str) -> str:
         return "1" if span[1] == "1" else "%"
     if text.lower() in ("fraction", "ratio"):
         return "1"
+    if re.fullmatch(r"(?i)unix( time)?|epoch|utc|(hh?:)?mm:ss([.,]\w+)?", text):
+        return "s"
     return "" if _NO_UNIT.fullmatch(text) else text
 
 
 def _readings(header: str) -> Iterator[tuple[str, str, bool]]:
     """Each way to part a header into a name and a unit, and whether that is certainly meant as its unit."""
-    yield header, "", True
-    yield *split_header(header), True
+    name, unit = split_header(header)
+    yield header, unit, True
+    yield name, unit, True
     for gap in _BEFORE_UNIT.finditer(header[:80]):
         if unit := header[gap.end() :]:
             yield header[: gap.start()], re.sub(r"_(?=(s|h|min)\d?$)", "/", unit), False
 
 
-def _key(name: str) -> str:
-    return re.sub(r"[\s_.\-#:'\"]", "", unicodedata.normalize("NFKC", name).casefold())
+def key(name: str) -> str:
+    """What is left of a name when case, spacing and punctuation do not count."""
+    return re.sub(r"[\s_.\-#:'\"()]", "", unicodedata.normalize("NFKC", name).casefold())

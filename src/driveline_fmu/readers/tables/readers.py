@@ -1,4 +1,4 @@
-"""The three kinds of CSV file that users bring: maneuvers, dyno curves and measured logs."""
+"""The three kinds of table that users bring: maneuvers, dyno curves and measured logs."""
 
 import math
 from collections.abc import Mapping
@@ -7,114 +7,89 @@ from pathlib import Path
 
 import numpy as np
 
-from driveline_fmu.components.driver import MOST_STEERING
-from driveline_fmu.components.gearbox import MOST_GEARS
 from driveline_fmu.errors import InputError, suggest
+from driveline_fmu.readers.tables.channels import (
+    DRIVER_INPUTS,
+    ENGINE_SPEED,
+    GEAR,
+    GRADE,
+    MEASURED_SPEED,
+    POWER,
+    SPEED,
+    THROTTLE,
+    TIME,
+    TORQUE,
+)
 from driveline_fmu.readers.tables.columns import Column, split_header
-from driveline_fmu.readers.tables.sheet import Sheet
-from driveline_fmu.readers.tables.table import Table, read_table, table_from
+from driveline_fmu.readers.tables.recording import Recording
+from driveline_fmu.readers.tables.table import Table, open_recording, table_from
+
+_SHORT_NAMES = {f"driver.{column.name}": column.name for column in DRIVER_INPUTS}
+_NO_COLUMN = "none"
 
 
-def _names(text: str) -> tuple[str, ...]:
-    return tuple(text.split(", "))
+def read_trace(path: str | Path, mapping: Mapping[str, str] | None = None) -> Table:
+    """A maneuver: `time` from zero, with `throttle` and any other driver inputs or else `speed`, and any `grade`.
 
-
-def _pedal(name: str, aliases: str) -> Column:
-    names = (f"driver.{name}", f"{name} pedal", f"{name} position", f"{name} pos", f"{name} pedal position")
-    return Column(name, "1", names + _names(aliases), minimum=0, maximum=1, bare_peak=(0, 1 + 1e-9), usual_unit="%")
-
-
-_TIME = Column(
-    "time", "s", _names("t, elapsed time, test time, zeit, temps, timestamp, seconds [s], secs [s], sec [s], ms [ms]")
-)
-_THROTTLE = _pedal("throttle", "accelerator, accelerator pedal, accelerator pedal position, gas, pedal, tps")
-_DRIVER_INPUTS = (
-    _THROTTLE,
-    _pedal("brake", "brakes, bremse"),
-    _pedal("clutch", "kupplung"),
-    Column(
-        "gear",
-        "1",
-        _names("driver.gear, gear number, gear position, selected gear, gang"),
-        minimum=-1,
-        maximum=MOST_GEARS,
-        integer=True,
-        words={"r": -1, "reverse": -1, "n": 0, "neutral": 0},
-        note="Reverse is -1 or R, and neutral is 0 or N.",
-    ),
-    Column(
-        "steering",
-        "rad",
-        _names("driver.steering, steering angle, steer, steer angle, road wheel angle"),
-        minimum=-MOST_STEERING,
-        maximum=MOST_STEERING,
-        bare_peak=(0, 0.8),
-        usual_unit="deg",
-        note="It is the road wheels' angle: divide a steering wheel's angle by the steering ratio.",
-    ),
-)
-_SPEED = Column(
-    "speed",
-    "m/s",
-    _names("target speed, vehicle speed, chassis.speed, velocity, v, geschwindigkeit, km/h [km/h], mph [mph]"),
-    minimum=0,
-    bare_peak=(0, 70),
-    usual_unit="km/h",
-)
-_ENGINE_SPEED = Column(
-    "speed",
-    "rad/s",
-    _names("engine speed, rpm [rpm], engine rpm [rpm], revs [rpm], n, drehzahl, 1/min [rpm], U/min [rpm]"),
-    minimum=0,
-    bare_peak=(0, 1500),
-    usual_unit="rpm",
-)
-_TORQUE = Column(
-    "torque", "N.m", _names("engine torque, tq, trq, drehmoment, Nm [Nm], lb-ft [lb-ft], ft-lb [lb-ft], ft-lbs [lb-ft]")
-)
-_POWER = Column(
-    "power",
-    "W",
-    _names("engine power, leistung, kW [kW], hp [hp], bhp [hp], horsepower [hp], PS [PS]"),
-    bare_peak=(2000, math.inf),
-    usual_unit="kW",
-)
-
-
-def read_trace(path: str | Path) -> Table:
-    """A maneuver: `time` from zero, with either `throttle` and any other driver inputs, or `speed` alone.
-
-    Two rows with the same time make a step.
+    Beside a throttle, `speed` is the one that was logged. Two rows with the same time make a step. `mapping` is as
+    for `read_log`.
     """
-    sheet = Sheet(Path(path), (_TIME, *_DRIVER_INPUTS, _SPEED))
-    if not sheet.has(_TIME):
-        raise sheet.missing(_TIME)
-    if sheet.has(_THROTTLE):
-        used, unused = [replace(_THROTTLE, required=True), *_DRIVER_INPUTS[1:]], [_SPEED]
-        reason = "with a throttle column, the car follows the driver's inputs"
-    elif sheet.has(_SPEED):
-        used, unused = [replace(_SPEED, required=True)], list(_DRIVER_INPUTS)
-        reason = "without a throttle column, the driver follows the speed"
+    others = _SHORT_NAMES | {"chassis.speed": "speed", "chassis.road.grade": "grade"}
+    known = _mapped({c.name: c for c in (TIME, *DRIVER_INPUTS, SPEED, GRADE)}, mapping or {}, others)
+    source = _opened(path, known)
+    for column in known.values():
+        if (column.mapped or column.name == "time") and not source.has(column):
+            raise source.missing(column)
+    inputs = [known[column.name] for column in DRIVER_INPUTS if column.name in known]
+    if _pedals_drive(source):
+        used = [replace(inputs[0], required=True), *inputs[1:]]
+        used += [replace(known["speed"], minimum=-math.inf)] if "speed" in known else []
+    elif source.has(SPEED):
+        used = [replace(known["speed"], required=True)]
     else:
-        raise sheet.missing(_THROTTLE, _SPEED)
-    table = table_from(sheet, (_TIME, *used))
-    table.warnings.extend(f"{path}: {column.name} is unused: {reason}." for column in unused if sheet.has(column))
-    if "speed" in table.unitless:
+        raise source.missing(THROTTLE, SPEED)
+    used += [known["grade"]] if "grade" in known else []
+    table = table_from(source, [known["time"], *used], dispensable={"grade", "speed"} - {used[0].name})
+    if "throttle" not in table.columns:
+        for column in filter(source.has, inputs):
+            label = source.ranked(column)[0][1].heading.label
+            hint = source.hint(column, label, "To replay the pedals") * (column.name == "throttle")
+            table.warnings.append(f"{path}: {column.name} is unused: the driver follows the speed.{hint}")
+    elif "speed" in table.columns:
+        table.warnings.append(
+            f"{path}: speed is unused but for the start, at {table.columns['speed'][0] * 3.6:.0f} km/h: the car "
+            f"follows the driver's inputs.{source.hint(THROTTLE, _NO_COLUMN, 'To follow the speed')}"
+        )
+    if "speed" in table.unitless and ("throttle" not in table.columns or table.columns["speed"][0]):
         table.warnings.append(
             f"{path}: column '{table.unitless['speed']}' states no unit, so it is read as m/s, and peaks at "
             f"{table.columns['speed'].max() * 3.6:.0f} km/h. If that is wrong, write 'speed [km/h]' or 'speed [mph]'."
         )
+    if "grade" in table.unitless and (steepest := np.abs(table.columns["grade"]).max()) > 0.15:
+        table.warnings.append(
+            f"{path}: column '{table.unitless['grade']}' states no unit, so it is read as rise over run, and reaches "
+            f"{steepest:.0%}. If that is wrong, write 'grade [%]'."
+        )
     return _from_time_zero(table)
+
+
+def _pedals_drive(source: Recording) -> bool:
+    """Nearly any log has some throttle channel, but without the gears its speed says more of what the car did."""
+    throttles = [match for _, match in source.candidates(THROTTLE)]
+    plainly_named = not all(match.by_pattern for match in throttles)
+    return bool(throttles) and (plainly_named or source.has(GEAR) or not source.has(SPEED))
 
 
 def read_dyno(path: str | Path) -> Table:
     """An engine's full-load curve: strictly rising `speed`, and `torque`, which may come from a power column."""
-    sheet = Sheet(Path(path), (_ENGINE_SPEED, _TORQUE, _POWER))
-    if not (sheet.has(_TORQUE) or sheet.has(_POWER)):
-        raise sheet.missing(_TORQUE, _POWER)
-    load = _TORQUE if sheet.has(_TORQUE) else _POWER
-    table = table_from(sheet, (_ENGINE_SPEED, replace(load, required=True)))
-    speed, values = table.columns["speed"], table.columns[load.name]
+    source = open_recording(Path(path), (ENGINE_SPEED, TORQUE, POWER))
+    if not (source.has(TORQUE) or source.has(POWER)):
+        raise source.missing(TORQUE, POWER)
+    load = TORQUE if source.has(TORQUE) else POWER
+    table = table_from(source, (ENGINE_SPEED, replace(load, required=True)))
+    rows = table.read.get(load.name, slice(None))
+    speed, values = table.columns["speed"][rows], table.columns[load.name][rows]
+    table = replace(table, columns={"speed": speed, load.name: values}, lines=table.lines[rows], read={})
     if (repeats := np.diff(speed) == 0).any():
         raise InputError(f"{table.where(int(repeats.argmax()) + 1)}: a second {load.name} for one speed. Keep one.")
     if speed[-1] < 30:
@@ -126,7 +101,7 @@ def read_dyno(path: str | Path) -> Table:
         raise InputError(f"{path}: the {load.name} is nowhere above zero. Give the full-load curve.")
     if "speed" in table.unitless:
         table.warnings.append(f"{path}: speed states no unit, so it is read as rad/s. For rpm, write 'speed [rpm]'.")
-    if load is _TORQUE:
+    if load is TORQUE:
         return table
     turning = speed > 0  # power says nothing about the torque at rest
     columns = {"speed": speed[turning], "torque": values[turning] / speed[turning]}
@@ -134,49 +109,63 @@ def read_dyno(path: str | Path) -> Table:
 
 
 def read_log(path: str | Path, mapping: Mapping[str, str], units: Mapping[str, str]) -> Table:
-    """A measurement: `time` from zero, any driver inputs (`throttle`, ...), and any of the signals in `units`.
+    """A measurement: `time` from zero, any driver inputs (`throttle`, ...), any `grade`, and any signals in `units`.
 
     `units` has the SI unit of each signal that may be there. `mapping` gives the file's header for those that it
-    names otherwise, with a unit if the file states none: {"chassis.speed": "vCar [km/h]"}.
+    names otherwise, with a unit if the file states none: {"chassis.speed": "vCar [km/h]"}. "#3" is the third column,
+    and "none" leaves one out.
     """
-    known = {column.name: column for column in (_TIME, *_DRIVER_INPUTS)}
-    short = {f"driver.{column.name}": column.name for column in _DRIVER_INPUTS}
-    known |= {name: Column(name, unit) for name, unit in units.items() if short.get(name, name) not in known}
+    known = {column.name: column for column in (TIME, *DRIVER_INPUTS)}
+    known |= {name: Column(name, unit) for name, unit in units.items() if _SHORT_NAMES.get(name, name) not in known}
     if "chassis.speed" in known:
-        aliases = ("speed", *_SPEED.aliases[1:])
+        aliases = ("speed", *MEASURED_SPEED)
         known["chassis.speed"] = Column("chassis.speed", "m/s", aliases, bare_peak=(0, 110), usual_unit="km/h")
+        known["grade"] = GRADE
     if "engine.speed" in known:
-        known["engine.speed"] = replace(_ENGINE_SPEED, name="engine.speed", minimum=-math.inf, bare_peak=(0, 2000))
-
-    # A mapped column goes by the file's name while it is read, so that one with our name cannot take its place.
-    ours: dict[str, str] = {}
-    for given, header in mapping.items():
-        name, theirs = short.get(given, given), split_header(header)[0]
-        if name not in known:
-            raise InputError(f"Cannot map column '{header}' to '{given}': no such signal. {suggest(given, known)}")
-        if ours.setdefault(theirs, name) != name:
-            raise InputError(f"Column '{theirs}' is mapped to both {ours[theirs]} and {name}. Keep one.")
-        known[name] = replace(known[name], name=theirs, aliases=(header,), required=True)
-    table = read_table(path, [column for name, column in known.items() if ours.get(column.name, name) == name])
-    columns = {ours.get(name, name): values for name, values in table.columns.items()}
-    unitless = {ours.get(name, name): header for name, header in table.unitless.items()}
-    if len(columns) == 1:
+        known["engine.speed"] = replace(ENGINE_SPEED, name="engine.speed", minimum=-math.inf, bare_peak=(0, 2000))
+    known = _mapped(known, mapping, _SHORT_NAMES)
+    table = table_from(_opened(path, known), list(known.values()), dispensable={"grade"})
+    if len(table.columns) == 1:
         raise InputError(f"{path}: no column is a driver input or a signal of ours. Map the file's names to ours.")
     table.warnings.extend(
         f"{path}: column '{header}' states no unit, so it is read as {known[name].unit}."
-        for name, header in unitless.items()
-        if known[name].unit not in ("1", "s") and short.get(header, header) != name
+        for name, header in table.unitless.items()
+        if known[name].unit not in ("1", "s") and _SHORT_NAMES.get(header, header) != name
     )
-    return _from_time_zero(replace(table, columns=columns, unitless=unitless))
+    return _from_time_zero(table)
+
+
+def _opened(path: str | Path, known: Mapping[str, Column]) -> Recording:
+    source = open_recording(Path(path), list(known.values()))
+    source.can_map = True
+    return source
+
+
+def _mapped(known: Mapping[str, Column], mapping: Mapping[str, str], others: Mapping[str, str]) -> dict[str, Column]:
+    """The columns under the headers that the user gives them. `others` are further names for ours."""
+    columns, ours = dict(known), dict[str, str]()
+    for given, header in mapping.items():
+        name, theirs = others.get(given, given), split_header(header)[0]
+        if name not in known:
+            raise InputError(f"Cannot map column '{header}' to '{given}': no such signal. {suggest(given, known)}")
+        if header.lower() == _NO_COLUMN and name != "time":
+            columns.pop(name, None)
+        elif ours.setdefault(theirs, name) != name:
+            raise InputError(f"Column '{theirs}' is mapped to both {ours[theirs]} and {name}. Keep one.")
+        else:
+            columns[name] = replace(known[name], mapped=header)
+    return columns
 
 
 def _from_time_zero(table: Table) -> Table:
-    time = table.columns["time"]
+    time, per_second = table.columns["time"], 1.0
+    if "time" in table.unitless:  # counted from 1970, its size tells the unit
+        per_second = next((scale for scale in (1e3, 1e6, 1e9) if 1e9 < time[0] / scale < 4e9), 1.0)
     # Rounded to the digits that the stamps can hold, since 100.1 - 100 is not quite 0.1.
     decimals = min(12, 15 - math.floor(math.log10(np.abs(time).max()) + 0.5))
-    time = np.round(time - time[0], decimals)
+    time = np.round(time - time[0], decimals) / per_second
     steps = np.diff(time)
-    if "time" in table.unitless and time[-1] >= 1000 and steps[steps > 0].min() >= 10:
+    if "time" in table.unitless and per_second == 1 and time[-1] >= 1000 and steps[steps > 0].min() >= 10:
         table.warnings.append(
             f"{table.path}: time states no unit, so it is read as seconds, and spans {time[-1]:g} s. "
             "For milliseconds, write 'time [ms]'."

@@ -1,216 +1,214 @@
-"""Finds the table in a CSV file: its separator, header, units and rows."""
+"""A table in lines of text, with a column for each channel or a row for each reading. It is read block by block."""
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, compress, islice, repeat
+from operator import itemgetter
 from pathlib import Path
 
-from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.readers.tables.columns import Column, HeaderMatcher, Match, split_header, unit_text
-from driveline_fmu.readers.text_file import read_text
-from driveline_fmu.units import conversion, is_unit
+import numpy as np
 
-_SEPARATORS = ("\t", ";", ",", "|", " ")
-_LONGEST_PREAMBLE = 1000
-_NUMERIC = re.compile(r"\s*[-+−(]?[.,]?\d")
+from driveline_fmu.errors import InputError
+from driveline_fmu.readers.tables.cells import NO_READING, Cells
+from driveline_fmu.readers.tables.columns import Column, key, unit_text
+from driveline_fmu.readers.tables.header import LONGEST_PREAMBLE, NOT_A_ROW, Header, Record, is_numeric, split
+from driveline_fmu.readers.tables.recording import Channel, Heading, Recording, Samples
+
+MOST_TYPED_ROWS = 9
+_BLOCK_ROWS, _LONGEST_FOOTER = 10_000, 200
+_NO_DIGIT = re.compile(r"\n[^\d\n]*\n")
 _OPEN_QUOTE = re.compile(r'(?:^|[,;\t])\s*"(?:[^"]|"")*$')
 _CLOSING_QUOTE = re.compile(r'(?:[^"]|"")*(?<![,;\t])"\s*(?:[,;\t]|$)')
-_NOT_A_ROW = re.compile(r"""[\s,;|"']*(?:$|#(?![A-Z/]+[!?0]|N/A|#)|//|```|[-=:|+ ]{5,}$)""")
 
 
-@dataclass(frozen=True)
-class Source:
-    """Where a column is in the file. `unit` is empty if the file states none."""
+class Sheet(Recording):
+    """The rows under the header that best matches `columns`. They can be read once."""
 
-    index: int
-    header: str
-    unit: str
+    def __init__(self, path: Path, lines: Iterable[str], columns: Sequence[Column], separator: str = "") -> None:
+        super().__init__(path, columns[0])
+        records = chain.from_iterable(self._records(iter(lines)))
+        head = list(islice(records, 2 * LONGEST_PREAMBLE))
+        if not head:
+            raise InputError(f"{path} is empty.")
+        self.header = header = Header(head, columns, separator)
+        self.header_place, self.decimal_point = self.where(header.line), header.separator == ","
+        self.headings = self._columns = header.headings()
+        self._body = chain(head[header.end :], records)
+        self._remarks: list[int] = []
+        self.warnings += [
+            f"{self.where(n)}: this row has no {columns[0].name}, and is ignored." for n in header.ignored_lines
+        ]
+        if len(head) - header.end <= MOST_TYPED_ROWS:
+            self.typed_rows = {line: split(text, header.separator) for line, text in head[header.end :]}
+        self._by_channel: list[Samples] = []
+        if header.reading_columns and self.has(self.abscissa):
+            self._sort_readings()
 
+    def read(self, channels: Sequence[Channel]) -> list[Samples]:
+        if self._by_channel:
+            found = [(channel, self._by_channel[channel.heading.index]) for channel in channels]
+            return [replace(samples, channels=[*samples.channels, channel]) for channel, samples in found]
+        clocks = self._clocks()
+        groups: dict[int, list[Channel]] = {}
+        for channel in channels:
+            clock = next((c for c in reversed(clocks) if c.heading.index < channel.heading.index), clocks[0])
+            groups.setdefault(clock.heading.index, [clock]).append(channel)
+        members = list(groups.values()) or [clocks[:1]]
+        cells = {channel.heading.index: Cells() for group in members for channel in group}
+        lines = array("q")
+        for numbers, block in self._blocks(list(cells)):
+            lines.extend(numbers)
+            for column, texts in zip(cells.values(), block, strict=True):
+                column.extend(texts)
+        return [Samples(group, [cells[c.heading.index] for c in group], np.array(lines)) for group in members]
 
-class Sheet:
-    """A file's rows as text, under the header that best matches `columns`."""
+    def _clocks(self) -> list[Channel]:
+        """One, or where a logger repeats it, one in front of each group of channels."""
+        ranked = [(standing, clock) for standing, clock in self.ranked(self.abscissa) if not clock.heading.blank]
+        marks = [(standing, key(clock.heading.label)) for standing, clock in ranked]
+        alike = [clock for mark, (_, clock) in zip(marks, ranked, strict=True) if mark == marks[0]]
+        places = sorted(clock.heading.index for clock in alike)
+        if self.abscissa.unit == "s" and len(alike) > 1 and min(np.diff(places)) > 1:
+            return [self.checked(clock) for clock in sorted(alike, key=lambda clock: clock.heading.index)]
+        return [self.choose(self.abscissa)]
 
-    def __init__(self, path: Path, columns: Sequence[Column]) -> None:
-        self.path = path
-        self.warnings: list[str] = []
-        self._abscissa = columns[0]
-        self._matcher = HeaderMatcher(columns)
-        records = list(self._records(read_text(path, "CSV")))
-        position, self.separator = self._find_header(records)
-        self.header_line = records[position][0]
-        self.headers = _header_cells(records[position][1], self.separator)
-        self._matches = {i: match for i, header in enumerate(self.headers) if (match := self._matcher.match(header))}
-        self._rows = [record for record in records[position + 1 :] if not _NOT_A_ROW.match(record[1])]
-        self._units_row = self._take_units_row(records[position - 1][1] if position else "")
-        self._drop_footer()
+    def _sort_readings(self) -> None:
+        """Make a channel of each name that the rows give."""
+        clock, places = self.choose(self.abscissa), self.header.reading_columns
+        used = [clock.heading.index, *(places[name] for name in ("value", "channel", "unit") if name in places)]
+        found = defaultdict[tuple[str, str], tuple[Cells, Cells, "array[int]"]](lambda: (Cells(), Cells(), array("q")))
+        for numbers, (stamps, readings, names, *units) in self._blocks(used):
+            sorted_rows = defaultdict[tuple[str, str], list[int]](list)
+            for place, (name, unit) in enumerate(zip(names, units[0] if units else repeat(""), strict=False)):
+                sorted_rows[name.strip(), unit.strip()].append(place)
+            for channel, members in sorted_rows.items():
+                times, values, lines = found[channel]
+                times.extend([stamps[place] for place in members])
+                values.extend([readings[place] for place in members])
+                lines.extend(numbers[place] for place in members)
+        self._by_channel = [
+            Samples([clock], [times, values], np.array(lines)) for times, values, lines in found.values()
+        ]
+        self.headings = [
+            Heading(index, name, self.header.matcher.match(name, index), unit_text(unit))
+            for index, (name, unit) in enumerate(found)
+        ] + [replace(clock.heading, index=len(found))]
+        self.typed_rows = {}
 
-    def where(self, line: int) -> str:
-        return f"{self.path}, line {line}"
+    def _blocks(self, used: list[int]) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
+        """Line numbers, and the cells of the `used` columns, of which the first is an abscissa."""
+        width = max(heading.index for heading in self._columns if heading.label or heading.index in used) + 1
+        waiting, has_rows = list(islice(self._body, _LONGEST_FOOTER)), False
+        while waiting:
+            block = waiting + list(islice(self._body, _BLOCK_ROWS))
+            if len(block) == len(waiting) + _BLOCK_ROWS:
+                block, waiting = block[:-_LONGEST_FOOTER], block[-_LONGEST_FOOTER:]
+                found = self._all_at_once(block, used, width) or self._row_by_row(block, used, width)
+            else:
+                block, waiting = [record for record in block if not NOT_A_ROW.match(record[1])], []
+                found = self._row_by_row(self._without_footer(block, max(used)), used, width)
+            has_rows = has_rows or bool(found[0])
+            yield found
+        if not has_rows:
+            raise InputError(f"{self.header_place}: there are no rows of numbers below the header.")
+        if self._remarks:
+            more = f", as are {len(self._remarks) - 1} more" * (len(self._remarks) > 1)
+            self.warnings.append(f"{self.where(self._remarks[0])}: this row is a remark, and is ignored{more}.")
 
-    def has(self, column: Column) -> bool:
-        return any(match.column.name == column.name for match in self._matches.values())
+    def _all_at_once(
+        self, block: list[Record], used: list[int], width: int
+    ) -> tuple[list[int], list[list[str]]] | None:
+        """The quick way, if the block holds nothing but rows of one width."""
+        lines, texts = (list(map(itemgetter(part), block)) for part in (0, 1))
+        separator = self.header.separator
+        whole = separator.join(texts)
+        if "#" in whole or "//" in whole or not self.header.texts.isdisjoint(texts):
+            return None
+        if '"' in whole or separator == " ":
+            if max(map(len, texts)) >= csv.field_size_limit() or ('"' in whole and separator == " "):
+                return None
+            quoted = csv.reader(texts, delimiter=separator, skipinitialspace=True)
+            rows = list(map(str.split, texts) if separator == " " else quoted)
+            lengths, cells = set(map(len, rows)), list(chain.from_iterable(rows))
+        else:
+            lengths, cells = (
+                {count + 1 for count in set(map(str.count, texts, repeat(separator)))},
+                whole.split(separator),
+            )
+        length = lengths.pop()
+        if lengths or len(cells) != length * len(texts) or length <= max(used) or (separator == " " and length < width):
+            return None
+        columns = [cells[index::length] for index in used]
+        surplus = any("".join(cells[index::length]).strip() for index in range(width, length))
+        return None if surplus or _NO_DIGIT.search("\n".join(["", *columns[0], ""])) else (lines, columns)
 
-    def unknown_headers(self) -> dict[int, str]:
-        return {i: header for i, header in enumerate(self.headers) if header and i not in self._matches}
-
-    def missing(self, *choices: Column) -> InputError:
-        """The error for a header that has none of `choices`."""
-        names = " or ".join(f"'{column.name}'" for column in choices)
-        found = ", ".join(f"'{header[:40]}'" for header in self.headers[:12] if header)
-        message = f"{self.where(self.header_line)}: there is no column {names}. The header has {found}."
-        for header in self.unknown_headers().values():
-            advice = suggest(split_header(header)[0], [column.name for column in choices])
-            if advice.startswith("Did"):
-                return InputError(f"{message} '{header}' is not known. {advice}")
-        return InputError(f"{message} Name the columns in a row above the numbers.")
-
-    def source(self, column: Column) -> Source:
-        """The file's column for `column`. Of several, one with a fitting unit wins, then the likeliest name."""
-        ranked = []
-        for index, match in self._matches.items():
-            if match.column.name == column.name:
-                unit = self._unit(index, match)
-                fits = not unit or is_unit(unit, like=column.unit)
-                ranked.append(((not fits, match.rank), index, unit))
-        if not ranked:
-            raise self.missing(column)
-        (rank, index, unit), *others = sorted(ranked)
-        where, header = self.where(self.header_line), self.headers[index]
-        for other_rank, other, _ in others:
-            both = f"{where}: columns {index + 1} ('{header}') and {other + 1} ('{self.headers[other]}')"
-            if other_rank == rank:
-                raise InputError(f"{both} both give {column.name}. Remove or rename one.")
-            self.warnings.append(f"{both} both give {column.name}; the latter is ignored.")
-        try:
-            conversion(unit or column.unit, column.unit)
-        except InputError as error:
-            raise InputError(f"{where}: column '{header}': {error}") from None
-        return Source(index, header, unit)
-
-    def cells(self, indices: Sequence[int]) -> tuple[list[int], list[list[str]]]:
-        """The rows' line numbers, and the cells of each column asked for."""
-        width = max(i for i, header in enumerate(self.headers) if header) + 1
-        lines: list[int] = []
-        flat: list[str] = []
-        for line, text in self._rows:
-            row = _split(text, self.separator)
-            if len(row) != width:
-                self._check_width(line, row, width)
-                row += [""] * (width - len(row))
-            if row[indices[0]].strip() != self.headers[indices[0]]:  # some exports repeat the header on each page
+    def _row_by_row(self, block: list[Record], used: list[int], width: int) -> tuple[list[int], list[list[str]]]:
+        header, lines, rows = self.header, [], []
+        for line, text in block:
+            if text in header.texts or NOT_A_ROW.match(text):  # some exports repeat the header on each page
+                continue
+            row = split(text, header.separator)
+            if (len(row) == width or self._fits(line, row, width)) and row[used[0]].strip() != (
+                header.names[used[0]] or None
+            ):
                 lines.append(line)
-                flat += [row[i] for i in indices]
-        if not lines:
-            raise InputError(f"{self.where(self.header_line)}: there are no rows of numbers below the header.")
-        return lines, [flat[i :: len(indices)] for i in range(len(indices))]
+                rows.append(row)
+        return lines, [[row[index] for row in rows] for index in used]
 
-    def _check_width(self, line: int, row: list[str], width: int) -> None:
+    def _fits(self, line: int, row: list[str], width: int) -> bool:
+        """Fill up a short row. False for a remark among the numbers."""
+        separator = self.header.separator
+        if len(row) == 1 and re.match(r"\s*[^\W\d]{2}.* ", row[0]) and not self.typed_rows:
+            self._remarks.append(line)
+            return False
         surplus = [cell for cell in row[width:] if cell.strip()]
-        shifted = len(row) > len(self.headers) or (self.separator == "," and any(map(str.isdigit, surplus)))
-        if (surplus and shifted) or (self.separator == " " and len(row) < width):
+        shifted = len(row) > len(self._columns) or (separator == "," and any(map(str.isdigit, surplus)))
+        if (surplus and shifted) or (separator == " " and len(row) < width):
             advice = (
                 "If its numbers have decimal or thousands commas, separate the columns by semicolons."
-                if self.separator == ","
+                if separator == ","
                 else "Give every column a name, and every row one cell for each."
             )
             count = min(len(row), width) + len(surplus)
             raise InputError(f"{self.where(line)}: this row has {count} cells, but the header has {width}. {advice}")
+        row += [""] * (width - len(row))
+        return True
 
-    def _records(self, text: str) -> Iterator[tuple[int, str]]:
-        """Numbered lines that are not blank, joined where a quoted cell has line breaks in it."""
-        lines = text.split("\n")
-        for index, line in enumerate(lines):
-            if line.count('"') % 2 and _OPEN_QUOTE.search(line) and not line.startswith("#"):
-                last = index
-                while line.count('"') % 2:
-                    last += 1
-                    if last == len(lines) or ('"' in lines[last] and not _CLOSING_QUOTE.match(lines[last])):
-                        raise InputError(f'{self.where(index + 1)}: a quote (") is opened and not closed.')
-                    line, lines[last] = f"{line} {lines[last]}", ""
-            if line.strip():
-                yield index + 1, line
-
-    def _find_header(self, records: list[tuple[int, str]]) -> tuple[int, str]:
-        """The row above the numbers that names the most columns, and the separator under which it does."""
-        best, found = (0, 0), (0, ",")
-        for position, (_, text) in enumerate(records[:_LONGEST_PREAMBLE]):
-            if best[0] > 1 and _NUMERIC.match(text.lstrip('"')):
-                break
-            below = [row for _, row in records[position + 1 : position + 12] if not _NOT_A_ROW.match(row)]
-            for separator in _SEPARATORS:
-                if separator not in text or not re.search("[^\\W\\deE]", text):
-                    continue
-                cells = _header_cells(text, separator)
-                if not any(sum(map(_is_numeric, _split(row, separator))) > 1 for row in below) and separator == " ":
-                    continue
-                names = {match.column.name for cell in cells if (match := self._matcher.match(cell))}
-                # A title or a comment may name columns too, but has no row of the same width right below it.
-                score = len(names), int(any(len(_split(row, separator)) == len(cells) for row in below[:1]))
-                if names and (score > best or (score == best and position > found[0])):
-                    best, found = score, (position, separator)
-        return found if best[0] else (0, max(_SEPARATORS[:-1], key=records[0][1].count))
-
-    def _take_units_row(self, above: str) -> list[str]:
-        """The units, from among the rows of text below the header, which are removed, or from the row above it."""
-        abscissas = [i for i, match in self._matches.items() if match.column.name == self._abscissa.name]
-
-        def states_units(row: list[str]) -> bool:
-            stated = [unit_text(cell) for cell in _at(row, abscissas) if re.search("[a-zA-Z]", cell)]
-            return any(is_unit(unit, like=self._abscissa.unit) for unit in stated)
-
-        units: list[str] = []
-        while self._rows:
-            row = _split(self._rows[0][1], self.separator)
-            if any(map(_is_numeric, row)) and not states_units(row):
-                break
-            line, _ = self._rows.pop(0)
-            stated = [unit_text(cell) for cell in _at(row, list(self._matches))]
-            if not units and (states_units(row) or any(unit and is_unit(unit) for unit in stated)):
-                units = row
-            elif any(stated):
-                self.warnings.append(f"{self.where(line)}: this row has no numbers or known units, and is ignored.")
-        row = _split(above, self.separator)
-        return row if not units and len(row) == len(self.headers) and states_units(row) else units
-
-    def _drop_footer(self) -> None:
-        while self._rows:
-            row = [cell for cell in _split(self._rows[-1][1], self.separator) if cell.strip()]
+    def _without_footer(self, block: list[Record], last_used: int) -> list[Record]:
+        separator = self.header.separator
+        while block:
+            row = [cell for cell in split(block[-1][1], separator) if cell.strip().lower() not in NO_READING]
             summary = row and re.match(r"(?i)\s*(total|sum|mean|average|avg|min|max|count)", row[0])
-            if any(map(_is_numeric, row)) and not summary:
+            if any(map(is_numeric, row)) and not summary:
                 break
-            self.warnings.append(f"{self.where(self._rows.pop()[0])}: this row below the table is ignored.")
+            self.warnings.append(f"{self.where(block.pop()[0])}: this row below the table is ignored.")
+        widths = [len(split(text, separator)) for _, text in block[-6:]]
+        usual = min((width for width in widths[:-1] if width > 1), default=0)
+        if not self.typed_rows and widths and widths[-1] <= last_used < usual:
+            self.warnings.append(f"{self.where(block.pop()[0])}: the last row is cut short, and is ignored.")
+        return block
 
-    def _unit(self, index: int, match: Match) -> str:
-        if match.column.integer:
-            return ""
-        above, below = match.stated_unit, unit_text("".join(self._units_row[index : index + 1]))
-        if above and below and not (is_unit(above, like=below) and abs(conversion(above, below)[0] - 1) < 1e-12):
-            raise InputError(
-                f"{self.where(self.header_line)}: column '{self.headers[index]}' is in '{above}', "
-                f"but the row of units says '{below}'. Keep the right one."
-            )
-        return above or below or match.implied_unit
+    def _records(self, lines: Iterator[str]) -> Iterator[Iterable[Record]]:
+        """Blocks of the numbered lines that are not blank, joined where a quoted cell has line breaks in it."""
+        first = 1
+        while block := list(islice(lines, _BLOCK_ROWS)):
+            if any(count % 2 for count in set(map(str.count, block, repeat('"')))):
+                self._join_quoted(block, lines, first)
+            yield compress(enumerate(block, first), map(str.strip, block))
+            first += len(block)
 
-
-def _split(text: str, separator: str) -> list[str]:
-    if separator == " ":
-        return [cell.strip('"') for cell in re.findall(r'"[^"]*"|\S+', text)]
-    if '"' in text and len(text) < csv.field_size_limit():
-        return next(csv.reader([text], delimiter=separator, skipinitialspace=True))
-    return text.split(separator)
-
-
-def _header_cells(text: str, separator: str) -> list[str]:
-    text = text.lstrip("#% ") if text.startswith(("# ", "% ")) else text
-    if separator == " ":
-        text = re.sub(r" +(?=[\[(])", "", text)
-    return [cell.strip() for cell in _split(text, separator)]
-
-
-def _is_numeric(cell: str) -> bool:
-    return _NUMERIC.match(cell) is not None
-
-
-def _at(row: list[str], indices: list[int]) -> list[str]:
-    return [row[i].strip() for i in indices if i < len(row)]
+    def _join_quoted(self, block: list[str], following: Iterator[str], first: int) -> None:
+        for index, line in enumerate(block):
+            if line.count('"') % 2 and _OPEN_QUOTE.search(line) and not line.startswith("#"):
+                last, quotes = index, 1
+                while quotes % 2:
+                    last += 1
+                    block += islice(following, int(last == len(block)))
+                    if last == len(block) or ('"' in block[last] and not _CLOSING_QUOTE.match(block[last])):
+                        raise InputError(f'{self.where(first + index)}: a quote (") is opened and not closed.')
+                    quotes += block[last].count('"')
+                block[index : last + 1] = [" ".join(block[index : last + 1]), *[""] * (last - index)]

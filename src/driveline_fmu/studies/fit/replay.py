@@ -25,7 +25,7 @@ def replay(log: Log, request: Request, warnings: list[str]) -> tuple[Maneuver, b
     """
     car = request.car()
     named, train = car.maneuver if request.maneuver else None, car.driveline
-    columns = {name: log.columns[name] for name in ("time", *log.controls)}
+    columns = {name: log.columns[name] for name in ("time", *log.controls, "grade") if name in log.columns}
     road, engine = _road_speed(log, train), _first(log, "engine.speed")
     if "gear" not in columns and (gear := _steady_gear(log, car, named, road, engine)):
         columns["gear"] = np.full(len(columns["time"]), float(gear))

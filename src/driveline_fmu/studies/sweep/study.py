@@ -53,6 +53,7 @@ def sweep(
     *,
     vary: Mapping[str, str | Iterable[Any]],
     maneuver: str | Path | None = None,
+    columns: Mapping[str, str] | None = None,
     overrides: Mapping[str, Any] | None = None,
     step: float | str | None = None,
     stop_time: float | str | None = None,
@@ -77,7 +78,7 @@ def sweep(
         raise InputError("A sweep needs something to vary, such as --vary chassis.mass=1200,1300.")
     if scheduler is not None and workers is not None:
         raise InputError("--workers counts local processes, and a cluster has its own. Give it or --scheduler.")
-    request = Request(source, maneuver, overrides or {}, step, stop_time, interval, native)
+    request = Request(source, maneuver, overrides or {}, step, stop_time, interval, native, columns or {})
     patience = seconds_of_patience(timeout)
     with prepare(request) as experiment, ExitStack() as stack:
         design = Design(find_parameters(experiment, vary), list(vary.values()), samples, seed)
@@ -99,12 +100,12 @@ def sweep(
                 progress(done / len(design))
         _check_key(rank_by, journal)
 
-        columns = _columns(design, journal)
+        table = _columns(design, journal)
         title = f"{experiment.name}: {car.maneuver.name}" if car else experiment.name
-        warnings += _tally(columns["error"], "failed") + _tally(columns["warnings"], "warned")
+        warnings += _tally(table["error"], "failed") + _tally(table["warnings"], "warned")
         if out is not None:
-            write_report(folder / REPORT, sweep_report(title, design, columns, rank_by, team, warnings))
-        return Sweep(title, columns, resumed, warnings)
+            write_report(folder / REPORT, sweep_report(title, design, table, rank_by, team, warnings))
+        return Sweep(title, table, resumed, warnings)
 
 
 def _identity(experiment: Experiment, shipment: Shipment, design: Design) -> str:

@@ -1,0 +1,68 @@
+"""Times of day and dates, as seconds."""
+
+import contextlib
+import re
+from datetime import UTC, datetime
+
+import numpy as np
+from dateutil import parser
+from numpy.typing import NDArray
+
+from driveline_fmu.errors import InputError
+
+_SECONDS = re.compile(r"(\d:[0-5]?\d:)([0-5]?\d(?!\d))(?:[.,:](\d+))?")
+_LAST_SECONDS = re.compile(r"[0-5]\d(?:\.\d+)?Z?").fullmatch
+_HOURS = re.compile(r"(\d+):(\d+):00")
+_MINUTES = re.compile(r"(\d+):([0-5]\d[.,]\d+)")
+_NO_DATE = datetime(1970, 1, 1)
+
+
+class Clock:
+    """Reads one column's stamps. Each minute is parsed once, since a date parser is far too slow for every row."""
+
+    def __init__(self, day_first: bool) -> None:
+        self._day_first = day_first
+        self._minutes: dict[str, float] = {}
+        self._starts: dict[str, float] = {}  # the same, by the text in front of the seconds
+        self._period = 0.0
+        self.has_dates = False  # that could have the day or the month first
+
+    def seconds(self, cell: str) -> float:
+        start, _, end = cell.rpartition(":")
+        if (base := self._starts.get(start)) is not None and _LAST_SECONDS(end):  # the quick way, for the usual form
+            return base + float(end.rstrip("Z"))
+        if found := _SECONDS.search(cell):
+            minute = f"{cell[: found.end(1)]}00{cell[found.end() :]}"
+            if minute not in self._minutes:
+                self._minutes[minute] = self._parse(minute.strip())
+            if cell[found.end() :] in ("", "Z"):
+                self._starts[cell[: found.end(1) - 1]] = self._minutes[minute]
+            return self._minutes[minute] + float(f"{found[2]}.{found[3] or 0}")
+        if found := _MINUTES.fullmatch(cell):
+            self._period = self._period or 3600.0
+            return int(found[1]) * 60 + float(found[2].replace(",", "."))
+        return self._parse(cell)
+
+    def unwrapped(self, seconds: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Running on where a clock with no date has passed midnight, or one with no hours the full hour."""
+        if self._period:
+            known = np.flatnonzero(~np.isnan(seconds))
+            falls = -np.diff(seconds[known], prepend=0) / self._period
+            seconds[known] += self._period * np.cumsum((falls > 0.95) & (falls < 1))
+        return seconds
+
+    def _parse(self, text: str) -> float:
+        if found := _HOURS.fullmatch(text):
+            self._period = 86400.0
+            return int(found[1]) * 3600.0 + int(found[2]) * 60
+        with contextlib.suppress(ValueError):
+            moment = datetime.fromisoformat(text)
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        if re.search(r"\d:\d\d?:\d|\d[-./ ]\w+[-./ ]\d.* \d+:\d\d", text):
+            with contextlib.suppress(ValueError, OverflowError):
+                text = re.sub(r"(GMT|UTC)(?=[-+])", "", text)  # dateutil would turn that sign round
+                day_first = self._day_first and not re.match(r"\d{4}", text)
+                moment = parser.parse(text, default=_NO_DATE, dayfirst=day_first, tzinfos=lambda _, offset: offset or 0)
+                self.has_dates, self._period = True, 86400.0 * (moment.year == _NO_DATE.year)
+                return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        raise InputError("write a time as seconds, as h:mm:ss, or like 2024-03-01 14:05:09.25.")
