@@ -1,22 +1,40 @@
 """Where bundled files are, and how files are written so that none is left half done."""
 
+import errno
 import hashlib
 import io
 import uuid
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from driveline_fmu.errors import InputError
 
 PACKAGE = Path(__file__).parent
 DEFAULT_VEHICLE = "m3-e30"
+_read: ContextVar[set[Path]] = ContextVar("read")
 
 
 def models_folder() -> Path:
     """The bundled vehicles and maneuvers: inside the package once installed, beside `src` in a checkout."""
     installed = PACKAGE / "models"
     return installed if installed.is_dir() else PACKAGE.parents[1] / "models"
+
+
+def note_read(path: Path) -> None:
+    """Whatever opens a user's file calls this, so that no output replaces it."""
+    _read.get(set()).add(path)
+
+
+@contextmanager
+def noting_reads() -> Iterator[set[Path]]:
+    token = _read.set(set())
+    try:
+        yield _read.get()
+    finally:
+        _read.reset(token)
 
 
 def write_file(path: Path, content: str | bytes) -> Path:
@@ -30,8 +48,14 @@ def write_file(path: Path, content: str | bytes) -> Path:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose a folder that you may write to.") from error
+        raise write_error(path, error) from error
     return path
+
+
+def write_error(path: Path, error: OSError) -> InputError:
+    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    remedy = "Make room" if is_full else "Close it in other programs"
+    return InputError(f"Cannot write {path}: {error.strerror}. {remedy}, or choose a folder that you may write to.")
 
 
 def zipped(members: Mapping[str, str | bytes]) -> bytes:

@@ -35,6 +35,7 @@ def run(
             native=native,
             out=out,
             progress=progress,
+            warn=lambda text: options.show_warnings([text]),
         )
     options.show_warnings(done.warnings)
     typer.secho(done.title, bold=True)

@@ -19,6 +19,7 @@ from lxml import etree
 
 from driveline_fmu.cache import cache_folder
 from driveline_fmu.errors import InputError, suggest
+from driveline_fmu.files import note_read
 
 Element = Any  # lxml's
 
@@ -113,6 +114,7 @@ class Workspace:
         self._bytes = self._files = self._archives = 0
 
     def unpack(self, path: Path, label: str) -> ArchiveMember:
+        note_read(path)
         # Numbered, since an archive's own name may hold characters that crash pythonfmu.
         self._archives += 1
         root = self.folder / str(self._archives)

@@ -2,17 +2,16 @@
 
 import math
 import os
-import signal
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from ctypes import c_double
 from dataclasses import dataclass
 from fractions import Fraction
-from types import FrameType, MappingProxyType
+from types import MappingProxyType
 
 from driveline_fmu.cosim.exchange import Exchange, Recorder, Stimuli
+from driveline_fmu.cosim.interrupts import deferred_interrupts
 from driveline_fmu.cosim.slaves import EndedEarly, RunningFmu, perform
 from driveline_fmu.cosim.structure import Fmu, FmuSystem, FmuVariable, Value
 from driveline_fmu.cosim.variables import can_start, checked, is_numeric
@@ -93,7 +92,7 @@ def simulate(
     clock = c_double(grid.start)
     slaves: dict[str, RunningFmu] = {}
     with ExitStack() as cleanup:
-        interrupts = cleanup.enter_context(_deferred_interrupts())
+        interrupts = cleanup.enter_context(deferred_interrupts())
         cleanup.enter_context(quiet_fmus())
         try:
             for component in system.components:
@@ -245,30 +244,3 @@ def quiet_fmus() -> Iterator[None]:
     finally:
         if not was_set:
             os.environ.pop(_QUIET, None)
-
-
-@contextmanager
-def _deferred_interrupts() -> Iterator[list[Callable[[], object]]]:
-    """Hold Ctrl-C back in the list, since raised inside a pythonfmu FMU it is fatal and frees memory twice."""
-    pending: list[Callable[[], object]] = []
-    previous = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(previous):
-        yield pending
-        return
-    since = 0.0
-
-    def hold(number: int, frame: FrameType | None) -> None:
-        nonlocal since
-        if not pending:
-            since = time.monotonic()
-            pending.append(lambda: previous(number, None))
-        elif time.monotonic() - since > 1:  # the step is not going to end
-            previous(number, frame)
-
-    signal.signal(signal.SIGINT, hold)
-    try:
-        yield pending
-    finally:
-        signal.signal(signal.SIGINT, previous)
-        if pending:
-            pending.pop()()

@@ -6,6 +6,7 @@ from pathlib import Path
 import chardet
 
 from driveline_fmu.errors import InputError, suggest
+from driveline_fmu.files import note_read
 
 OFFICE_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
@@ -42,6 +43,7 @@ def text_blocks(path: Path, kind: str) -> Iterator[str]:
 
 def first_bytes(path: Path, kind: str) -> bytes:
     """Enough of the file to tell its format by."""
+    note_read(path)
     try:
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give the path of a {kind} file.")

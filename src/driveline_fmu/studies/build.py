@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from driveline_fmu.assembly.car import Car
 from driveline_fmu.assembly.fused import NOT_FUSED, VEHICLE, fuse, left_out, vehicle_fmu
 from driveline_fmu.assembly.model_files import bundled
 from driveline_fmu.assembly.package import blueprint, native_package, package
@@ -17,6 +18,7 @@ from driveline_fmu.export.native import ALL_PLATFORMS, build_native_fmu
 from driveline_fmu.files import DEFAULT_VEHICLE, write_file
 from driveline_fmu.readers.toml_file import read_toml
 from driveline_fmu.studies.experiment import prepare
+from driveline_fmu.studies.outputs import guarded_outputs
 from driveline_fmu.studies.request import Request
 
 
@@ -41,21 +43,50 @@ def build(
     fmus, packages = (Path("fmus"), Path("ssp")) if out is None else (Path(out), Path(out))
     if not native and (not sources or tuple(platforms) != ALL_PLATFORMS):
         raise InputError("Platforms and sources can be chosen for native FMUs only. Add --native.")
-    if request.is_archive:
-        given = Path(source)
-        if not native or given.suffix.lower() != ".ssp":
-            raise InputError(f"{given.name} is built already. An .ssp can only be made into one FMU, with --native.")
-        with prepare(request) as experiment:
-            system, case = experiment.outline, experiment.case()
-            starts, replaced = start_values(system, case.values)
-            for component in system.components:
-                component.values = starts[component.name]
-            fused = fuse(system, given.stem, platforms=platforms, sources=sources, car=case.car)
-        for warning in replaced + left_out(system):
-            warn(warning)
-        return [write_file(fmus / f"{given.stem}.fmu", fused)]
+    with guarded_outputs() as outputs:
+        if request.is_archive:
+            given = Path(source)
+            if not native or given.suffix.lower() != ".ssp":
+                raise InputError(
+                    f"{given.name} is built already. An .ssp can only be made into one FMU, with --native."
+                )
+            files, unpacked = {fmus / f"{given.stem}.fmu": _fused(request, platforms, sources, warn)}, {}
+        else:
+            car = request.car()
+            files = _archives(car, native, platforms, sources, fmus, packages, warn)
+            structure = structure_files(blueprint(car)) if out is None else {}  # to be read and tracked
+            unpacked = {packages / car.vehicle.name / name: content for name, content in structure.items()}
+        changed = {p: new for p, new in (files | unpacked).items() if not p.is_file() or p.read_bytes() != new}
+        outputs.claim(changed)
+        for path, content in changed.items():
+            write_file(path, content)
+        whole = fmus / f"{VEHICLE}.fmu"
+        if not request.is_archive and whole not in files and outputs.remove_stale(whole):
+            warn(f"{whole} came from an earlier build, and is removed.")
+    return list(files)
 
-    car = request.car()
+
+def _fused(request: Request, platforms: Sequence[str], sources: bool, warn: Callable[[str], None]) -> bytes:
+    with prepare(request) as experiment:
+        system, case = experiment.outline, experiment.case()
+        starts, replaced = start_values(system, case.values)
+        for component in system.components:
+            component.values = starts[component.name]
+        fused = fuse(system, Path(request.source).stem, platforms=platforms, sources=sources, car=case.car)
+    for warning in replaced + left_out(system):
+        warn(warning)
+    return fused
+
+
+def _archives(
+    car: Car,
+    native: bool,
+    platforms: Sequence[str],
+    sources: bool,
+    fmus: Path,
+    packages: Path,
+    warn: Callable[[str], None],
+) -> dict[Path, bytes]:
     for warning in car.settings.warnings + [NOT_FUSED] * bool(native and car.vehicle.suppliers):
         warn(warning)
     files = {
@@ -67,11 +98,7 @@ def build(
     if native and not car.vehicle.suppliers:
         files[fmus / f"{VEHICLE}.fmu"] = vehicle_fmu(car, platforms, sources)
     files[packages / f"{car.vehicle.name}.ssp"] = native_package(car, platforms, sources) if native else package(car)
-    written = [write_file(path, content) for path, content in files.items()]
-    if out is None:  # unpacked as well, to be read and tracked
-        for name, content in structure_files(blueprint(car)).items():
-            write_file(packages / car.vehicle.name / name, content)
-    return written
+    return files
 
 
 def list_models() -> dict[str, dict[str, str]]:

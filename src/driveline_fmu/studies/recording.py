@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import io
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
@@ -11,7 +12,7 @@ import numpy as np
 import orjson
 from numpy.typing import ArrayLike
 
-from driveline_fmu.errors import InputError
+from driveline_fmu.files import write_error
 from driveline_fmu.studies.results import BLOCK_ROWS, Floats, Results, Spool
 
 
@@ -74,41 +75,51 @@ class ResultsWriter(_Recorder):
     def __init__(self, path: str | Path, names: Sequence[str], every: int = 1) -> None:
         super().__init__(names)
         self._path, self._every, self._held_back = Path(path), every, b""
-        self._spool = Spool()
+        self._spool, self._size = Spool(), 0
 
     def __enter__(self) -> Self:
         header = io.StringIO()
         csv.writer(header, lineterminator="\n").writerow(map(safe_cell, self._names))
         with self._explaining():
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._file = self._path.open("wb")
-            self._size = self._file.write(header.getvalue().encode())
-            self._file.flush()
+            self._file = self._path.open("wb", buffering=0)
+            self._size = self._write(header.getvalue().encode())
         return self
 
     def __exit__(self, *_: object) -> None:
         try:
             self._flush()
             with self._explaining():
-                self._size += self._file.write(self._held_back)
-                self._file.flush()
+                self._size = self._write(self._held_back)
         finally:
-            with contextlib.suppress(OSError):  # a full disk has been reported already
-                self._file.close()
-            with contextlib.suppress(OSError), self._path.open("r+b") as file:
-                file.truncate(self._size)
+            with contextlib.suppress(OSError), self._file:
+                self._file.truncate(self._size)
 
     def _store(self, block: Floats) -> None:
         earlier = sum(rows for _, rows in self._spool.blocks)
         text = _csv_rows(block[-earlier % self._every :: self._every])
         self._held_back = _csv_rows(block[-1:]) if (earlier + len(block) - 1) % self._every else b""
+        # Ctrl-C may land anywhere in here. Until the last line, a second try writes over the first.
         with self._explaining():
-            # Ctrl-C may land anywhere in here. Until the last line, a second try writes over the first.
-            self._file.seek(self._size)
-            self._file.write(text)
-            self._file.flush()
-            blocks = self._spool.write(block)
-        self._size, self._spool.blocks, self._count = self._size + len(text), blocks, 0
+            size = self._write(text)
+            try:
+                blocks = self._spool.write(block)
+            except OSError as error:
+                self._size, self._count, self._held_back = size, 0, b""
+                raise write_error(Path(tempfile.gettempdir()), error) from error
+        self._size, self._spool.blocks, self._count = size, blocks, 0
+
+    def _write(self, text: bytes) -> int:
+        """After the rows so far, giving the new size. If the disk fills up, the whole rows that did fit count."""
+        written = 0
+        self._file.seek(self._size)
+        try:
+            while written < len(text):
+                written += self._file.write(memoryview(text)[written:])
+        except OSError:
+            self._size, self._count, self._held_back = self._size + text.rfind(b"\n", 0, written) + 1, 0, b""
+            raise
+        return self._size + written
 
     def _column(self, index: int) -> Floats:
         return self._spool.column(index)
@@ -118,9 +129,7 @@ class ResultsWriter(_Recorder):
         try:
             yield
         except OSError as error:
-            raise InputError(
-                f"Cannot write {self._path}: {error.strerror}. Close it in other programs, or choose another folder."
-            ) from error
+            raise write_error(self._path, error) from error
 
 
 def _csv_rows(block: Floats) -> bytes:

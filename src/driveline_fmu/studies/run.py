@@ -1,26 +1,33 @@
 """One run, from the request to the files."""
 
+import contextlib
 import json
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
+from driveline_fmu.assembly.fused import VEHICLE
 from driveline_fmu.assembly.package import native_package
 from driveline_fmu.cosim.overrides import variable_behind
 from driveline_fmu.cosim.variables import checked, family
-from driveline_fmu.errors import SimulationError
+from driveline_fmu.errors import DrivelineError, InputError
 from driveline_fmu.export.native import this_platform
 from driveline_fmu.export.ssp_xml import parameter_set
 from driveline_fmu.files import DEFAULT_VEHICLE, write_file
 from driveline_fmu.modelling.declaration import Type, Variable
 from driveline_fmu.studies import run_report
-from driveline_fmu.studies.evaluation import Run, evaluate, figures
+from driveline_fmu.studies.evaluation import SUMMARY_FORMAT, Run, evaluate, figures
 from driveline_fmu.studies.experiment import Case, Experiment, prepare
+from driveline_fmu.studies.outputs import Outputs, guarded_outputs, require_room
 from driveline_fmu.studies.recording import MemoryRecorder, ResultsWriter
 from driveline_fmu.studies.report import Metric, Report, write_report
 from driveline_fmu.studies.request import Request
 from driveline_fmu.studies.summary import Summary
+
+RESULTS, SUMMARY, REPORT, OVERRIDES = "results.csv", "summary.json", "report.html", "results-overrides.ssv"
+_ROOM_FOR_A_REASON = 2000  # bytes
 
 
 def run(
@@ -35,37 +42,40 @@ def run(
     native: bool = False,
     out: str | Path | None = None,
     progress: Callable[[float], None] | None = None,
+    warn: Callable[[str], None] = warnings.warn,
 ) -> Run:
     """Run a bundled vehicle, a vehicle file, an SSP package or an FMU.
 
     `overrides` maps COMPONENT.VARIABLE to a number in SI or a text with its unit. `columns` maps our names to the
     headers of a trace. With `out`, the package, results.csv, summary.json and report.html are written there, also if
-    the run fails or is interrupted. `progress` is told the share that is done.
+    the run fails or is interrupted. `progress` is told the share that is done, and `warn` what
+    cannot wait for the end.
     """
     request = Request(source, maneuver, overrides or {}, step, stop_time, interval, native, columns or {})
-    with prepare(request) as experiment:
-        case = experiment.case()
-        if out is None:
+    with guarded_outputs() as outputs, prepare(request) as experiment:
+        case, folder = experiment.case(), None if out is None else Path(out)
+        require_room(experiment, folder, warn)
+        if folder is None:
             recorder = MemoryRecorder(experiment.signals)
             outcome = experiment.simulate(case, _telling(recorder.add, experiment, progress))
             finished = evaluate(experiment, case, recorder.results(), outcome.wall_time, outcome.warnings)[0]
             return replace(finished, results=finished.results.thinned(experiment.samples_per_row))
 
-        folder = Path(out)
-        _keep_archive(request, experiment, folder)
-        _keep_overrides(experiment, case, folder / "results-overrides.ssv")
-        with ResultsWriter(folder / "results.csv", experiment.signals, experiment.samples_per_row) as writer:
-            for stale in ("summary.json", "report.html"):  # they would describe another run's results
-                (folder / stale).unlink(missing_ok=True)
-            try:
+        _begin(request, experiment, case, outputs, folder)
+        writer = ResultsWriter(folder / RESULTS, experiment.signals, experiment.samples_per_row)
+        try:
+            with writer:
                 outcome = experiment.simulate(case, _telling(writer.add, experiment, progress))
-            except (SimulationError, KeyboardInterrupt) as stop:
+            finished, summary = evaluate(experiment, case, writer.results(), outcome.wall_time, outcome.warnings)
+            _write(folder, experiment, case, finished, summary)
+        except (DrivelineError, KeyboardInterrupt) as stop:
+            failure = str(stop) or "The run was interrupted."
+            with contextlib.suppress(InputError, OSError):  # on a full disk, as much as fits
+                _leave_reason(folder, experiment, failure)
                 if len(writer.results()["time"]):
                     partial = evaluate(experiment, case, writer.results(), None, getattr(stop, "warnings", []))
-                    _write(folder, experiment, case, *partial, failure=str(stop) or "The run was interrupted.")
-                raise
-        finished, summary = evaluate(experiment, case, writer.results(), outcome.wall_time, outcome.warnings)
-        _write(folder, experiment, case, finished, summary)
+                    _write(folder, experiment, case, *partial, failure=failure)
+            raise
         return replace(finished, results=finished.results.thinned(experiment.samples_per_row))
 
 
@@ -87,22 +97,41 @@ def _telling(
     return on_row
 
 
-def _keep_archive(request: Request, experiment: Experiment, folder: Path) -> None:
+def _begin(request: Request, experiment: Experiment, case: Case, outputs: Outputs, folder: Path) -> None:
+    """Write what is run, clear away what would describe another run, and leave a summary in case of a kill."""
+    files = _archives(request, experiment) | _overrides(experiment, case)
+    outputs.lock(folder)
+    outputs.claim(folder / name for name in (*files, RESULTS, SUMMARY, REPORT))
+    for name in {REPORT, OVERRIDES, f"{VEHICLE}.fmu"} - files.keys():
+        outputs.remove_stale(folder / name)
+    write_file(folder / SUMMARY, _reason(experiment, "The run has not ended, or was killed.").ljust(_ROOM_FOR_A_REASON))
+    for name, content in files.items():
+        write_file(folder / name, content)
     if request.is_archive:
-        given = Path(request.source)
-        if (folder / given.name).resolve() != given.resolve():
-            write_file(folder / given.name, given.read_bytes())
-    elif experiment.built_car and request.native:
-        write_file(
-            folder / f"{experiment.name}.ssp", native_package(experiment.built_car, [this_platform()], sources=False)
-        )
-    else:
-        write_file(folder / f"{experiment.name}.ssp", experiment.archive.read_bytes())
-    if experiment.fused:
-        write_file(folder / experiment.archive.name, experiment.archive.read_bytes())
+        experiment.system.warnings += outputs.keep_copy(Path(request.source), folder)
 
 
-def _keep_overrides(experiment: Experiment, case: Case, path: Path) -> None:
+def _reason(experiment: Experiment, failure: str) -> str:
+    return json.dumps({"format": SUMMARY_FORMAT, "step": experiment.step, "error": failure}, indent=2) + "\n"
+
+
+def _leave_reason(folder: Path, experiment: Experiment, failure: str) -> None:
+    """In the room that the summary already has, since there may be no other."""
+    with (folder / SUMMARY).open("r+b") as file:
+        file.truncate(file.write(_reason(experiment, failure).encode()))
+
+
+def _archives(request: Request, experiment: Experiment) -> dict[str, bytes]:
+    files = {experiment.archive.name: experiment.archive.read_bytes()} if experiment.fused else {}
+    if request.is_archive:
+        return files
+    if experiment.built_car and request.native:
+        package = native_package(experiment.built_car, [this_platform()], sources=False)
+        return files | {f"{experiment.name}.ssp": package}
+    return files | {f"{experiment.name}.ssp": experiment.archive.read_bytes()}
+
+
+def _overrides(experiment: Experiment, case: Case) -> dict[str, bytes]:
     """Someone else's archive is never altered, so what the run changed in it goes beside its copy."""
     entries = {}
     for name, value in case.values.items():
@@ -110,17 +139,14 @@ def _keep_overrides(experiment: Experiment, case: Case, path: Path) -> None:
             kind = cast(Type, family(found[1].type))
             typed = value if name in experiment.outline.feeds else checked(found[1], value, name)
             entries[name] = (Variable("parameter", kind, "", 0, ""), typed)
-    if entries:
-        write_file(path, parameter_set(path.stem, entries))
-    elif path.is_file():  # it would describe another run
-        path.unlink()
+    return {OVERRIDES: parameter_set(Path(OVERRIDES).stem, entries)} if entries else {}
 
 
 def _write(
     folder: Path, experiment: Experiment, case: Case, done: Run, summary: Summary, failure: str | None = None
 ) -> None:
     write_file(
-        folder / "summary.json",
+        folder / SUMMARY,
         json.dumps(figures(experiment, done) | ({"error": failure} if failure else {}), indent=2) + "\n",
     )
     about = [case.car.vehicle.description, case.car.maneuver.description] if case.car else []
@@ -135,4 +161,4 @@ def _write(
         parameters=run_report.parameters(experiment, case),
         failure=failure,
     )
-    write_report(folder / "report.html", report)
+    write_report(folder / REPORT, report)

@@ -22,6 +22,7 @@ from driveline_fmu.studies.fit.report import fit_report
 from driveline_fmu.studies.fit.search import Found, misfits, search
 from driveline_fmu.studies.fit.uncertainty import Estimate, Uncertainty
 from driveline_fmu.studies.fit.unknowns import Unknown, unknown
+from driveline_fmu.studies.outputs import guarded_outputs
 from driveline_fmu.studies.parameters import find_parameters
 from driveline_fmu.studies.report import write_report
 from driveline_fmu.studies.request import Request
@@ -78,7 +79,7 @@ def fit(
         raise InputError(f"--starts {starts}: it must be at least 1.")
     request = Request(source, maneuver, overrides or {}, step, stop_time, None, native)
     patience, warnings, reads_speed = seconds_of_patience(timeout), list[str](), False
-    with ExitStack() as stack:
+    with guarded_outputs() as outputs, ExitStack() as stack:
         if request.is_archive:
             experiment = stack.enter_context(prepare(request))
             log = load_log(data, columns or {}, system_channels(experiment))
@@ -94,6 +95,9 @@ def fit(
         asked = [unknown(parameter, bounds[parameter.name]) for parameter in find_parameters(experiment, bounds)]
         unknowns = asked + ([_start_speed(experiment)] if reads_speed and START_SPEED not in bounds else [])
         if out is not None:
+            outputs.lock(Path(out))
+            fitted = [f"{experiment.name}-fitted{suffix}" for suffix in (".toml", ".ssv")]
+            outputs.claim(Path(out) / name for name in (*fitted, "summary.json", "report.html"))
             write_file(Path(out) / ".driveline-fit", "").unlink()  # refuse a bad folder before the search, not after
 
         def on_run(runs: int) -> None:

@@ -2,7 +2,8 @@
 
 import contextlib
 import math
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,8 +37,7 @@ class Design:
         if samples and not any(axis.sampled for axis in self.axes):
             raise InputError("--samples needs a range to draw from, such as --vary chassis.mass=1200..1400.")
         self._shape = [*(len(axis.values) for axis in self.axes if not axis.sampled), samples or 1]
-        if math.prod(self._shape) > MOST_CASES:
-            raise InputError(f"The sweep has {math.prod(self._shape)} cases, above {MOST_CASES}. Use --samples.")
+        _limit(self._shape)
 
     def __len__(self) -> int:
         return math.prod(self._shape)
@@ -79,7 +79,7 @@ class Design:
                 raise InputError(f"{parameter.name}={spec}: the count must be a whole number from 2 to {MOST_CASES}.")
             points = np.linspace(low, high, int(count)).tolist()
             points[1:-1] = [float(f"{point:.15g}") for point in points[1:-1]]  # 0.3, not 0.30000000000000004
-            return Axis(parameter, [_level(parameter, point) for point in points])
+            return Axis(parameter, [_level(parameter, point) for point in points] if whole else points)
         first, last = math.ceil(min(low, high)), math.floor(max(low, high))
         if self._samples:
             # One point in each of as many equal strata, in an order of its own: a Latin hypercube.
@@ -89,6 +89,24 @@ class Design:
         if whole and 0 <= last - first < MOST_CASES:
             return Axis(parameter, list(range(first, last + 1)))
         raise InputError(f"{parameter.name}={spec}: add a count, as in {span}:5, or give --samples.")
+
+
+def refuse_huge(specs: Sequence[Any], samples: int | None) -> None:
+    """From the counts as they are written, before anything is built or any value is worked out."""
+    counts = [samples] if samples and samples <= MOST_CASES else []
+    for spec in specs:
+        if not isinstance(spec, str):
+            counts += [len(spec)] if isinstance(spec, Sized) else []
+        elif not is_range(spec):
+            counts.append(spec.count(",") + 1)
+        elif re.fullmatch(r"\d{1,18}", count := spec.partition(":")[2].strip()):
+            counts.append(int(count))
+    _limit(counts)
+
+
+def _limit(counts: Sequence[int]) -> None:
+    if math.prod(counts) > MOST_CASES:
+        raise InputError(f"The sweep has {math.prod(counts)} cases, above {MOST_CASES}. Use --samples.")
 
 
 def _level(parameter: Parameter, raw: Any) -> Level:

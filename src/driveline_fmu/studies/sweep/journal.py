@@ -6,13 +6,11 @@ import io
 import itertools
 import json
 import os
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
-from driveline_fmu.errors import InputError
 from driveline_fmu.files import write_file
 from driveline_fmu.studies.recording import safe_cell
 from driveline_fmu.studies.sweep.design import Design
@@ -91,18 +89,17 @@ def _csv(cells: Iterable[object]) -> bytes:
 def open_journal(folder: Path, design: Design, identity: str, warnings: list[str]) -> Iterator[Journal]:
     """`identity` tells sweeps apart. However the block ends, the table is left in order."""
     heading = json.dumps({"format": FORMAT, "sweep": identity}).encode() + b"\n"
-    with _sole_use(folder):
-        if _first_line(folder / JOURNAL) != heading:
-            if (folder / JOURNAL).exists() or (folder / TABLE).exists():
-                warnings.append(f"{folder} held a different sweep, which is now in {_set_aside(folder)}.")
-            write_file(folder / JOURNAL, heading)
-        (folder / REPORT).unlink(missing_ok=True)  # it would describe other rows
-        with (folder / JOURNAL).open("r+b") as file:
-            journal = Journal(folder, design, file)
-            try:
-                yield journal
-            finally:
-                journal.write_table()
+    if _first_line(folder / JOURNAL) != heading:
+        if (folder / JOURNAL).exists() or (folder / TABLE).exists():
+            warnings.append(f"{folder} held a different sweep, which is now in {_set_aside(folder)}.")
+        write_file(folder / JOURNAL, heading)
+    (folder / REPORT).unlink(missing_ok=True)  # it would describe other rows
+    with (folder / JOURNAL).open("r+b") as file:
+        journal = Journal(folder, design, file)
+        try:
+            yield journal
+        finally:
+            journal.write_table()
 
 
 def _first_line(path: Path) -> bytes:
@@ -118,22 +115,3 @@ def _set_aside(folder: Path) -> Path:
         with contextlib.suppress(FileNotFoundError):
             (folder / name).rename(earlier / name)
     return earlier
-
-
-@contextlib.contextmanager
-def _sole_use(folder: Path) -> Iterator[None]:
-    with contextlib.ExitStack() as stack:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            if sys.platform != "win32":  # which refuses by itself to move or replace an open file
-                import fcntl
-
-                handle = os.open(folder, os.O_RDONLY)
-                stack.callback(os.close, handle)
-                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"Another sweep is writing to {folder}. Wait for it, or choose another folder.") from None
-        except OSError as error:
-            if not folder.is_dir():  # else a network drive has no locks
-                raise InputError(f"Cannot make {folder}: {error.strerror}. Choose another folder.") from error
-        yield

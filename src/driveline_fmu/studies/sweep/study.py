@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import DEFAULT_VEHICLE, digest
 from driveline_fmu.studies.experiment import Experiment, prepare
+from driveline_fmu.studies.outputs import guarded_outputs, require_room
 from driveline_fmu.studies.parameters import find_parameters
 from driveline_fmu.studies.report import write_report
 from driveline_fmu.studies.request import Request
-from driveline_fmu.studies.sweep.design import Design
-from driveline_fmu.studies.sweep.journal import REPORT, Journal, open_journal
+from driveline_fmu.studies.sweep.design import Design, refuse_huge
+from driveline_fmu.studies.sweep.journal import REPORT, TABLE, Journal, open_journal
 from driveline_fmu.studies.sweep.report import sweep_report
 from driveline_fmu.studies.sweep.tasks import Row, row_of
 from driveline_fmu.studies.workers import (
@@ -80,8 +81,11 @@ def sweep(
         raise InputError("--workers counts local processes, and a cluster has its own. Give it or --scheduler.")
     request = Request(source, maneuver, overrides or {}, step, stop_time, interval, native, columns or {})
     patience = seconds_of_patience(timeout)
-    with prepare(request) as experiment, ExitStack() as stack:
+    refuse_huge(list(vary.values()), samples)
+    with guarded_outputs() as outputs, prepare(request) as experiment, ExitStack() as stack:
         design = Design(find_parameters(experiment, vary), list(vary.values()), samples, seed)
+        warnings = [*design.warnings, *experiment.system.warnings]
+        require_room(experiment, None, warnings.append)
         shipment, car = Shipment.of(request, experiment), experiment.built_car
         team = stack.enter_context(
             local_workers(shipment, patience, workers)
@@ -89,7 +93,8 @@ def sweep(
             else cluster_workers(shipment, patience, scheduler)
         )
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="driveline_")) if out is None else out)
-        warnings = [*design.warnings, *experiment.system.warnings]
+        outputs.lock(folder)
+        outputs.claim([folder / REPORT, *filter(outputs.is_read, [folder / TABLE])])  # any other table is set aside
         journal = stack.enter_context(open_journal(folder, design, _identity(experiment, shipment, design), warnings))
         resumed = len(journal)
         cases = ((index, design.overrides(index)) for index in journal.missing())
