@@ -95,6 +95,7 @@ psi = lbf / inch ** 2
 # People say pounds and kilograms for forces too, and g for an acceleration. The wanted dimension decides.
 _AS_WEIGHT = {"lb": "lbf", "kg": "kgf", "g": "gravity"}
 _RESPELLINGS = [
+    (r"^\[(.*)\]$", r"\1"),
     (r"°\s*([CF])\b", r"deg\1"),
     (r"°", " deg"),
     (r"%", " percent"),
@@ -123,6 +124,7 @@ _OTHER_UNITS = {
     "W": "kW, hp or PS",
 }
 _QUANTITY = re.compile(r"([-+]?(?:\d|[.,]\d)(?:[\d.,_'’]|\s(?=\d{3}(?!\d)))*(?:[eE][-+]?\d+)?)\s*(.*)", re.DOTALL)
+_FRACTION = re.compile(r"([-+]?\d+(?:\.\d+)?)\s*/\s*(\d+(?:\.\d+)?)(?![\d.,eE])\s*(.*)")
 _NUMBER = {
     mark: re.compile(rf"[-+]?(?:\d*|[1-9]\d{{0,2}}(?:[{group} _'’]\d{{3}})+)(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?")
     for mark, group in (".,", ",.")
@@ -138,6 +140,8 @@ def to_si(value: str | float | int, unit: str, name: str) -> float:
 
 
 def _quantity(value: object, unit: str) -> float:
+    if (fraction := _FRACTION.fullmatch(_plain(str(value)))) and float(fraction[2]):
+        value = f"{float(fraction[1]) / float(fraction[2]):.17e} {fraction[3]}"
     parts = split_quantity(str(value))
     readings = number_readings(parts[0]) if parts else {}
     if not parts or not readings:

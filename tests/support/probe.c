@@ -76,6 +76,10 @@ int API(SetString)(Probe *p, const unsigned *r, size_t n, const char **values EX
     snprintf(p->s.text, sizeof p->s.text, "%s", *values);
     return OK;
 }
+int API(EnterInitializationMode)(Probe *p) {
+    if (FAULT("starts_at_input")) p->s.v[X0] = p->s.v[U];
+    return FAULT("forgetful") ? API(Reset)(p) : OK;
+}
 int API(ExitInitializationMode)(Probe *p) { p->s.v[X] = p->s.v[X0], p->s.started = 1; return OK; }
 void API(FreeInstance)(Probe *p) { free(p); }
 int STATE(Get)(Probe *p, State **state) { *state = malloc(sizeof **state); **state = p->s; return OK; }
@@ -115,6 +119,7 @@ ACCESS(Integer, int)
 void *fmi2Instantiate(const char *name, int kind, const char *guid, const char *resources, void **callbacks) {
     return create(guid, callbacks[4], callbacks[0]);
 }
+int fmi2SetupExperiment(Probe *p) { return FAULT("late_defaults") ? fmi2Reset(p) : OK; }
 int fmi2DoStep(Probe *p, double t, double h) { return step(p, t, h) + (FAULT("ends") && t >= 0.5 ? DISCARD : OK); }
 int fmi2GetBooleanStatus(Probe *p, int kind, int *ended) { *ended = 1; return OK; }
 int fmi2SerializedFMUstateSize(Probe *p, State *state, size_t *size) { return size_of_state(size); }

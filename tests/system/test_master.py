@@ -78,8 +78,6 @@ def test_a_failure_has_component_time_and_message(fmu, version):
     assert "p: The oil is low." in caught.value.warnings
     with pytest.raises(SimulationError, match="No licence"):
         run(fmu(version, "no_licence"))
-    with pytest.raises(SimulationError, match="asked to end"):
-        run(fmu(version, "ends"))
 
 
 @both_versions

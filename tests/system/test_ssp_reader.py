@@ -206,7 +206,7 @@ def test_what_would_change_the_result_is_refused_by_name(first_row, message):
     ("edit", "message"),
     [
         (('fmiVersion="3.0"', 'fmiVersion="1.0"'), "FMI version '1.0'"),
-        (("<CoSimulation", "<ModelExchange"), "only Model Exchange"),
+        (("<CoSimulation", "<ScheduledExecution"), "only Scheduled Execution"),
         (('"continuous" start="0"/>', '"continuous" start="0 0"><Dimension start="2"/></Float64>'), "array"),
         (('modelIdentifier="Probe"', 'modelIdentifier="Other"'), "has no binaries/.*Other"),
     ],

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -27,6 +28,7 @@ MEGABYTE = 2**20
 MAX_UNPACKED_MB = 1024
 MAX_XML_MB = 128
 MAX_FILES = 50_000
+_MOST_SEARCHED = 2000  # files, for one of a similar name
 SIZE_SETTING = "DRIVELINE_MAX_UNPACKED_MB"
 _BROKEN = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
@@ -62,13 +64,14 @@ class ArchiveMember:
                 "Put the file in the archive and give its relative path."
             )
         if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
-            names = (p.relative_to(base).as_posix() for p in base.rglob("*") if p.is_file())
+            names = (p.relative_to(base).as_posix() for p in islice(base.rglob("*"), _MOST_SEARCHED) if p.is_file())
             raise InputError(f"{where}: the source '{source}' is not in the archive. {suggest(relative, names)}")
         return ArchiveMember(path, self.root, self.archive)
 
     def xml(self) -> Element:
         if not self.path.is_file():
             raise InputError(f"{self.archive} has no {self.path.relative_to(self.root).as_posix()}.")
+        note_read(self.path)
         if self.path.stat().st_size > MAX_XML_MB * MEGABYTE:
             raise InputError(f"{self} is larger than the limit of {MAX_XML_MB} MB for an XML file.")
         parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)

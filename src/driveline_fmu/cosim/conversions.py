@@ -49,7 +49,7 @@ def conversion(source: Unit | None, target: Unit | None, where: str) -> tuple[fl
     """The factor and offset that take a value from one unit to the other."""
     if source is None or target is None:
         return 1.0, 0.0
-    if source.name == target.name and None in (source.dimension, target.dimension):
+    if source.name.strip("[] ") == target.name.strip("[] ") and None in (source.dimension, target.dimension):
         return 1.0, 0.0
     relative = source.relative or target.relative
     if None in (source.dimension, target.dimension):

@@ -60,12 +60,34 @@ def _read_essentials(root: Element, file: ArchiveMember) -> Any:
 
 
 def require_co_simulation(component: Fmu) -> None:
+    choose_interface(component)
     if component.description.coSimulation is None:
-        kind = "Model Exchange" if component.description.modelExchange else "Scheduled Execution"
         raise InputError(
-            f"{component.name}: {component.path.name} offers only {kind}, which is not supported. "
+            f"{component.name}: {component.path.name} offers only Model Exchange. Export it for Co-Simulation."
+        )
+
+
+def choose_interface(component: Fmu, wanted: str = "any") -> None:
+    """Leave the description with co-simulation only if that is how the FMU is to run. `wanted` is as SSP has it."""
+    description = component.description
+    interfaces = {"CoSimulation": description.coSimulation, "ModelExchange": description.modelExchange}
+    offered = [name for name, interface in interfaces.items() if interface]
+    if not offered:
+        raise InputError(
+            f"{component.name}: {component.path.name} offers only Scheduled Execution, which is not supported. "
             "Export it for Co-Simulation."
         )
+    if wanted not in ("any", *offered):
+        raise InputError(
+            f"{component.name} is to run as {wanted}, but {component.path.name} can run only as {' or '.join(offered)}."
+        )
+    if wanted == "ModelExchange":
+        description.coSimulation = None
+
+
+def varies_step(component: Fmu) -> bool:
+    interface = component.description.coSimulation
+    return interface is None or bool(interface.canHandleVariableCommunicationStepSize)
 
 
 def is_ours(component: Fmu) -> bool:
@@ -73,9 +95,9 @@ def is_ours(component: Fmu) -> bool:
 
 
 def default_experiment(component: Fmu, attribute: str) -> float | None:
-    """The FMU's own startTime, stopTime or stepSize, if it gives a usable one."""
+    """The FMU's own startTime, stopTime, stepSize or tolerance, if it gives a usable one."""
     try:
         value = float(getattr(component.description.defaultExperiment, attribute))
     except (AttributeError, TypeError, ValueError):
         return None
-    return value if abs(value) < float("inf") and (value > 0 or attribute != "stepSize") else None
+    return value if abs(value) < float("inf") and (value > 0 or attribute.endswith("Time")) else None

@@ -15,8 +15,8 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 import fmpy
-from fmpy.fmi2 import FMU2Slave
-from fmpy.fmi3 import FMU3Slave
+from fmpy.fmi2 import FMU2Model, FMU2Slave
+from fmpy.fmi3 import FMU3Model, FMU3Slave
 
 from driveline_fmu.cosim.structure import Fmu
 from driveline_fmu.errors import InputError
@@ -64,12 +64,13 @@ class Library:
             importable = (p for p in self._resources.iterdir() if p.suffix == ".py" or (p / "__init__.py").is_file())
             # Our own modules are named by their content, so they cannot clash, and loading them anew would leak.
             self._packages = {p.stem for p in importable if not _OURS.fullmatch(p.stem)} - {"pythonfmu"}
-        slave_class = FMU2Slave if description.fmiVersion == "2.0" else FMU3Slave
+        classes = (FMU2Slave, FMU3Slave) if description.coSimulation else (FMU2Model, FMU3Model)
+        slave_class = classes[description.fmiVersion != "2.0"]
         try:
             with contextlib.chdir(os.curdir):  # fmpy stays in the binary's folder when loading fails
                 self._prototype = slave_class(
                     guid=description.guid or "",
-                    modelIdentifier=description.coSimulation.modelIdentifier,
+                    modelIdentifier=(description.coSimulation or description.modelExchange).modelIdentifier,
                     unzipDirectory=str(component.folder),
                     requireFunctions=False,
                 )

@@ -11,8 +11,10 @@ from fractions import Fraction
 from types import MappingProxyType
 
 from driveline_fmu.cosim.exchange import Exchange, Recorder, Stimuli
+from driveline_fmu.cosim.fmu_reader import is_ours, varies_step
+from driveline_fmu.cosim.integration import instance_of
 from driveline_fmu.cosim.interrupts import deferred_interrupts
-from driveline_fmu.cosim.slaves import EndedEarly, RunningFmu, perform
+from driveline_fmu.cosim.slaves import RunningFmu, perform
 from driveline_fmu.cosim.structure import Fmu, FmuSystem, FmuVariable, Value
 from driveline_fmu.cosim.variables import can_start, checked, is_numeric
 from driveline_fmu.errors import InputError, SimulationError, suggest
@@ -29,6 +31,8 @@ class Outcome:
     """Of the stepping loop alone."""
     steps: int
     warnings: list[str]
+    ended_by: str | None = None
+    """The component that ended the run before its stop time."""
 
 
 class RunFailed(SimulationError):
@@ -96,19 +100,24 @@ def simulate(
         cleanup.enter_context(quiet_fmus())
         try:
             for component in system.components:
-                slaves[component.name] = RunningFmu(component, clock)
+                slaves[component.name] = instance_of(component, clock)
                 cleanup.callback(slaves[component.name].free)
             stimuli = Stimuli(slaves, signals) if signals else None
             exchange = _initialize(system, slaves, starts, stimuli, grid)
+            warnings += _lost_values(system, slaves, starts)
             recorder = Recorder(slaves, columns)
-            wall_time = _run(slaves, exchange, stimuli, recorder, grid, stride, clock, on_row, interrupts)
+            began = time.perf_counter()
+            steps, ender = _run(slaves, exchange, stimuli, recorder, grid, stride, clock, on_row, interrupts)
+            wall_time = time.perf_counter() - began
+            if ender:
+                warnings.append(f"{ender} asked to end the run at t = {clock.value:.9g} s, before the stop time.")
             for slave in slaves.values():
                 slave.invoke("terminate")
         except SimulationError as error:
             failure = RunFailed(str(error))
             failure.warnings = warnings + [text for slave in slaves.values() for text in slave.warnings]
             raise failure from error
-    return Outcome(wall_time, grid.steps, warnings + [text for slave in slaves.values() for text in slave.warnings])
+    return Outcome(wall_time, steps, warnings + [text for slave in slaves.values() for text in slave.warnings], ender)
 
 
 def _initialize(
@@ -127,11 +136,20 @@ def _initialize(
     if exchange:
         exchange.settle(_SETTLING_ROUNDS + len(system.connections))
     for slave in slaves.values():
-        slave.invoke("exitInitializationMode")
+        slave.exit_initialization()
     live = [
         c for c in system.connections if slaves[c.target].component.variables[c.target_variable].variability != "fixed"
     ]
     return exchange if len(live) == len(system.connections) else Exchange(slaves, live)
+
+
+def _lost_values(
+    system: FmuSystem, slaves: dict[str, RunningFmu], starts: dict[str, dict[str, Value]]
+) -> Iterator[str]:
+    driven = {(c.target, c.target_variable) for c in system.connections}
+    for name, slave in slaves.items():
+        if not is_ours(slave.component):
+            yield from slave.lost({key: value for key, value in starts[name].items() if (name, key) not in driven})
 
 
 def _run(
@@ -144,12 +162,12 @@ def _run(
     clock: c_double,
     on_row: Callable[[float, Sequence[float]], None],
     interrupts: list[Callable[[], object]],
-) -> float:
+) -> tuple[int, str | None]:
+    """The number of steps that were made, and the component that ended the run early, if one did."""
     length = c_double(grid.step)
     steppers = [slave.stepper(length) for slave in slaves.values()]
-    may_stop = [slave for slave in slaves.values() if slave.version == 3]
+    may_stop = [slave for slave in slaves.values() if not is_ours(slave.component)]
     steps = grid.steps
-    began = time.perf_counter()
     for index in range(steps + 1):
         clock.value = now = grid.time(index)
         if exchange:
@@ -161,9 +179,6 @@ def _run(
             break
         if interrupts:
             interrupts.pop()()
-        for slave in may_stop:
-            if slave.wants_to_stop:
-                raise EndedEarly(slave.component.name, now)
         if exchange:
             exchange.write()
         if stimuli:
@@ -171,12 +186,20 @@ def _run(
         if index == steps - 1:
             length.value = grid.last_step
         perform(steppers)
-    return time.perf_counter() - began
+        for slave in may_stop:
+            if (reached := slave.ended_at) is not None:
+                # The others have made the whole step.
+                end = grid.time(index + 1)
+                clock.value = reached if len(slaves) == 1 and now <= reached < end - 1e-9 * grid.step else end
+                if clock.value > now or index % stride:
+                    on_row(clock.value, recorder.read(clock.value))
+                return index + 1, slave.component.name if clock.value < grid.stop else None
+    return steps, None
 
 
 def _require_even_steps(system: FmuSystem, grid: Grid) -> None:
     for component in system.components if grid.last_step != grid.step and grid.steps > 1 else ():
-        if not component.description.coSimulation.canHandleVariableCommunicationStepSize:
+        if not varies_step(component):
             raise InputError(
                 f"{component.name} cannot vary its step, and the stop time of {grid.stop:g} s is not a whole number "
                 f"of {grid.step:g} s steps away. Stop at {grid.time(grid.steps - 1):.12g} s, or change the step."

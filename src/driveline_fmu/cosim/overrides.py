@@ -1,5 +1,6 @@
 """Overrides for anyone's system, as `run` and the studies both read them."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ from driveline_fmu.units import to_si
 
 def override_values(system: FmuSystem, overrides: Mapping[str, Any]) -> dict[str, Value]:
     """Each in its variable's own unit. A shaft's stiffness or damping goes to its far end too."""
+    overrides = {_plain_name(system, name): raw for name, raw in overrides.items()}
     values = {name: _in_own_unit(system, name, raw) for name, raw in overrides.items()}
     return {end: value for name, value in values.items() for end in far_ends(system, name)} | values
 
@@ -37,6 +39,12 @@ def far_ends(system: FmuSystem, name: str) -> list[str]:
         if f"{wire.source}.{wire.source_variable}" == f"{flange}.send.{quantity}"
     ]
     return [end for end in ends if quantity in ("stiffness", "damping") and system.find(end)]
+
+
+def _plain_name(system: FmuSystem, name: str) -> str:
+    """Modelica writes a start value as u.start, and OMSimulator as u:start."""
+    plain = re.sub(r"[.:]start$", "", name)
+    return plain if not variable_behind(system, name) and variable_behind(system, plain) else name
 
 
 def _in_own_unit(system: FmuSystem, name: str, raw: Value) -> Value:

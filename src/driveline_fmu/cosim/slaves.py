@@ -1,7 +1,8 @@
-"""One instance of an FMI 2 or FMI 3 co-simulation FMU behind one interface, with its log."""
+"""One instance of an FMI 2 or FMI 3 FMU behind one interface, with its log."""
 
 import ctypes
 import itertools
+import math
 import re
 from collections.abc import Callable, Mapping
 from ctypes import byref, c_bool, c_double, c_int, c_size_t, c_uint, c_void_p
@@ -11,6 +12,7 @@ import fmpy
 from fmpy import fmi2
 from fmpy.fmi1 import FMICallException, printLogMessage
 
+from driveline_fmu.cosim.fmu_reader import is_ours
 from driveline_fmu.cosim.libraries import is_python, load
 from driveline_fmu.cosim.structure import Fmu, FmuVariable, Value
 from driveline_fmu.errors import SimulationError
@@ -27,13 +29,6 @@ _C_TYPES: dict[str, Any] = {
     "Float32": ctypes.c_float,
     **{f"{u}Int{n}": getattr(ctypes, f"c_{u.lower()}int{n}") for u in ("", "U") for n in (8, 16, 32, 64)},
 }
-
-
-class EndedEarly(SimulationError):
-    """An FMU asked for the run to end, with no error."""
-
-    def __init__(self, component: str, time: float) -> None:
-        super().__init__(f"{component} asked to end the run at t = {time:.9g} s, before the stop time.")
 
 
 class Call(NamedTuple):
@@ -70,6 +65,7 @@ class RunningFmu:
         self.component, self.clock = component, clock
         self.version = 2 if component.description.fmiVersion == "2.0" else 3
         self.wants_to_stop = c_bool(False)
+        self._reached = c_double(math.nan)
         self._warnings: dict[str, str] = {}
         self._errors: list[str] = []
         self._status = 0
@@ -81,7 +77,7 @@ class RunningFmu:
                 self._instantiate()
             except Exception as error:  # fmpy raises plain Exception
                 _listeners.pop(self._key, None)
-                raise self._failure("it could not be instantiated") from error
+                raise self.failure("it could not be instantiated") from error
         self._handle = c_void_p(self.fmu.component)
         # pythonfmu logs an exception under no category, so any filter would hide it.
         names = [] if is_python(component) else [category.name for category in component.description.logCategories]
@@ -117,26 +113,37 @@ class RunningFmu:
         name = self.component.name
         return [text if text.startswith((f"{name}: ", f"{name} at ")) else f"{name}: {text}" for text in texts]
 
-    def _failure(self, cause: str) -> SimulationError:
+    def failure(self, cause: str) -> SimulationError:
         name = self.component.name
         logged = " ".join(re.sub(rf"^{re.escape(name)}( at t = \S+ s)?: ", "", text) for text in self._errors)
         return SimulationError(f"{name} failed at t = {self.clock.value:.9g} s: {logged or cause + '.'}")
 
     def judge(self, status: int, function: str) -> None:
-        """Raise unless a status other than OK is a mere warning."""
+        """Raise unless a status other than OK is a mere warning, or the FMU's own end of the run."""
+        if status == DISCARD and function.endswith("DoStep") and self._has_ended():
+            return
         if status != WARNING:
             self._status = status if status in _STATUSES else FATAL
-            if status == DISCARD and self._has_ended():
-                raise EndedEarly(self.component.name, self.clock.value)
-            raise self._failure(f"{function} returned {_STATUSES.get(status, status)} and logged no reason")
+            raise self.failure(f"{function} returned {_STATUSES.get(status, status)} and logged no reason")
         if not self._warnings:
             self._warnings[""] = f"{function} returned a warning at t = {self.clock.value:.9g} s."
 
     def _has_ended(self) -> bool:
-        if self.version == 3 or self._errors or is_python(self.component):  # pythonfmu says so of every failed step
-            return False
-        ended = c_int()
-        return not self.fmu.dll["fmi2GetBooleanStatus"](self._handle, fmi2.fmi2Terminated, byref(ended)) and bool(ended)
+        # pythonfmu says so of every failed step, so a logged error counts for more.
+        if self.version == 2 and not self._errors and not is_ours(self.component):
+            ended = c_int()
+            if not self.fmu.dll["fmi2GetBooleanStatus"](self._handle, fmi2.fmi2Terminated, byref(ended)) and ended:
+                self.fmu.dll["fmi2GetRealStatus"](self._handle, fmi2.fmi2LastSuccessfulTime, byref(self._reached))
+                self.wants_to_stop.value = True
+        return bool(self.wants_to_stop)
+
+    def end(self, time: float) -> None:
+        self.wants_to_stop.value, self._reached.value = True, time
+
+    @property
+    def ended_at(self) -> float | None:
+        """When the FMU ended the run, if it has. NaN if it does not say when."""
+        return self._reached.value if self.wants_to_stop else None
 
     def invoke(self, method: str, *arguments: Any, **options: Any) -> Any:
         """Call a method of fmpy's slave."""
@@ -163,7 +170,7 @@ class RunningFmu:
         """The call that steps from the clock's time by `length`, as both are when it is made."""
         arguments: tuple[Any, ...] = (self._handle, self.clock, length, int(not may_roll_back))
         if self.version == 3:
-            arguments += (byref(c_bool()), byref(self.wants_to_stop), byref(c_bool()), byref(c_double()))
+            arguments += (byref(c_bool()), byref(self.wants_to_stop), byref(c_bool()), byref(self._reached))
         return Call(self.fmu.dll[f"fmi{self.version}DoStep"], arguments, self)
 
     def get(self, variable: FmuVariable) -> Any:
@@ -190,13 +197,31 @@ class RunningFmu:
             self.invoke("enterConfigurationMode")
             self.set(groups["structuralParameter"])
             self.invoke("exitConfigurationMode")
-        self.set(groups[""])
-        if self.version == 2:
-            self.invoke("setupExperiment", startTime=start_time, stopTime=stop_time)
-            self.invoke("enterInitializationMode")
-        else:
-            self.invoke("enterInitializationMode", startTime=start_time, stopTime=stop_time)
-        self.set(groups["input"])
+        # An integrator looks past the stop time.
+        times = {"startTime": start_time, "stopTime": stop_time if self.component.description.coSimulation else None}
+        if self.version == 2:  # first, since some FMUs load their defaults in it
+            self.invoke("setupExperiment", **times)
+        self.set(groups[""] | groups["input"])
+        self.invoke("enterInitializationMode", **(times if self.version == 3 else {}))
+        self.set(groups["input"])  # some FMUs read their inputs on entering, and others reset them
+
+    def exit_initialization(self) -> None:
+        self.invoke("exitInitializationMode")
+
+    def lost(self, values: Mapping[str, Value]) -> list[str]:
+        """A warning for each parameter that no longer has the number that it was given."""
+        warnings = []
+        for name, value in values.items():
+            variable = self.component.variables[name]
+            if variable.causality == "parameter" and not isinstance(value, str):
+                cell = (self.storage(variable)[1] * 1)(value)
+                given, (function, arguments, _) = cell[0], self.transfer("Get", [variable], cell)
+                if not function(*arguments) and not math.isclose(cell[0], given, rel_tol=1e-6):
+                    warnings.append(
+                        f"{self.component.name}.{name} was given {given:.9g}, but is {cell[0]:.9g} after "
+                        "initialisation: the FMU has replaced it."
+                    )
+        return warnings
 
     def free(self) -> None:
         if self._status != FATAL:  # after which the standard allows no call at all

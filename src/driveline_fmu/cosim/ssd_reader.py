@@ -1,55 +1,33 @@
 """Walks a system structure description and those that it refers to, and flattens them into one system."""
 
-from dataclasses import dataclass
-from urllib.parse import unquote
-
 from driveline_fmu.cosim.archive import ArchiveMember, Element, Workspace, tag
 from driveline_fmu.cosim.bindings import Binding, read_bindings
 from driveline_fmu.cosim.connectors import Connector, connect, deliver, flatten, routes
-from driveline_fmu.cosim.conversions import Unit, named_unit, read_transformation, read_units
-from driveline_fmu.cosim.fmu_reader import is_ours, read_fmu, require_co_simulation
+from driveline_fmu.cosim.conversions import named_unit, read_transformation
+from driveline_fmu.cosim.fmu_reader import choose_interface, is_ours, read_fmu
+from driveline_fmu.cosim.ssd_documents import FMU, Document, Sources
 from driveline_fmu.cosim.structure import Fmu, FmuSystem, Value
 from driveline_fmu.cosim.variables import checked, is_numeric
 from driveline_fmu.errors import InputError, suggest
 
-MAX_DEPTH = 16
-MAX_ELEMENTS = 2000
-DEFAULT_SSD = "SystemStructure.ssd"
-_FMU, _SSD, _SSP = "application/x-fmu-sharedlibrary", "application/x-ssp-definition", "application/x-ssp-package"
-_GIVES = ("output", "calculatedParameter")
+_GIVES = ("output", "calculatedParameter", "local", "constant")
+_RECORDED = ("output", "local")
 _TAKES = ("input", "parameter", "structuralParameter")
-
-
-@dataclass(frozen=True)
-class Document:
-    file: ArchiveMember
-    root: Element
-    units: dict[str, Unit]
-    system: Element
-
-
-def read_document(file: ArchiveMember) -> Document:
-    root = file.xml()
-    system = root.find("{*}System")
-    if tag(root) != "SystemStructureDescription" or system is None:
-        raise InputError(f"{file} is not a system structure description with a <System>.")
-    if not root.get("version", "1.0").startswith(("1.", "2.")):
-        raise InputError(f"{file}: SSP version '{root.get('version')}' is not supported. Export it as SSP 1.0.")
-    return Document(file, root, read_units(root, file), system)
 
 
 class Flattener:
     """Fills `system` from a document. Everything is known by its hierarchical name, such as sub.component.variable."""
 
     def __init__(self, system: FmuSystem, space: Workspace) -> None:
-        self._system, self._space = system, space
+        self._system, self._space, self._sources = system, space, Sources(space)
         self._connectors: dict[str, Connector] = {}
         self._declared: set[str] = set()
         self._settings: list[tuple[str, Binding]] = []
         self._elements: set[str] = set()
 
     def read(self, document: Document) -> None:
-        self._read_system(document.system, document, "", 0)
+        self._sources.check_limits(document.system, document)
+        self._read_system(document.system, document, "")
         supplied = self._bind() | self._trace()
         for component in self._system.components:
             names = [name for name, variable in component.variables.items() if variable.causality == "input"]
@@ -58,12 +36,8 @@ class Flattener:
                 names = [name for name in names if f"{component.name}.{name}" in self._declared]
             self._system.warnings += unconnected(component, names)
 
-    def _read_system(self, element: Element, document: Document, prefix: str, depth: int) -> None:
+    def _read_system(self, element: Element, document: Document, prefix: str) -> None:
         file = document.file
-        if depth > MAX_DEPTH:
-            raise InputError(
-                f"{file.at(element)}: systems are nested past the limit of {MAX_DEPTH} levels. Does one contain itself?"
-            )
         self._declare(element, document, prefix, None)
         names = []
         for child in element.iterfind("{*}Elements/*"):
@@ -72,49 +46,28 @@ class Flattener:
             if name in self._elements:
                 raise InputError(f"{file.at(child)}: there are two elements called '{name}'.")
             self._elements.add(name)
-            if len(self._elements) > MAX_ELEMENTS:
-                raise InputError(f"{file.at(child)}: the package is past the limit of {MAX_ELEMENTS} elements.")
             if tag(child) == "System":
-                self._read_system(child, document, name + ".", depth + 1)
+                self._read_system(child, document, name + ".")
             elif tag(child) == "Component":
-                self._read_component(child, document, name, depth)
+                self._read_component(child, document, name)
             else:
                 raise InputError(f"{file.at(child)}: <{tag(child)}> '{name}' is not supported. Connect directly.")
         for connection in element.iterfind("{*}Connections/{*}Connection"):
             self._read_connection(connection, file, prefix, names)
         self._settings += [(prefix, setting) for setting in read_bindings(element, file, None, document.units)]
 
-    def _read_component(self, element: Element, document: Document, name: str, depth: int) -> None:
-        file, where = document.file, document.file.at(element)
-        source, _, fragment = file.attribute(element, "source").partition("#")
-        kind = element.get("type") or {".ssd": _SSD, ".ssp": _SSP, "": _SSD}.get(source[-4:].lower(), _FMU)
-        if kind not in (_FMU, _SSD, _SSP):
-            raise InputError(f"{where}: '{name}' is of type '{kind}', which is not supported. Use an FMU.")
-        base = file.resolve(source, where) if source or kind != _SSD else file
-        packed = base.path
-        if kind != _SSD:
+    def _read_component(self, element: Element, document: Document, name: str) -> None:
+        file, component = document.file, None
+        kind, base = self._sources.locate(element, document, name)
+        if kind == FMU:
             # Each component gets its own copy, so that binaries with global state do not meet.
-            base = self._space.unpack(packed, str(base))
-        component = None
-        if kind == _FMU:
-            if element.get("implementation", "any") not in ("any", "CoSimulation"):
-                raise InputError(
-                    f"{where}: '{name}' asks for the implementation {element.get('implementation')}, "
-                    "which is not supported. Only CoSimulation is."
-                )
+            packed, base = base.path, self._space.unpack(base.path, str(base))
             component = read_fmu(name, packed, base, self._system.warnings)
-            require_co_simulation(component)
+            choose_interface(component, element.get("implementation", "any"))
             self._system.components.append(component)
         else:
-            inner = document
-            if source:
-                inner = read_document(base.resolve(fragment or DEFAULT_SSD, where) if kind == _SSP else base)
-            system = inner.system
-            if kind == _SSD and fragment:
-                system = next((s for s in inner.root.iter("{*}System") if s.get("id") == unquote(fragment)), None)
-                if system is None:
-                    raise InputError(f"{where}: {inner.file} has no system with the id '{fragment}'.")
-            self._read_system(system, inner, name + ".", depth + 1)
+            base, inner, system = self._sources.inner_system(element, document, kind, base)
+            self._read_system(system, inner, name + ".")
         self._declare(element, document, name + ".", component)
         self._settings += [(name + ".", setting) for setting in read_bindings(element, file, base, document.units)]
 
@@ -128,7 +81,7 @@ class Flattener:
                 hint = suggest(short, component.variables) if component else ""
                 self._system.warnings.append(f"{file.at(element)}: the connector {name} matches nothing. {hint}")
                 continue
-            connector.kind = kind
+            connector.kind = connector.kind if kind == "unspecified" else kind
             unit = named_unit(next(iter(element.xpath("*/@unit")), None), document.units)
             connector.unit = unit if component else connector.unit or unit
             self._connectors[name] = connector
@@ -174,6 +127,7 @@ class Flattener:
     def _bind(self) -> set[str]:
         """Apply the settings, inner ones first. Returns the variables that were set through a system's connector."""
         winners: dict[Connector, tuple[Value, str]] = {}
+        bound: dict[Connector, list[Connector]] = {}  # where each variable's values were bound
         fed = set()
         ignored: dict[str, list[tuple[str, str]]] = {}
         for prefix, setting in self._settings:
@@ -183,11 +137,13 @@ class Flattener:
                 continue
             for target, value in deliver(setting, connector):
                 winners[target] = value, setting.where
+                bound.setdefault(target, []).append(connector)
                 if target is not connector:
                     fed.add(target.name)
         for target, (value, where) in winners.items():
             assert target.component
             target.component.values[target.variable.name] = checked(target.variable, value, f"{where}: {target.name}")
+            self._system.warnings += _contest(target, bound[target])
         for file, names in ignored.items():
             listed = _listed([prefix + name for name, prefix in names])
             self._system.warnings.append(
@@ -207,15 +163,32 @@ class Flattener:
                 elif target.component:
                     system.feeds.setdefault(origin.name, []).append(flatten(origin, route))
                     system.feed_units |= {origin.name: origin.unit.name} if origin.unit else {}
-                elif origin.component and target.kind == "output" and is_numeric(origin.variable):
+                elif origin.component and target.kind in _RECORDED and is_numeric(origin.variable):
                     system.taps[target.name] = flatten(origin, route)
         left_out: list[str] = []
         for name, connector in self._connectors.items():
-            if connector.kind == "output" and (name in self._declared or connector.targets):
+            if connector.kind in _RECORDED and (name in self._declared or connector.targets):
                 recordable = is_numeric(connector.variable) if connector.variable else name in system.taps
-                (system.outputs if recordable else left_out).append(name)
+                if recordable or connector.kind == "output":
+                    (system.outputs if recordable else left_out).append(name)
         system.warnings += unrecorded(left_out)
         return driven
+
+
+def _contest(parameter: Connector, bound: list[Connector]) -> list[str]:
+    """SSP has no rule for a parameter that is bound and connected too. `bound` ends with the binding that stands."""
+    if parameter.variable.causality != "parameter" or parameter.source is None:
+        return []
+    origin = parameter.source
+    while origin.source:
+        origin = origin.source
+    if origin.component or (parameter in bound and bound[-1] is not parameter):
+        winner = f"the connection from {(origin if origin.component else bound[-1]).name} wins"
+    elif parameter in bound:
+        winner = f"the binding wins over the connection from {origin.name}"
+    else:
+        return []
+    return [f"{parameter.name} is both bound and connected: {winner}."]
 
 
 def _listed(names: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""Opens an SSP package, or a single FMU, as a system that the master can run."""
+"""Opens an SSP package, a bare system structure or a single FMU, as a system that the master can run."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,12 +7,14 @@ from pathlib import Path
 from lxml import etree
 
 from driveline_fmu.cosim.archive import ArchiveMember, Workspace, workspace
-from driveline_fmu.cosim.fmu_reader import default_experiment, is_ours, read_fmu, require_co_simulation
+from driveline_fmu.cosim.fmu_reader import choose_interface, default_experiment, is_ours, read_fmu
 from driveline_fmu.cosim.libraries import unload
-from driveline_fmu.cosim.ssd_reader import DEFAULT_SSD, Flattener, read_document, unconnected, unrecorded
+from driveline_fmu.cosim.ssd_documents import DEFAULT_SSD, read_document
+from driveline_fmu.cosim.ssd_reader import Flattener, unconnected, unrecorded
 from driveline_fmu.cosim.structure import Fmu, FmuSystem
 from driveline_fmu.cosim.variables import is_numeric
 from driveline_fmu.errors import InputError
+from driveline_fmu.files import noting_reads, zipped
 
 # Where OMSimulator and libcosim note a package's step, which SSP itself has no place for.
 _STEP_ANNOTATIONS = {"{*}FixedStepMaster": "stepSize", "{*}FixedStepAlgorithm": "baseStepSize"}
@@ -20,20 +22,56 @@ _STEP_ANNOTATIONS = {"{*}FixedStepMaster": "stepSize", "{*}FixedStepAlgorithm": 
 
 @contextmanager
 def open_system(path: Path | str) -> Iterator[FmuSystem]:
-    """The system in a .ssp or co-simulation .fmu file, unpacked for as long as the block lasts."""
+    """The system in a .ssp, .ssd or .fmu file, unpacked for as long as the block lasts."""
     path = Path(path)
     with workspace() as space:
         try:
             folder = unpack_model(path, space)
-            yield _read_single(path, folder) if is_fmu(folder) else read_package(path, folder, space)
+            system = (
+                _read_single(path, folder)
+                if is_fmu(folder) and not _is_bare(path)
+                else read_package(path, folder, space)
+            )
+            if not system.outputs:
+                system.warnings.append(
+                    f"{path.name} has no output to record, so the results hold only the time."
+                    + " Declare the components' output connectors." * (not is_fmu(folder))
+                )
+            yield system
         finally:
             unload(space.folder)
 
 
+def as_archive(path: Path) -> tuple[str, bytes]:
+    """The name and content of one file that holds the model: a bare .ssd is packed with the files that it uses."""
+    if not _is_bare(path):
+        return path.name, path.read_bytes()
+    with noting_reads() as used, open_system(path):
+        root = _folder_of(path)
+    # What came out of inner archives has gone by now.
+    members = {p.relative_to(root).as_posix(): p.read_bytes() for p in used if p.is_relative_to(root) and p.exists()}
+    return f"{path.stem}.ssp", zipped(members | {DEFAULT_SSD: path.read_bytes()})
+
+
+def structure_file(path: Path, folder: ArchiveMember) -> ArchiveMember:
+    return folder / (path.name if _is_bare(path) else DEFAULT_SSD)
+
+
+def _is_bare(path: Path) -> bool:
+    return path.suffix.lower() == ".ssd"
+
+
+def _folder_of(path: Path) -> Path:
+    return path.parent.resolve()
+
+
 def unpack_model(path: Path, space: Workspace) -> ArchiveMember:
+    """The folder that holds the model. That of a bare .ssd is the one that it lies in."""
     if not path.is_file():
         problem = "is not a file" if path.exists() else "does not exist"
-        raise InputError(f"{path} {problem}. Give the path of a .ssp or .fmu file.")
+        raise InputError(f"{path} {problem}. Give the path of a .ssp, .ssd or .fmu file.")
+    if _is_bare(path):
+        return ArchiveMember(_folder_of(path), _folder_of(path), str(path.parent))
     folder = space.unpack(path, path.name)
     if not is_fmu(folder) and not (folder / DEFAULT_SSD).path.is_file():
         raise InputError(
@@ -65,20 +103,21 @@ def system_of(component: Fmu) -> FmuSystem:
 def _read_single(path: Path, folder: ArchiveMember) -> FmuSystem:
     warnings: list[str] = []
     component = read_fmu(path.stem, path.absolute(), folder, warnings)
-    require_co_simulation(component)
+    choose_interface(component)
     system = system_of(component)
     system.warnings += warnings
     return system
 
 
 def read_package(path: Path, folder: ArchiveMember, space: Workspace) -> FmuSystem:
-    document = read_document(folder / DEFAULT_SSD)
+    document = read_document(structure_file(path, folder))
     file, root = document.file, document.root
     system = FmuSystem(root.get("name") or path.stem, [])
     Flattener(system, space).read(document)
     if not system.components:
         raise InputError(f"{file} has no component to run.")
-    if variants := sorted(p.name for p in folder.path.glob("*.ssd") if p.name != DEFAULT_SSD):
+    variants = sorted(p.name for p in folder.path.glob("*.ssd") if p.name != DEFAULT_SSD)
+    if variants and not _is_bare(path):
         system.warnings.append(f"{path.name}: {DEFAULT_SSD} is the variant that runs, not {', '.join(variants)}.")
     if (experiment := root.find("{*}DefaultExperiment")) is not None:
         system.start_time = file.number(experiment, "startTime", 0.0)

@@ -46,7 +46,7 @@ def build(
     with guarded_outputs() as outputs:
         if request.is_archive:
             given = Path(source)
-            if not native or given.suffix.lower() != ".ssp":
+            if not native or given.suffix.lower() == ".fmu":
                 raise InputError(
                     f"{given.name} is built already. An .ssp can only be made into one FMU, with --native."
                 )

@@ -13,7 +13,7 @@ from driveline_fmu.errors import InputError
 from driveline_fmu.files import DEFAULT_VEHICLE
 from driveline_fmu.units import to_si
 
-ARCHIVES = (".ssp", ".fmu")
+ARCHIVES = (".ssp", ".ssd", ".fmu")
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,13 @@ from pathlib import Path
 
 from driveline_fmu.cosim.archive import Workspace, workspace
 from driveline_fmu.cosim.fmu_reader import read_fmu
-from driveline_fmu.cosim.ssd_reader import DEFAULT_SSD
-from driveline_fmu.cosim.ssp_reader import is_fmu, read_package, unpack_model
+from driveline_fmu.cosim.ssp_reader import is_fmu, read_package, structure_file, system_of, unpack_model
 from driveline_fmu.cosim.structure import Fmu
 from driveline_fmu.errors import InputError
 from driveline_fmu.studies.check.child import run_in_child
 from driveline_fmu.studies.check.inspection import inspect_description, inspect_machine, inspect_structure
 from driveline_fmu.studies.check.report import CheckReport, Finding
-from driveline_fmu.studies.check.system_trials import ModelExchangeTrials, PackageTrials
+from driveline_fmu.studies.check.system_trials import PackageTrials
 from driveline_fmu.studies.check.trials import FmuTrials
 
 TIMEOUT = 20.0
@@ -49,7 +48,7 @@ def _check_file(path: Path, space: Workspace, timeout: float) -> Iterator[Findin
         return
     for component in model.components:
         yield from _check_fmu(component, component.name, space.folder, timeout, in_package=True)
-    for verdict in inspect_structure(folder / DEFAULT_SSD, model):
+    for verdict in inspect_structure(structure_file(path, folder), model):
         yield Finding(path.name, "structure", *verdict)
     yield from run_in_child(PackageTrials(model), path.name, space.folder, timeout)
 
@@ -63,4 +62,4 @@ def _check_fmu(component: Fmu, name: str, scratch: Path, timeout: float, in_pack
     if component.description.coSimulation:
         yield from run_in_child(FmuTrials(component, in_package), name, scratch, timeout)
     else:
-        yield from run_in_child(ModelExchangeTrials(component), name, scratch, timeout)
+        yield from run_in_child(PackageTrials(system_of(component)), name, scratch, timeout)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from driveline_fmu.cosim.exchange import Recorder, Stimuli
 from driveline_fmu.cosim.master import Grid
-from driveline_fmu.cosim.slaves import EndedEarly, RunningFmu, perform
+from driveline_fmu.cosim.slaves import RunningFmu, perform
 from driveline_fmu.cosim.structure import Fmu
 from driveline_fmu.export.connection import Connection
 from driveline_fmu.studies.check.experiments import ReferenceExperiment
@@ -42,6 +42,7 @@ class Rig:
 
     def initialize(self) -> None:
         self.index, self.has_ended, self._clock.value = 0, False, self.grid.start
+        self.slave.wants_to_stop.value = False
         self.slave.enter_initialization(self._experiment.values, self.grid.start, self.grid.horizon)
         self._stimuli.write(self.grid.start)
         self.slave.invoke("exitInitializationMode")
@@ -60,11 +61,8 @@ class Rig:
             self._clock.value = self.grid.time(self.index)
             self._length.value = self.grid.step if self.index + 1 < self.grid.steps else self.grid.last_step
             self._stimuli.write(self._clock.value)
-            try:
-                perform(self._step)
-                self.has_ended = bool(self.slave.wants_to_stop)
-            except EndedEarly:
-                self.has_ended = True
+            perform(self._step)
+            self.has_ended = bool(self.slave.wants_to_stop)
             self.index += 1
             self._clock.value = self.grid.time(self.index)
             if inputs_first and not self.has_ended:
@@ -75,4 +73,4 @@ class Rig:
 
     def restore(self, state: Any, index: int) -> None:
         self.slave.invoke("setFMUState", state)
-        self.index, self.has_ended = index, False
+        self.index, self.has_ended, self.slave.wants_to_stop.value = index, False, False

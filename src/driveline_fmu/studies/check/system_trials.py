@@ -3,14 +3,12 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
 
-import fmpy
 import numpy as np
 
+from driveline_fmu.cosim.fmu_reader import varies_step
 from driveline_fmu.cosim.master import Grid, Signal, simulate
-from driveline_fmu.cosim.slaves import EndedEarly
-from driveline_fmu.cosim.structure import Fmu, FmuSystem
+from driveline_fmu.cosim.structure import FmuSystem
 from driveline_fmu.cosim.variables import family
 from driveline_fmu.errors import DrivelineError, SimulationError
 from driveline_fmu.studies.check.comparison import step_error
@@ -39,7 +37,7 @@ class Trials:
 
     def _run(self, system: FmuSystem, step: float, stop: float) -> Verdicts:
         grid = Grid(system.start_time, stop, step)
-        if not all(c.description.coSimulation.canHandleVariableCommunicationStepSize for c in system.components):
+        if not all(map(varies_step, system.components)):
             stop = stop if grid.last_step == step else grid.time(max(grid.steps - 1, 1))
         deadline = time.monotonic() + RUN_SECONDS
 
@@ -52,12 +50,9 @@ class Trials:
             outcome = simulate(system, step=step, stop_time=stop, on_row=on_row)
         except _OutOfTime as notice:
             yield "note", str(notice)
-        except SimulationError as error:
-            if not isinstance(error.__cause__, EndedEarly):
-                raise
-            yield "warn", str(error)
         else:
-            yield "pass", f"Ran from {system.start_time:g} to {stop:g} s in {outcome.steps} steps."
+            if not outcome.ended_by:
+                yield "pass", f"Ran from {system.start_time:g} to {stop:g} s in {outcome.steps} steps."
             yield from (("warn", warning) for warning in outcome.warnings)
 
     def _halve(self, system: FmuSystem, step: float, stop: float, inputs: Mapping[str, Signal]) -> Verdicts:
@@ -82,7 +77,11 @@ class Trials:
                     raise _OutOfTime
 
             with contextlib.suppress(_OutOfTime):
-                simulate(system, step=length, stop_time=end, interval=step, record=names, inputs=inputs, on_row=on_row)
+                outcome = simulate(
+                    system, step=length, stop_time=end, interval=step, record=names, inputs=inputs, on_row=on_row
+                )
+                if outcome.ended_by:
+                    raise SimulationError(f"{outcome.ended_by} asked to end the run before the stop time.")
 
         try:
             sample(runs[0], step, grid.time(grid.steps - (grid.last_step != step)), SAMPLE_SECONDS)
@@ -107,25 +106,6 @@ class PackageTrials(Trials):
 
     def step_halving(self) -> Verdicts:
         return self._halve(self._system, self._step, self._stop, {})
-
-
-class ModelExchangeTrials(Trials):
-    TESTS = ("run",)
-
-    def __init__(self, component: Fmu) -> None:
-        self._component = component
-
-    def run(self) -> Verdicts:
-        def step_finished(*_: Any) -> bool:
-            self.beat()
-            return True
-
-        try:
-            rows = fmpy.simulate_fmu(str(self._component.folder), validate=False, step_finished=step_finished)
-        except Exception as error:  # fmpy raises plain Exception
-            raise SimulationError(f"fmpy's CVODE could not run it: {error}") from error
-        yield "pass", f"Ran to t = {rows['time'][-1]:g} s in fmpy's CVODE."
-        yield "warn", "It offers only Model Exchange: `driveline run` cannot run it, and it gets no further test."
 
 
 class Untestable(Exception):

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from driveline_fmu.cosim.ssp_reader import as_archive
 from driveline_fmu.errors import InputError
 from driveline_fmu.files import digest, noting_reads, write_file
 from driveline_fmu.studies.outputs.authorship import is_our_file
@@ -40,7 +41,8 @@ class Outputs:
 
     def keep_copy(self, original: Path, folder: Path) -> list[str]:
         """Of someone's archive. Nothing in it shows that the copy is ours to replace, so that is noted beside it."""
-        copy, content, copies = folder / original.name, original.read_bytes(), dict[str, str]()
+        name, content = as_archive(original)
+        copy, copies = folder / name, dict[str, str]()
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
             copies = dict(json.loads((folder / COPIES).read_bytes())["copies"])
         if copy.exists():

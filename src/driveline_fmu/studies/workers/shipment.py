@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from driveline_fmu.cosim.ssp_reader import open_system
+from driveline_fmu.cosim.ssp_reader import as_archive, open_system
 from driveline_fmu.studies.experiment import Experiment
 from driveline_fmu.studies.request import Request
 from driveline_fmu.version import __version__
@@ -26,7 +26,7 @@ class Shipment:
         overrides = dict(experiment.overrides)
         if overrides.pop("engine.curve", None) and (car := experiment.case().car):  # as numbers, not as a file's name
             overrides |= {name: setting.value for name, setting in car.overrides.items()}
-        return cls([(path.name, path.read_bytes()) for path in paths], rest | {"overrides": overrides})
+        return cls([as_archive(path) for path in paths], rest | {"overrides": overrides})
 
     @contextmanager
     def opened(self, folder: Path) -> Iterator[Experiment]:
