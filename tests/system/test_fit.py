@@ -180,3 +180,40 @@ def test_a_faulty_fit_is_refused_before_anything_is_written(tmp_path, arguments,
     assert result.exit_code == 1
     assert message in result.stderr
     assert not (tmp_path / "out").exists()
+
+
+def with_throttle_early(path, seconds):
+    log = np.loadtxt(
+        write_log(path, keep=("throttle", "gear", "engine.speed", "chassis.acceleration")), delimiter=",", skiprows=1
+    )
+    time, throttle, gear, speed, acceleration = log.T
+    early = np.interp(time + seconds, time, throttle)
+    return write_csv(
+        path, time=time, throttle=early, gear=gear, engine__speed=speed, chassis__acceleration=acceleration
+    )
+
+
+@pytest.mark.parametrize("early", [0.015, pytest.param(-0.015, marks=pytest.mark.tools)])
+def test_a_throttle_channel_out_of_time_does_not_move_the_lash(tmp_path, early):
+    done = fit(data=with_throttle_early(tmp_path / "log.csv", early), free=TRUTH.keys(), native=True)
+    assert {name: done.values[name] for name in TRUTH} == pytest.approx(TRUTH, rel=0.05)
+    assert (done.delay.value, done.warnings) == (pytest.approx(early, abs=1e-3), [])
+
+
+@pytest.mark.tools
+def test_a_delay_that_is_wrongly_fixed_leaves_more_than_noise(tmp_path):
+    done = fit(data=with_throttle_early(tmp_path / "log.csv", 0.004), free=TRUTH.keys(), delay=0, native=True)
+    assert done.delay is None and any("more than noise is left" in warning for warning in done.warnings)
+
+
+def test_a_slow_channel_that_lags_an_input(tmp_path):
+    """The FMU's x is the integral of u. It is read in every seventh row, 30 ms late."""
+    time = np.arange(701) / 200
+    x = 2 + (1 - np.cos(8 * (time - 0.03).clip(0))) / 8 + noise(0.002, len(time))
+    log = write_csv(
+        tmp_path / "log.csv", time=time, p__u=np.sin(8 * time), p__x=np.where(np.arange(701) % 7, np.nan, x)
+    )
+    done = fit(saved(tmp_path, probe(), "p.fmu"), data=log, free=["p.x0"], step=0.005, workers=1)
+    assert done.values == pytest.approx({"p.x0": 2}, abs=1e-3)
+    assert done.delay.interval[0] < 0.03 < done.delay.interval[1] < done.delay.interval[0] + 0.004
+    assert not any("poor" in warning for warning in done.warnings)

@@ -26,6 +26,12 @@ def fit(
     step: options.Step = None,
     stop_time: Annotated[str | None, typer.Option(metavar="S", help="Use the log only up to this time.")] = None,
     native: options.Native = False,
+    delay: Annotated[
+        str | None,
+        typer.Option(
+            metavar="S|LOW..HIGH", help="By how much the log's signals lag its inputs.", show_default="estimated"
+        ),
+    ] = None,
     starts: Annotated[int, typer.Option(metavar="N", help="The most points to search from.")] = 4,
     workers: options.Workers = None,
     timeout: options.Timeout = "30",
@@ -34,6 +40,7 @@ def fit(
     """Find the parameter values with which a simulation matches a measured log."""
     from driveline_fmu.assembly.layout import shown_as_in_car
     from driveline_fmu.studies.fit import fit as fit_source
+    from driveline_fmu.studies.fit.unknowns import DELAY
 
     with options.progress_bar("Fitting") as progress:
         done = fit_source(
@@ -47,6 +54,7 @@ def fit(
             step=step,
             stop_time=stop_time,
             native=native,
+            delay=delay,
             starts=starts,
             workers=workers,
             timeout=timeout,
@@ -55,9 +63,10 @@ def fit(
         )
     options.show_warnings(done.warnings)
     typer.secho(done.title, bold=True)
-    width = max(map(len, done.estimates))
-    for name, estimate in done.estimates.items():
-        unit, scale = shown_as_in_car(name, estimate.unit)
+    estimates = done.estimates | ({DELAY: done.delay} if done.delay else {})
+    width = max(map(len, estimates))
+    for name, estimate in estimates.items():
+        unit, scale = ("ms", 1e3) if name == DELAY else shown_as_in_car(name, estimate.unit)
         ends = [f"{end * scale:.4g}" for end in estimate.interval or ()]
         notes = [f"95 %: {' to '.join(ends)}"] * bool(ends) + [estimate.status] * (estimate.status != "fitted")
         typer.echo(f"  {name:<{width}}  {estimate.value * scale:.4g} {unit}".rstrip() + f" ({', '.join(notes)})")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from driveline_fmu.assembly import layout
 from driveline_fmu.cosim.variables import declared, is_numeric
@@ -16,6 +17,8 @@ from driveline_fmu.readers.tables import read_log
 from driveline_fmu.studies.experiment import Experiment
 from driveline_fmu.studies.results import Floats
 from driveline_fmu.units import to_si
+
+Flags = NDArray[np.bool_]
 
 CONTROLS = ("throttle", "brake", "clutch", "gear", "steering")
 FEWEST_ROWS = 10
@@ -36,6 +39,7 @@ class Log:
     columns: dict[str, Floats]  # `time`, the controls by their short names, and the channels
     channels: dict[str, Channel]
     warnings: list[str]
+    read: dict[str, Flags]  # for a column that was filled in between its readings, which rows those are
 
     @property
     def controls(self) -> list[str]:
@@ -54,6 +58,15 @@ class Measurement:
     names: list[str]
     values: Floats  # a row for each signal
     least_noise: Floats  # as the user has stated it, or 0
+    read: Flags  # like `values`: which of them are readings, and not filled in between
+
+    def as_read(self, residuals: Floats) -> Floats:
+        """Of the first rows. Between its readings a slow channel says nothing, so its residuals run straight there."""
+        time = self.time[: residuals.shape[1]]
+        for signal, read in zip(residuals, self.read[:, : len(time)], strict=True):
+            if not read.all():
+                signal[:] = np.interp(time, time[read], signal[read]) if read.any() else 0
+        return residuals
 
     @cached_property
     def spread(self) -> Floats:
@@ -63,7 +76,8 @@ class Measurement:
     @cached_property
     def noise(self) -> Floats:
         """The standard deviation of each signal's white noise, from differences that a smooth signal hardly has."""
-        roughness = np.median(np.abs(np.diff(self.values, 4)), axis=1)
+        readings = (signal[read] for signal, read in zip(self.values, self.read, strict=True))
+        roughness = np.array([np.median(np.abs(np.diff(found, 4))) if len(found) > 4 else 0 for found in readings])
         return np.asarray(np.maximum(roughness / (0.6745 * np.sqrt(70)), self.least_noise))
 
 
@@ -92,7 +106,7 @@ def system_channels(experiment: Experiment) -> dict[str, Channel]:
 
 def load_log(path: str | Path, mapping: Mapping[str, str], channels: dict[str, Channel]) -> Log:
     table = read_log(path, mapping, {name: channel.unit or "1" for name, channel in channels.items()})
-    return Log(table.path, table.columns, channels, table.warnings)
+    return Log(table.path, table.columns, channels, table.warnings, table.read)
 
 
 def measurement(log: Log, chosen: Mapping[str, Any] | Iterable[str] | None, duration: float) -> Measurement:
@@ -117,4 +131,5 @@ def measurement(log: Log, chosen: Mapping[str, Any] | Iterable[str] | None, dura
         if least[-1] < 0:
             raise InputError(f"The noise of {name} is {raw}: it must be at least 0.")
     values = np.array([log.columns[name][rows] for name in noises])
-    return Measurement(log.columns["time"][rows], list(noises), values, np.array(least))
+    read = np.array([log.read.get(name, rows)[rows] for name in noises])
+    return Measurement(log.columns["time"][rows], list(noises), values, np.array(least), read)

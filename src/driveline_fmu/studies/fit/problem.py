@@ -5,16 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from driveline_fmu.errors import SimulationError
 from driveline_fmu.studies.experiment import Experiment
 from driveline_fmu.studies.fit.measurement import Log, Measurement
-from driveline_fmu.studies.fit.unknowns import Unknown
+from driveline_fmu.studies.fit.unknowns import DELAY, Unknown
 from driveline_fmu.studies.results import Floats
 from driveline_fmu.studies.workers import Failure, Workers, simulate
-
-Flags = NDArray[np.bool_]
 
 # Of a coordinate, for differences. Rattling teeth and step control make the misfit rough on any much finer scale.
 NUDGE = 0.01
@@ -30,6 +27,7 @@ class Trial:
     signals: list[str]
     inputs: dict[str, tuple[Floats, Floats, bool]]  # times, values, and whether they ramp from one to the next
     step: float
+    delay: float | None  # of the measurements behind the inputs; None if it is known to be 0
 
 
 @dataclass(frozen=True)
@@ -42,8 +40,11 @@ def respond(experiment: Experiment, trial: Trial) -> Response:
     """What a worker does."""
     start, step = experiment.system.start_time, trial.step
     spacing = min(float(np.median(np.diff(trial.time))), _LONGEST_INTERVAL)
+    moments = trial.time - (trial.delay or 0.0)
+    if trial.delay is not None:  # the log's times then fall between the samples, where a straight line blunts a peak
+        spacing /= 2
     interval = step if trial.inputs else step * max(int(spacing / step + 1e-6), 1)
-    stop_time = round(start + interval * max(math.ceil(trial.time[-1] / interval - 1e-6), 1), 12)
+    stop_time = round(start + interval * max(math.ceil(moments[-1] / interval - 1e-6), 1), 12)
     experiment = replace(experiment, step=step, stop_time=stop_time, interval=interval)
 
     def playing(times: Floats, values: Floats, ramps: bool) -> Callable[[float], float]:
@@ -55,7 +56,7 @@ def respond(experiment: Experiment, trial: Trial) -> Response:
     inputs = {name: playing(*recording) for name, recording in trial.inputs.items()}
     results, outcome = simulate(experiment, experiment.case(trial.overrides), trial.signals, inputs)
     time = results["time"] - start
-    return Response(np.array([np.interp(trial.time, time, results[name]) for name in trial.signals]), outcome.warnings)
+    return Response(np.array([np.interp(moments, time, results[name]) for name in trial.signals]), outcome.warnings)
 
 
 class Problem:
@@ -65,6 +66,7 @@ class Problem:
         measured: Measurement,
         log: Log,
         step: float,
+        delay: float,
         team: Workers,
         on_run: Callable[[int], None],
     ) -> None:
@@ -72,7 +74,7 @@ class Problem:
         self.low, self.high = np.array([(u.coordinate(u.low), u.coordinate(u.high)) for u in unknowns]).T
         self._nudges = np.minimum(NUDGE, (self.high - self.low) / 4)
         self.rows, self.runs = len(measured.time), 0
-        self.step, self._on_run = step, on_run
+        self.step, self._delay, self._on_run = step, delay or None, on_run
         time = log.columns["time"]
         self._inputs = {name: (time, log.columns[name], log.channels[name].continuous) for name in log.inputs}
         self._recent: dict[tuple[bytes, float], tuple[int, Response | Failure]] = {}
@@ -82,8 +84,7 @@ class Problem:
         keys = [((point.round(8) + 0.0).tobytes(), self.step) for point in points]
         known = {key: found for key in keys if (found := self._recent.pop(key, None)) and found[0] >= rows}
         new = {key: point for key, point in zip(keys, points, strict=True) if key not in known}
-        rest = self.measured.time[:rows], self.measured.names, self._inputs, self.step
-        answers = self.team.map(respond, [Trial(self._overrides(point), *rest) for point in new.values()])
+        answers = self.team.map(respond, [self._trial(point, rows) for point in new.values()])
         known |= {key: (rows, answer) for key, answer in zip(new, answers, strict=True)}
         self._recent = dict(list((self._recent | known).items())[-4 * (len(self.unknowns) + 2) :])
         self.runs += len(new)
@@ -94,7 +95,9 @@ class Problem:
         """Simulated less measured, with a row for each signal. NaN where a simulation failed."""
         measured = self.measured.values[:, :rows]
         return [
-            measured * np.nan if isinstance(response, Failure) else response.values[:, :rows] - measured
+            measured * np.nan
+            if isinstance(response, Failure)
+            else self.measured.as_read(response.values[:, :rows] - measured)
             for response in self.responses(points, rows)
         ]
 
@@ -148,9 +151,11 @@ class Problem:
         here, *there = self.residuals([point, *others], rows)
         return np.array([(r - here) / (other - point).sum() for r, other in zip(there, others, strict=True)])
 
-    def _overrides(self, point: Floats) -> dict[str, float]:
+    def _trial(self, point: Floats, rows: int) -> Trial:
         values = zip(self.unknowns, point.tolist(), strict=True)
-        return {target: u.value(coordinate) for u, coordinate in values for target in u.parameter.targets}
+        overrides = {target: u.value(coordinate) for u, coordinate in values for target in u.parameter.targets}
+        delay = overrides.pop(DELAY, self._delay)
+        return Trial(overrides, self.measured.time[:rows], self.measured.names, self._inputs, self.step, delay)
 
 
 def rms(residuals: Floats) -> Floats:

@@ -5,6 +5,7 @@ import numpy as np
 from driveline_fmu.studies.fit.problem import Problem
 from driveline_fmu.studies.fit.search import Found
 from driveline_fmu.studies.fit.uncertainty import UNFELT, Uncertainty
+from driveline_fmu.studies.fit.unknowns import DELAY
 from driveline_fmu.studies.results import Floats
 
 _MOST_HALVINGS = 3
@@ -36,6 +37,8 @@ def step_warnings(problem: Problem, found: Found, uncertainty: Uncertainty, shif
     warnings = []
     for index in np.flatnonzero(uncertainty.matters(shift)).tolist():
         unknown, at = problem.unknowns[index], found.point[index]
+        if unknown.parameter.name == DELAY:  # which takes in the step's own delay
+            continue
         amount = f"{unknown.value(at + shift[index]) - unknown.value(at):+.2g} {unknown.parameter.unit}"
         warnings.append(
             f"{unknown.parameter.name} depends on the step: at half of {problem.step:g} s it would move by about "

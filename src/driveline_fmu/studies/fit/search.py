@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from driveline_fmu.studies.fit.measurement import FEWEST_ROWS
-from driveline_fmu.studies.fit.problem import Flags, Problem, rms
+from driveline_fmu.studies.fit.measurement import FEWEST_ROWS, Flags
+from driveline_fmu.studies.fit.problem import Problem, rms
 from driveline_fmu.studies.results import Floats
 
 _MOST_STEPS, _STEPS_PER_WINDOW, _MOST_REWEIGHTINGS = 25, 4, 5
@@ -15,7 +15,7 @@ _CANDIDATES = 6  # for each unknown, from which the further starts are chosen
 _START_REACH = 1.2  # of their coordinates: about a factor of 3
 # A pull back to where a descent began. Beside data it is nothing, but it holds a parameter that has no effect.
 _TETHER, _WINDOW_TETHER = 0.3, 3.0
-_WITHIN_NOISE, _CLOSE, _FAIR = 1.25, 0.005, 0.2  # a misfit over the noise, and two over the signal's spread
+_WITHIN_NOISE, CLOSE, _FAIR = 1.25, 0.005, 0.2  # a misfit over the noise, and two over the signal's spread
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def search(problem: Problem, starts: int) -> Found:
         found = sorted([*found, attempt], key=lambda other: other.cost)
         best = found[0]
         confirmed = len(found) > 1 and found[1].cost - best.cost < 0.02 * best.residuals.size
-        if misfits(problem, best.residuals, _CLOSE).mean() < 0.2:
+        if misfits(problem, best.residuals, CLOSE).mean() < 0.2:
             break
         if confirmed and misfits(problem, best.residuals).mean() < 0.2:
             break

@@ -13,15 +13,16 @@ from driveline_fmu.assembly.maneuver import DEFAULT_MANEUVER
 from driveline_fmu.errors import InputError
 from driveline_fmu.files import DEFAULT_VEHICLE, write_file
 from driveline_fmu.studies.experiment import Experiment, prepare
+from driveline_fmu.studies.fit.delay import delay_warnings, log_delay
 from driveline_fmu.studies.fit.measurement import Log, car_channels, load_log, measurement, system_channels
 from driveline_fmu.studies.fit.parameter_files import fitted_set, fitted_vehicle
 from driveline_fmu.studies.fit.problem import Problem, rms
 from driveline_fmu.studies.fit.refinement import refine, step_warnings
 from driveline_fmu.studies.fit.replay import START_SPEED, replay
 from driveline_fmu.studies.fit.report import fit_report
-from driveline_fmu.studies.fit.search import Found, misfits, search
-from driveline_fmu.studies.fit.uncertainty import Estimate, Uncertainty
-from driveline_fmu.studies.fit.unknowns import Unknown, unknown
+from driveline_fmu.studies.fit.search import CLOSE, Found, misfits, search
+from driveline_fmu.studies.fit.uncertainty import Estimate, Uncertainty, neighbours_likeness
+from driveline_fmu.studies.fit.unknowns import DELAY, Unknown, unknown
 from driveline_fmu.studies.outputs import guarded_outputs
 from driveline_fmu.studies.parameters import find_parameters
 from driveline_fmu.studies.report import write_report
@@ -30,6 +31,7 @@ from driveline_fmu.studies.workers import PATIENCE, Shipment, local_workers, sec
 
 SUMMARY_FORMAT = 1
 _SPEED_DOUBT = 0.15  # share by which the speed at the start may differ from its first reading
+_UNLIKE_NOISE = 0.3  # correlation of neighbouring residuals
 _HALF_WAY = 7  # simulations for each unknown, to pace the progress bar
 
 
@@ -42,6 +44,8 @@ class Fit:
     step: float
     warnings: list[str]
     files: list[Path]
+    delay: Estimate | None = None
+    """By how many seconds the log's measurements lag its inputs, if that was estimated."""
 
     @property
     def values(self) -> dict[str, float]:
@@ -60,17 +64,19 @@ def fit(
     step: float | str | None = None,
     stop_time: float | str | None = None,
     native: bool = False,
+    delay: float | str | tuple[Any, Any] | None = None,
     starts: int = 4,
     workers: int | None = None,
     timeout: float | str = PATIENCE,
     out: str | Path | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Fit:
-    """Find the values of the `free` parameters with which a simulation best matches the CSV log `data`.
+    """Find the values of the `free` parameters with which a simulation best matches the log `data`.
 
     `free` has names, or maps them to bounds: (low, high), "1..5 deg" or None. `columns` maps our names to the log's
-    headers. `signals` picks those to match, and may map each to its noise. With `out`, report.html, summary.json, an
-    .ssv and a vehicle file are written there. The other arguments are those of `run`.
+    headers. `signals` picks those to match, and may map each to its noise. The `delay` of the measurements behind the
+    inputs is estimated, within bounds if it is a pair or a range, unless it is one time. With `out`, report.html,
+    summary.json, an .ssv and a vehicle file are written there. The other arguments are those of `run`.
     """
     bounds = dict(free) if isinstance(free, Mapping) else dict.fromkeys([free] if isinstance(free, str) else free)
     if not bounds:
@@ -94,6 +100,8 @@ def fit(
         measured = measurement(log, [signals] if isinstance(signals, str) else signals, duration)
         asked = [unknown(parameter, bounds[parameter.name]) for parameter in find_parameters(experiment, bounds)]
         unknowns = asked + ([_start_speed(experiment)] if reads_speed and START_SPEED not in bounds else [])
+        lag = log_delay(delay, log, _has_events(log, request, experiment, duration))
+        unknowns += [lag] if isinstance(lag, Unknown) else []
         if out is not None:
             outputs.lock(Path(out))
             fitted = [f"{experiment.name}-fitted{suffix}" for suffix in (".toml", ".ssv")]
@@ -105,7 +113,9 @@ def fit(
                 progress(runs / (runs + _HALF_WAY * len(unknowns)))
 
         team = stack.enter_context(local_workers(Shipment.of(request, experiment), patience, workers))
-        problem = Problem(unknowns, measured, log, experiment.step, team, on_run)
+        problem = Problem(
+            unknowns, measured, log, experiment.step, 0.0 if isinstance(lag, Unknown) else lag, team, on_run
+        )
         first = problem.response(*problem.with_spare(np.zeros(len(unknowns))))
         found = search(problem, starts)
         uncertainty = Uncertainty(problem, found)
@@ -115,9 +125,12 @@ def fit(
 
         warnings += [*(car.settings.warnings if car else ()), *last.warnings, *_doubts(problem, found)]
         warnings += step_warnings(problem, found, uncertainty, shift)
-        warnings += [f"{name} {estimate.advice}" for name, estimate in estimates.items() if estimate.advice]
+        fitted_values = {name: estimate for name, estimate in estimates.items() if name != DELAY}
+        warnings += [f"{name} {estimate.advice}" for name, estimate in fitted_values.items() if estimate.advice]
+        warnings += delay_warnings(estimates.get(DELAY))
         misfit = dict(zip(measured.names, rms(found.residuals).tolist(), strict=True))
-        done = Fit(f"{experiment.name} fitted to {log.path.name}", estimates, misfit, problem.step, warnings, [])
+        title = f"{experiment.name} fitted to {log.path.name}"
+        done = Fit(title, fitted_values, misfit, problem.step, warnings, [], estimates.get(DELAY))
         if out is None:
             return done
 
@@ -129,6 +142,7 @@ def fit(
         summary = {
             "format": SUMMARY_FORMAT,
             "parameters": {key: asdict(estimate) for key, estimate in done.estimates.items()},
+            "delay": done.delay and asdict(done.delay),
             "correlations": uncertainty.correlations,
             "misfit": misfit,
             "step": done.step,
@@ -151,6 +165,15 @@ def _start_speed(experiment: Experiment) -> Unknown:
     return Unknown(speed, speed.value - doubt, speed.value + doubt)
 
 
+def _has_events(log: Log, request: Request, experiment: Experiment, duration: float) -> bool:
+    """Whether what drives the system changes while it is measured."""
+    replays = not request.is_archive and "throttle" in log.controls
+    rows = log.columns["time"] <= duration
+    changes = any(np.ptp(log.columns[name][rows]) for name in (log.controls if replays else log.inputs))
+    car = experiment.built_car
+    return changes or bool(car and not replays and 0 < car.maneuver.event_time < duration)
+
+
 def _unused_controls(log: Log, request: Request) -> list[str]:
     unused = f"The log's {', '.join(log.controls)} cannot drive"
     if request.is_archive:
@@ -163,10 +186,15 @@ def _unused_controls(log: Log, request: Request) -> list[str]:
 
 def _doubts(problem: Problem, found: Found) -> list[str]:
     doubts = ["The search ran out of steps. Fit again from these values."] * (not found.settled)
-    off = [problem.measured.names[index] for index in np.flatnonzero(misfits(problem, found.residuals))]
-    if off:
+    measured, sizes = problem.measured, rms(found.residuals)
+    far_from_noise = misfits(problem, found.residuals, CLOSE) & (neighbours_likeness(found.residuals) > _UNLIKE_NOISE)
+    off = np.flatnonzero(misfits(problem, found.residuals) | far_from_noise)
+    if len(off):
+        worst = max(off, key=lambda index: sizes[index] / measured.spread[index])
+        names = ", ".join(measured.names[index] for index in off[:5]) + " and others" * (len(off) > 5)
         doubts.append(
-            f"The fit is poor in {', '.join(off[:5])}{' and others' * (len(off) > 5)}, so the values may be wrong. "
-            "Check the log's units and timing and the fixed parameters, or try more --starts."
+            f"The fit is poor in {names}: more than noise is left ({sizes[worst]:.2g} RMS in {measured.names[worst]}, "
+            f"whose noise is {measured.noise[worst]:.2g}), so the values may be wrong. Check the log's units and "
+            "timing and the fixed parameters, or try more --starts."
         )
     return doubts

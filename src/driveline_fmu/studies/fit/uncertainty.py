@@ -6,7 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from driveline_fmu.studies.fit.problem import NUDGE, Flags, Problem
+from driveline_fmu.studies.fit.measurement import Flags
+from driveline_fmu.studies.fit.problem import NUDGE, Problem
 from driveline_fmu.studies.fit.search import Found
 from driveline_fmu.studies.results import Floats
 
@@ -117,8 +118,12 @@ def _felt(problem: Problem, found: Found, flat: Flags) -> Flags:
     return felt
 
 
+def neighbours_likeness(residuals: Floats) -> Floats:
+    """For each signal, the correlation of its residuals from row to row, which is 0 for white noise."""
+    return np.asarray((residuals[:, 1:] * residuals[:, :-1]).sum(axis=1) / (residuals**2).sum(axis=1).clip(1e-300))
+
+
 def _independent_share(residuals: Floats) -> Floats:
     """For each signal, what a row is worth beside an independent one: less, if residuals follow their neighbours."""
-    likeness = (residuals[:, 1:] * residuals[:, :-1]).sum(axis=1) / (residuals**2).sum(axis=1).clip(1e-300)
-    likeness = likeness.clip(0, 1)
+    likeness = neighbours_likeness(residuals).clip(0, 1)
     return np.asarray(((1 - likeness) / (1 + likeness)).clip(1 / residuals.shape[1]))

@@ -8,6 +8,7 @@ from driveline_fmu.errors import InputError
 from driveline_fmu.studies.parameters import Parameter
 
 REACH = 10.0  # without bounds, a parameter may become this many times smaller or larger
+DELAY = "log delay"  # an unknown of the log, not of the system
 
 
 @dataclass(frozen=True)
@@ -17,19 +18,24 @@ class Unknown:
     parameter: Parameter
     low: float
     high: float
+    stride: float | None = None  # the change per unit of its coordinate, if that is not to go by its size
 
     @property
     def _scale(self) -> float:
-        return min(abs(self.parameter.value) or math.inf, (self.high - self.low) / 4)
+        return self.stride or min(abs(self.parameter.value) or math.inf, (self.high - self.low) / 4)
+
+    @property
+    def _is_logarithmic(self) -> bool:
+        return self.low > 0 and self.stride is None
 
     def value(self, coordinate: float) -> float:
         start = self.parameter.value
-        value = start * math.exp(coordinate) if self.low > 0 else start + coordinate * self._scale
+        value = start * math.exp(coordinate) if self._is_logarithmic else start + coordinate * self._scale
         return min(max(value, self.low), self.high)
 
     def coordinate(self, value: float) -> float:
         start = self.parameter.value
-        return math.log(value / start) if self.low > 0 else (value - start) / self._scale
+        return math.log(value / start) if self._is_logarithmic else (value - start) / self._scale
 
 
 def unknown(parameter: Parameter, bounds: Any) -> Unknown:
