@@ -1,6 +1,7 @@
 """What is slow to make, kept in memory or on disk."""
 
 import contextlib
+import hashlib
 import os
 import re
 from collections.abc import Callable
@@ -28,20 +29,25 @@ def remembered(function: Function) -> Function:
 
 @cache
 def _generator_digest() -> str:
-    layers = ("physics", "modelling", "components", "compiler", "export")
+    layers = ("physics", "modelling", "components", "compiler", "export", "assembly")
     sources = [PACKAGE / "version.py", PACKAGE / "units.py"]
     sources += sorted(p for layer in layers for p in (PACKAGE / layer).rglob("*") if p.is_file() and p.suffix != ".pyc")
     return digest(*(source.read_bytes() for source in sources))
 
 
-def cached(key: str, make: Callable[[], bytes]) -> bytes:
-    """The result of `make`, kept on disk for as long as `key` and the code that generates FMUs stay the same."""
-    path = cache_folder() / digest(_generator_digest(), key)[:32]
+def cached(key: str, make: Callable[[], bytes], *, key_is_whole: bool = False) -> bytes:
+    """The result of `make`, kept on disk for as long as `key` and the code that generates FMUs stay the same.
+
+    With `key_is_whole`, that code has no part in it.
+    """
+    path = cache_folder() / digest("" if key_is_whole else _generator_digest(), key)[:32]
     with contextlib.suppress(OSError):
-        return path.read_bytes()
+        stored = path.read_bytes()
+        if stored[:32] == hashlib.sha256(stored[32:]).digest():  # or else it is damaged, and is made anew
+            return stored[32:]
     content = make()
     with contextlib.suppress(InputError, OSError):  # a read-only home costs time, not the build
-        write_file(path, content)
+        write_file(path, hashlib.sha256(content).digest() + content)
         _prune(path.parent)
     return content
 

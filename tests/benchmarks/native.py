@@ -16,11 +16,11 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import numpy as np
+from driveline_fmu.assembly.fused import vehicle_fmu
 from support import c_host, shuffle
 from support.native import ENGINE_TORQUE, HALF_SHAFT_TORQUE, HERE, bundled_car, fused_shuffle, shaft_wires
 from support.rig import SCRATCH
 
-from driveline_fmu.assembly.fused import vehicle_fmu
 from driveline_fmu.assembly.package import native_package, package
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.cosim.master import simulate

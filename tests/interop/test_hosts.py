@@ -27,7 +27,7 @@ STEP, WHOLE_RUN, SHORT_RUN = 1e-3, 16.0, 3.0
 
 @cache
 def car(form):
-    model = Request().car()
+    model = Request().setup()
     content = native_package(model, [this_platform()], False) if form == "native" else package(model)
     return write_file(SCRATCH / f"car_{form}.ssp", content)
 

@@ -2,15 +2,13 @@
 
 from functools import cache
 
-from driveline_fmu.assembly.car import assemble
-from driveline_fmu.assembly.maneuver import load_maneuver
-from driveline_fmu.assembly.settings import Settings
-from driveline_fmu.assembly.vehicle import load_vehicle
+import tomli_w
+
+from driveline_fmu.assembly.one_piece import one_piece_fmu
 from driveline_fmu.components import COMPONENTS
-from driveline_fmu.export.connection import Connection
-from driveline_fmu.export.native import Part, build_fused_fmu, build_native_fmu, this_platform
+from driveline_fmu.export.native import build_native_fmu, this_platform
 from driveline_fmu.files import digest, write_file
-from driveline_fmu.modelling.flange import LINE
+from driveline_fmu.studies.request import Request
 from support import shuffle
 from support.rig import SCRATCH
 
@@ -18,24 +16,22 @@ HERE = (this_platform(),)
 ENGINE_TORQUE, HALF_SHAFT_TORQUE = "engine.a.torque", "wheels.a.shaft.torque"
 
 
-def shaft_wires(one_end, other_end):
-    """Each end is PART.FLANGE."""
-    ends = [end.split(".") for end in (one_end, other_end)]
-    return [
-        Connection(source, f"{sending}.send.{name}", target, f"{receiving}.receive.{name}")
-        for (source, sending), (target, receiving) in (ends, ends[::-1])
-        for name in LINE
-    ]
+def shuffle_system():
+    """The shuffle benchmark as a system file."""
+    tables = {name: {"type": kind} | values for name, (kind, values) in shuffle.PARTS.items()}
+    for number, (*ends, stiffness, damping) in enumerate(shuffle.SHAFTS):
+        tables[f"shaft{number}"] = {"type": "Shaft", "between": ends, "stiffness": stiffness, "damping": damping}
+    return system_file(tables | {"stop_time": shuffle.DURATION})
 
 
-def fused_shuffle():
-    parts = [Part(name, COMPONENTS[kind], shuffle.values_of(name)) for name, (kind, _) in shuffle.PARTS.items()]
-    wires = [wire for one, other, *_ in shuffle.SHAFTS for wire in shaft_wires(one, other)]
-    return build_fused_fmu("Shuffle", parts, wires, step=5e-4, stop_time=shuffle.DURATION, platforms=HERE)
+def system_file(tables):
+    text = tomli_w.dumps({"format": 2} | tables)
+    return write_file(SCRATCH / f"system_{digest(text)[:8]}.toml", text)
 
 
-def bundled_car(maneuver="acceleration"):
-    return assemble(load_vehicle("m3-e30"), load_maneuver(maneuver), Settings())
+def in_one_piece(source="m3-e30", maneuver=None, overrides=None, *, sources=False):
+    """The archive of a vehicle or a system file, for this platform alone."""
+    return one_piece_fmu(Request(source, maneuver, overrides or {}).setup(), HERE, sources)
 
 
 @cache

@@ -67,7 +67,7 @@ def test_build_writes_valid_fmus_and_a_schema_valid_package(tmp_path):
 def test_tracked_system_structure_is_current():
     tracked = ROOT / "ssp" / "m3-e30"
     found = {p.relative_to(tracked).as_posix(): p.read_bytes() for p in tracked.rglob("*") if p.is_file()}
-    assert found == structure_files(blueprint(Request().car())), "run `driveline build` in the checkout"
+    assert found == structure_files(blueprint(Request().setup())), "run `driveline build` in the checkout"
 
 
 def test_a_package_runs_like_its_vehicle_and_takes_the_same_overrides(tmp_path):
@@ -79,14 +79,20 @@ def test_a_package_runs_like_its_vehicle_and_takes_the_same_overrides(tmp_path):
     assert set(again.results["gearbox.engaged_gear"]) == {3}
 
 
+def full_load(values, rpm):
+    points = range(1, int(values["engine.points"]) + 1)
+    speeds, torques = ([values[f"engine.curve[{n}].{key}"] for n in points] for key in ("speed", "torque"))
+    return np.interp(rpm * np.pi / 30, speeds, torques)
+
+
 def test_a_vehicle_of_three_lines_changes_only_those(tmp_path):
     (tmp_path / "dyno.csv").write_text("rpm;Torque [Nm]\n1000;100,5\n7000;220,5\n")
     (tmp_path / "mine.toml").write_text(
         'base = "m3-e30"\nengine.curve = "dyno.csv"\ndifferential.power_ramp = "60 deg"\n'
     )
-    mine, stock = Request(tmp_path / "mine.toml").car().driveline, Request().car().driveline
+    mine, stock = Request(tmp_path / "mine.toml").setup().values, Request().setup().values
     assert mine["differential.power_ramp"] == pytest.approx(np.pi / 3)
-    assert mine.engine.full_load(4000 * np.pi / 30) == pytest.approx(160.5)
+    assert full_load(mine, 4000) == pytest.approx(160.5)
     assert mine["chassis.mass"] == stock["chassis.mass"] == 1275
 
 
@@ -96,8 +102,8 @@ def test_a_long_dyno_curve_is_thinned_faithfully(tmp_path):
     (tmp_path / "dyno.csv").write_text(
         "rpm,Nm\n" + "".join(f"{s},{t:.4f}\n" for s, t in zip(speeds, torques, strict=True))
     )
-    engine = Request(overrides={"engine.curve": tmp_path / "dyno.csv"}).car().driveline.engine
-    np.testing.assert_allclose([engine.full_load(float(s) * np.pi / 30) for s in speeds], torques, atol=0.5)
+    engine = Request(overrides={"engine.curve": tmp_path / "dyno.csv"}).setup().values
+    np.testing.assert_allclose(full_load(engine, speeds), torques, atol=0.5)
 
 
 @pytest.mark.parametrize("name", ["lotus-49", "tip-in"])
@@ -105,14 +111,15 @@ def test_models_are_listed_and_copied_but_never_overwritten(name, tmp_path):
     assert name in driveline("list").stdout
     assert driveline("copy", name, tmp_path).exit_code == 0
     copy = tmp_path / f"my-{name}.toml"
-    assert (Request(copy) if name == "lotus-49" else Request(maneuver=copy)).car()
+    assert (Request(copy) if name == "lotus-49" else Request(maneuver=copy)).setup()
     copy.write_text("edited")
     assert driveline("copy", name, tmp_path).exit_code == 1 and copy.read_text() == "edited"
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "models" / "vehicles").glob("*.toml")), ids=lambda path: path.stem)
 def test_every_bundled_value_is_marked(path):
-    values = [line for line in path.read_text().partition("\n[")[2].splitlines() if " = " in line]
+    tables = path.read_text().partition("\n[")[2].partition("\n[signals]")[0]
+    values = [line for line in tables.splitlines() if " = " in line and not line.startswith(("type", "between"))]
     assert [line for line in values if "# published" not in line and "# assumed" not in line] == []
 
 
@@ -151,7 +158,7 @@ def test_bad_input_is_named_and_nothing_is_written(arguments, message, tmp_path)
         ('base = "m3-e30"\n\n[engine]\ninertia = -1\n', r"line 4: at t = 0 s, engine.inertia = -1 kg.m2"),
         ('base = "m3-e30"\n[gearbx]\ngears = 4\n', r"line 2: .*Did you mean 'gearbox'"),
         ('base = "mine.toml"\n', "leads back to this file"),
-        ("format = 2\n", "this release reads format 1"),
+        ("format = 3\n", "this release reads formats 1 to 2"),
         ("[chassis]\nmass = 900\n", 'start the file with base = "m3-e30"'),
     ],
 )

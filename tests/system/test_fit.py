@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from driveline_fmu import fit, run
 from driveline_fmu.assembly.layout import line_wires
 from driveline_fmu.assembly.ssp_writer import Blueprint, Member, structure_files
-from driveline_fmu.assembly.vehicle import load_vehicle
+from driveline_fmu.assembly.system import load_system
 from driveline_fmu.cli import app
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.export import build_fmu
@@ -54,8 +54,8 @@ def test_the_command_recovers_lash_stiffness_and_damping_and_flags_an_idle_param
     values = {name: found[name]["value"] for name in TRUTH}
     assert values == pytest.approx(TRUTH, rel=0.05)
     assert (found["chassis.yaw_inertia"]["value"], found["chassis.yaw_inertia"]["interval"]) == (1000, None)
-    vehicle = {name: setting.value for name, setting in load_vehicle(out / "mine-fitted.toml").settings.items()}
-    assert vehicle["chassis.left.shaft.stiffness"] == values["half_shafts.stiffness"]
+    vehicle = {name: setting.value for name, setting in load_system(out / "mine-fitted.toml").settings.items()}
+    assert vehicle["half_shafts[1].stiffness"] == values["half_shafts.stiffness"]
     assert (vehicle["chassis.front.brake_torque"], vehicle["chassis.rear.brake_torque"]) == (1111, 555)
     assert run(out / "mine-fitted.toml", maneuver="tip-in", native=True).summary["shuffle_frequency"]
     entries = ElementTree.parse(out / "mine-fitted.ssv").iterfind(".//{*}Parameter")

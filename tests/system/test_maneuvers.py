@@ -9,7 +9,7 @@ from support.cycles import write_cycle
 
 from driveline_fmu import run
 from driveline_fmu.assembly.model_files import bundled
-from driveline_fmu.studies.experiment import prepare
+from driveline_fmu.studies.preparation import prepare
 from driveline_fmu.studies.recording import MemoryRecorder
 from driveline_fmu.studies.request import Request
 from driveline_fmu.studies.summary import summarise
@@ -28,12 +28,12 @@ def drive():
         def prepared(vehicle, maneuver):
             return stack.enter_context(prepare(Request(vehicle, maneuver, native=True)))
 
-        def drive(maneuver, overrides=None, vehicle="m3-e30", step_share=1):
+        def drive(maneuver, overrides=None, vehicle="m3-e30", tolerance=None):
             experiment = prepared(vehicle, maneuver)
-            experiment.step = experiment.built_car.maneuver.step * step_share
+            experiment.simulator.tolerance = tolerance
             case, recorder = experiment.case(overrides), MemoryRecorder(experiment.signals)
             outcome = experiment.simulate(case, recorder.add)
-            summary = summarise(recorder.results(), case.car, outcome.wall_time)
+            summary = summarise(recorder.results(), case.setup, outcome.wall_time)
             return summary.flat() | {"warnings": outcome.warnings + summary.warnings}, recorder.results()
 
         yield drive
@@ -41,8 +41,8 @@ def drive():
 
 @pytest.mark.parametrize("vehicle", bundled("vehicles"))
 @pytest.mark.parametrize("maneuver", bundled("maneuvers"))
-def test_energy_closes_and_metrics_hold_at_half_the_step(drive, vehicle, maneuver):
-    usual, finer = (drive(maneuver, vehicle=vehicle, step_share=share)[0] for share in (1, 0.5))
+def test_energy_closes_and_metrics_hold_at_a_tighter_tolerance(drive, vehicle, maneuver):
+    usual, finer = (drive(maneuver, vehicle=vehicle, tolerance=tolerance)[0] for tolerance in (None, 1e-6))
     assert usual["energy_residual"] < 0.005 and usual["warnings"] == []
     for key in usual.keys() - {"energy_residual", "realtime_factor", "warnings"}:
         assert usual[key] is not None and finer[key] == pytest.approx(usual[key], rel=LOOSER.get(key, 0.02)), key

@@ -9,13 +9,15 @@ import numpy as np
 import pytest
 from fmpy import read_model_description
 from support import c_host
-from support.native import HERE, bundled_car, example_inputs, native
+from support.native import HERE, example_inputs, native
 
-from driveline_fmu.assembly.fused import VEHICLE, vehicle_fmu
+from driveline_fmu.assembly.one_piece import one_piece_fmu
+from driveline_fmu.assembly.setup import VEHICLE
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.export.native import build_native_fmu
 from driveline_fmu.export.native.toolchain import fmi_headers
 from driveline_fmu.files import unzipped
+from driveline_fmu.studies.request import Request
 
 pytestmark = pytest.mark.tools
 EVERY_FMU = [*COMPONENTS, VEHICLE]
@@ -23,7 +25,7 @@ EVERY_FMU = [*COMPONENTS, VEHICLE]
 
 def unpacked(name, platforms, folder):
     if name == VEHICLE:
-        return c_host.unpack(vehicle_fmu(bundled_car(), platforms, True), folder / "ü + x")
+        return c_host.unpack(one_piece_fmu(Request().setup(), platforms, True), folder / "ü + x")
     # Undamped teeth rattle, and that chaos would grow from the last bit of one C library's atan to any size.
     values = {"damping_time": 5e-3} if "damping_time" in COMPONENTS[name].variables() else {}
     return c_host.unpack(build_native_fmu(COMPONENTS[name], values, platforms=platforms), folder / "ü + x")
@@ -80,8 +82,8 @@ def test_the_sources_of_two_fmus_link_into_one_program(tmp_path):
 def test_builds_for_all_platforms_are_reproducible(tmp_path):
     script = (
         "import sys; from driveline_fmu.components import COMPONENTS as c; "
-        "from driveline_fmu.export.native import Part, build_fused_fmu as f; "
-        "sys.stdout.buffer.write(f('One', [Part('driver', c['Driver'])], [], step=1e-3, stop_time=1))"
+        "from driveline_fmu.export.native import build_native_fmu as f; "
+        "sys.stdout.buffer.write(f(c['Driver']))"
     )
     first, second = (
         subprocess.run(

@@ -11,7 +11,7 @@ from support import foreign
 from support.rig import built
 from support.supplier import AXLE, BOX, IDEAL, LOSSLESS_GEARBOX, assert_alike, vehicle
 
-from driveline_fmu.assembly import layout
+from driveline_fmu.assembly.layout_reader import format_1_layout
 from driveline_fmu.errors import InputError, SimulationError
 from driveline_fmu.export.native import this_platform
 from driveline_fmu.studies.build import build
@@ -32,8 +32,10 @@ def own_fmus(*parts, plain):
     """Our own FMUs as if bought in, through their shaft interface or through their flanges' plain ports."""
     text = ""
     for part in parts:
-        text += f"[{part}]\nfmu = '{built(layout.PARTS[part].__name__)}'\n"
-        text += "".join(f'map.{flange}.torque = "{flange}.torque"\n' for flange in layout.flanges(part) if plain)
+        text += f"[{part}]\nfmu = '{built(format_1_layout().parts[part].__name__)}'\n"
+        text += "".join(
+            f'map.{flange}.torque = "{flange}.torque"\n' for flange in format_1_layout().flanges(part) if plain
+        )
     return text
 
 
@@ -85,15 +87,17 @@ map.b.torque = "b.torque"
 
 
 def test_one_line_drops_in_an_fmu_with_our_interface(tmp_path):
-    parts = [part for part in layout.PARTS if part != "driver"]
+    parts = [part for part in format_1_layout().parts if part != "driver"]
     done = run(vehicle(tmp_path, own_fmus(*parts, plain=False)), **SHORT)
-    expected = ours("tip-in", 0.05).results
+    expected = run(**SHORT | {"native": False}).results
     for name in expected:
         assert done.results[name] == pytest.approx(expected[name], rel=1e-6, abs=1e-6), name
 
 
 def test_all_seven_parts_at_once_through_plain_ports(tmp_path):
-    done = run(vehicle(tmp_path, own_fmus(*layout.PARTS, plain=True)), maneuver="acceleration", stop_time=0.15)
+    done = run(
+        vehicle(tmp_path, own_fmus(*format_1_layout().parts, plain=True)), maneuver="acceleration", stop_time=0.15
+    )
     expected = run(stop_time=0.15, step=1e-4, native=True)
     assert_alike(done, expected, signals=("chassis.speed", "engine.speed", "chassis.left.shaft.torque"))
     assert warned(done, "Driver.fmu drives")
@@ -157,7 +161,7 @@ def test_what_the_fmu_lacks_is_substituted_or_warned_of(tmp_path):
         "Map its initial speed",
     ):
         assert warned(done, warning)
-    assert Request(vehicle(tmp_path, BOX.replace('"engaged"', "false"))).car().installation.warnings == []
+    assert Request(vehicle(tmp_path, BOX.replace('"engaged"', "false"))).setup().installation.warnings == []
 
 
 def test_a_wrong_sign_that_stays_stable_is_pointed_out(tmp_path):
@@ -193,9 +197,9 @@ def test_a_derived_file_amends_or_drops_the_supplier(tmp_path):
     (tmp_path / "sub").mkdir()
     derived = tmp_path / "sub" / "derived.toml"
     derived.write_text('base = "../car.toml"\ngearbox.parameters.J_in = 0.5')
-    assert Request(derived).car().installation.values["gearbox"]["J_in"] == 0.5
+    assert Request(derived).setup().installation.values["gearbox"]["J_in"] == 0.5
     derived.write_text('base = "../car.toml"\ngearbox.fmu = false')
-    assert not Request(derived).car().vehicle.suppliers
+    assert not Request(derived).setup().system.suppliers
 
 
 @pytest.mark.parametrize(
@@ -226,4 +230,4 @@ def test_a_derived_file_amends_or_drops_the_supplier(tmp_path):
 )
 def test_faults_are_named_with_their_line(tmp_path, old, new, message):
     with pytest.raises(InputError, match=message):
-        Request(vehicle(tmp_path, BOX.replace(old, new, 1))).car()
+        Request(vehicle(tmp_path, BOX.replace(old, new, 1))).setup()

@@ -1,20 +1,19 @@
 """The order and stability of the numerical methods."""
 
-import casadi
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
+from driveline_fmu.compiler.calculus import Substitution
 from driveline_fmu.compiler.methods import heun, rodas3
-from driveline_fmu.compiler.model import Symbols
+from driveline_fmu.physics.expression import symbol
 
 
-def stepper(method, rates):
-    symbols = Symbols()
-    x, v, h = (symbols[name] for name in "xvh")
-    trial = method(dict(zip("xv", rates(x, v), strict=True)), h, symbols)
-    function = casadi.Function("step", [x, v, h], [x + trial.change["x"], v + trial.change["v"]])
-    return lambda state, step: [float(value) for value in function(*state, step)]
+def stepper(method, rates, share=1.0):
+    x, v, h = map(symbol, "xvh")
+    trial = method(dict(zip("xv", rates(x, v), strict=True)), h)
+    moved = [symbol(name) + share * (trial.change[name] - (1 - share) * trial.bend[name]) for name in "xv"]
+    return lambda state, step: Substitution(dict(zip("xvh", (*state, step), strict=True)))(moved)
 
 
 @pytest.mark.parametrize(("method", "order"), [(heun, 2), (rodas3, 3)])
@@ -30,6 +29,13 @@ def test_order_of_convergence(method, order):
             state = step(state, 1 / count)
         errors.append(np.linalg.norm(state - exact))
     assert np.log2(errors[0] / errors[1]) == pytest.approx(order, abs=0.1)
+
+
+@pytest.mark.parametrize("method", [heun, rodas3])
+def test_values_within_a_step_miss_by_its_cube(method):
+    step = stepper(method, lambda x, v: (v, -x), share=0.4)
+    errors = [abs(step([0.6, 0.8], h)[0] - 0.6 * np.cos(0.4 * h) - 0.8 * np.sin(0.4 * h)) for h in (0.02, 0.01)]
+    assert np.log2(errors[0] / errors[1]) == pytest.approx(3, abs=0.1)
 
 
 def test_the_implicit_method_settles_a_stiff_spring_in_one_step():

@@ -1,36 +1,29 @@
 """Maneuvers: phases from a TOML file, or a user's trace from a CSV file."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from driveline_fmu.assembly.model_files import check_format, known_keys, locate
+from driveline_fmu.assembly.analyses import ANALYSES
+from driveline_fmu.assembly.layout import Layout
+from driveline_fmu.assembly.model_files import MANEUVER_FORMAT, check_format, known_keys, locate
+from driveline_fmu.assembly.roles import Roles
 from driveline_fmu.assembly.settings import Settings
+from driveline_fmu.compiler.topology import Table
 from driveline_fmu.components.driver import COLUMNS, MOST_STEERING, RAMPED, STANDING
 from driveline_fmu.components.gearbox import MOST_GEARS
 from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.export.python_kernels import Table
 from driveline_fmu.readers.tables import read_trace
 from driveline_fmu.readers.tables.thinning import averaged, thinned
 from driveline_fmu.readers.toml_file import TomlFile, read_toml
 from driveline_fmu.units import to_si
 
 DEFAULT_MANEUVER = "acceleration"
-ANALYSES = (
-    "trace",
-    "acceleration",
-    "top-speed",
-    "tip-in",
-    "rattle",
-    "split-mu",
-    "hill-start",
-    "corner-exit",
-    "lift-off",
-)
+_FIRST_COLUMNS = 14  # of a table in a package of format 1
 TOP_GEAR = MOST_GEARS + 1  # stands for the last gear, whichever that is
 FASTEST = 200.0  # m/s
 MOST_TRACE_ROWS = 40_000  # recorded; a long drive cycle gets a longer interval
@@ -87,10 +80,31 @@ class Maneuver:
     event_time: float = 0.0  # when the last phase begins, from which most metrics are taken
     event_ramp: float = 0.0  # how long that phase takes to move the controls
     start: Start = Start()
-    settings: Settings = field(default_factory=Settings)
+    settings: Settings = field(default_factory=Settings)  # holds the warnings from reading it
+    set_table: TomlFile | None = None  # the file, if it has a table [set]
+
+    def settings_for(self, layout: Layout, roles: Roles) -> Settings:
+        """What it sets in a vehicle. A role, such as `chassis`, stands for its part unless a part has that name."""
+        settings, file = Settings(self.settings), self.set_table
+        for key, raw in file.data["set"].items() if file else ():
+            assert file
+            name = key if key.partition(".")[0] in layout.declared else roles.name(key)
+            if isinstance(raw, dict):
+                settings.put_table(layout, file, raw, "set", key, part=name)
+            else:
+                settings.put(layout, name, raw, file.where("set", key), folder=file.path.parent)
+        return settings
 
     def first(self, column: str) -> float:
         return next(row for row in reversed(self.table) if row[0] <= 0)[COLUMNS.index(column)]
+
+
+def padded(rows: Iterable[Iterable[float]]) -> Table:
+    """Rows that a package holds, with zeros for the columns that came later."""
+    table = [tuple(map(float, row)) for row in rows]
+    if not all(_FIRST_COLUMNS <= len(row) <= len(COLUMNS) for row in table):
+        raise ValueError
+    return tuple(row + (0.0,) * (len(COLUMNS) - len(row)) for row in table)
 
 
 def load_maneuver(
@@ -147,7 +161,7 @@ def _shortened(name: str, columns: dict[str, Any], until: float, warnings: list[
 
 
 def _from_toml(file: TomlFile) -> Maneuver:
-    check_format(file)
+    check_format(file, MANEUVER_FORMAT)
     durations = ["step", "interval", "stop_time"]
     found: dict[str, Any] = {"settings": Settings()}
     for key, raw, label in known_keys(
@@ -164,7 +178,7 @@ def _from_toml(file: TomlFile) -> Maneuver:
         elif key == "set":
             if not isinstance(raw, dict):
                 raise InputError(f"{label} must be a table: write [set] on a line of its own.")
-            found["settings"].put_table(file, raw, "set", skip=1)
+            found["set_table"] = file
     if "stop_time" not in found or not isinstance(file.data.get("phase"), list) or not file.data["phase"]:
         raise InputError(f"{file.path}: a maneuver needs a stop_time and at least one [[phase]].")
     table, begins = _phases(file)

@@ -8,7 +8,7 @@ from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import models_folder
 from driveline_fmu.readers.toml_file import TomlFile
 
-FORMAT = 1  # of vehicle and maneuver files
+SYSTEM_FORMAT, MANEUVER_FORMAT = 2, 1  # the latest
 
 
 def bundled(kind: str) -> dict[str, Path]:
@@ -25,12 +25,13 @@ def locate(kind: str, name: str | Path, folder: Path = Path()) -> Path:
     raise InputError(f"'{name}' is neither a file nor one of the bundled {kind}. {suggest(str(name), bundled(kind))}")
 
 
-def check_format(file: TomlFile) -> None:
-    version = file.data.get("format", FORMAT)
-    if str(version) not in (str(FORMAT), str(float(FORMAT))):
-        raise InputError(
-            f"{file.where('format')}: format = {version}, but this release reads format {FORMAT}. Upgrade it."
-        )
+def check_format(file: TomlFile, latest: int, unstated: int = 1) -> int:
+    version = file.data.get("format", unstated)
+    for known in range(1, latest + 1):
+        if str(version) in (str(known), str(float(known))):
+            return known
+    formats = "format 1" if latest == 1 else f"formats 1 to {latest}"
+    raise InputError(f"{file.where('format')}: format = {version}, but this release reads {formats}. Upgrade it.")
 
 
 def known_keys(file: TomlFile, table: Any, allowed: list[str], *keys: str | int) -> Iterator[tuple[str, Any, str]]:

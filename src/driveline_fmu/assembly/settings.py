@@ -1,4 +1,4 @@
-"""Values that users give to the car's variables, in files or as overrides, turned into SI."""
+"""Values that users give to a system's variables, in files or as overrides, turned into SI."""
 
 import re
 import tomllib
@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from driveline_fmu.assembly import layout
-from driveline_fmu.components.engine import MOST_POINTS
+from driveline_fmu.assembly.layout import Layout
+from driveline_fmu.components.chassis import Chassis
+from driveline_fmu.components.engine import MOST_POINTS, Engine
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.modelling.declaration import Variable
 from driveline_fmu.readers.tables import read_dyno
@@ -32,46 +33,52 @@ class Settings(dict[str, Setting]):
 
     def __init__(self, *layers: "Settings") -> None:
         """Of the `layers`, a later one wins."""
-        super().__init__(item for layer in layers for item in layer.items())
-        self.warnings: list[str] = [warning for layer in layers for warning in layer.warnings]
+        super().__init__()
+        self.warnings: list[str] = []
+        self.take(*layers)
+
+    def take(self, *layers: "Settings") -> None:
+        for layer in layers:
+            self.update(layer)
+            self.warnings += layer.warnings
 
     def values_of(self, part: str) -> dict[str, float]:
         prefix = f"{part}."
         return {key.removeprefix(prefix): float(s.value) + 0.0 for key, s in self.items() if key.startswith(prefix)}
 
-    def put(self, name: str, raw: Any, origin: str = "", note: str = "", folder: Path = Path()) -> None:
+    def put(self, layout: Layout, name: str, raw: Any, origin: str = "", note: str = "", folder: Path = Path()) -> None:
         """Set a variable, an alias of several, an array from a list, or the engine's curve."""
         label = f"{origin}: {name}" if origin else name
-        if name == "engine.curve":
+        part, typed = layout.split(name)[0], layout.typed(name)
+        if typed == "Engine.curve":
             points = self._curve(raw, label, folder)
-            values = {
-                f"engine.curve[{n}].{key}": value for n, point in enumerate(points, 1) for key, value in point.items()
-            }
+            values = {f"{name}[{n}].{key}": value for n, point in enumerate(points, 1) for key, value in point.items()}
             self.update(
-                {key: Setting(value, origin, note) for key, value in (values | {"engine.points": len(points)}).items()}
+                {key: Setting(value, origin, note) for key, value in (values | {f"{part}.points": len(points)}).items()}
             )
         elif isinstance(raw, Mapping):
             for key, item in raw.items():
-                self.put(f"{name}.{key}", item, origin, note, folder)
+                self.put(layout, f"{name}.{key}", item, origin, note, folder)
         elif isinstance(raw, list | tuple):
             if not raw:
                 raise InputError(f"{label} is an empty list: give at least one value.")
             for number, item in enumerate(raw, 1):
-                self.put(f"{name}[{number}]", item, origin, note, folder)
-            if name == "gearbox.ratio":
-                self["gearbox.gears"] = Setting(len(raw), origin, note)
+                self.put(layout, f"{name}[{number}]", item, origin, note, folder)
+            if typed == "Gearbox.ratio":
+                self[f"{part}.gears"] = Setting(len(raw), origin, note)
         else:
-            for target in targets(name, origin):
-                self[target] = Setting(parse_value(layout.settable()[target], raw, label), origin, note)
+            for target, factor in targets(layout, name, origin).items():
+                self[target] = Setting(factor * parse_value(layout.settable[target], raw, label), origin, note)
 
-    def put_table(self, file: TomlFile, table: Mapping[str, Any], *keys: str, skip: int = 0) -> None:
-        """Take in a TOML table found under `keys`, of which the first `skip` are no part of the names."""
+    def put_table(self, layout: Layout, file: TomlFile, table: Mapping[str, Any], *keys: str, part: str = "") -> None:
+        """Take in the table under `keys`. Its names go on from those keys, or from `part` if that is given."""
         for key, raw in table.items():
-            if isinstance(raw, Mapping) and (*keys, key)[-2:] != ("engine", "curve"):
-                self.put_table(file, raw, *keys, key, skip=skip)
+            name = f"{part or '.'.join(keys)}.{key}"
+            if isinstance(raw, Mapping) and layout.typed(name) != "Engine.curve":
+                self.put_table(layout, file, raw, *keys, key, part=name)
             else:
                 origin = file.where(*keys, key)
-                self.put(".".join((*keys[skip:], key)), raw, origin, _comment(file, origin), file.path.parent)
+                self.put(layout, name, raw, origin, _comment(file, origin), file.path.parent)
 
     def _curve(self, raw: Any, label: str, folder: Path) -> list[dict[str, float]]:
         if isinstance(raw, str | Path):
@@ -93,11 +100,30 @@ class Settings(dict[str, Setting]):
         return [{"speed": to_si(speed, "rad/s", label), "torque": to_si(torque, "N.m", label)} for speed, torque in raw]
 
 
-def from_overrides(overrides: Mapping[str, Any]) -> Settings:
+class Values:
+    """Every parameter and input of a layout: as in the settings, or else its default."""
+
+    def __init__(self, layout: Layout, settings: Settings) -> None:
+        self.layout, self.given = layout, {name: setting.value for name, setting in settings.items()}
+
+    def __getitem__(self, name: str) -> float:
+        return self.given[name] if name in self.given else self.layout.settable[name].default
+
+    def item(self, name: str) -> str:
+        """The name of an enumeration's value."""
+        return self.layout.settable[name].items[int(self[name]) - 1]
+
+
+def refusal(given: Settings, name: str, text: str, time: float = 0.0) -> InputError:
+    origin = given[name].origin if name in given else ""
+    return InputError(f"{origin}{': ' * bool(origin)}at t = {time:g} s, {text}")
+
+
+def from_overrides(layout: Layout, overrides: Mapping[str, Any]) -> Settings:
     settings = Settings()
     for name, raw in overrides.items():
         is_list = isinstance(raw, str) and raw.startswith("[") and raw.endswith("]")
-        settings.put(name, _listed(raw) if is_list else raw, note="override")
+        settings.put(layout, name, _listed(raw) if is_list else raw, note="override")
     return settings
 
 
@@ -111,14 +137,16 @@ def _listed(text: str) -> Any:
         return text
 
 
-def targets(name: str, origin: str = "") -> list[str]:
-    """The variables that `name` sets."""
-    if name in layout.aliases() or name in layout.settable():
-        return layout.aliases().get(name, [name])
-    hint = suggest(name, [*layout.settable(), *layout.aliases(), "engine.curve"])
-    if name == "final_drive.ratio":
-        hint = "The ratio is final_drive.b.teeth over final_drive.a.teeth."
-    raise InputError(f"{origin}{': ' * bool(origin)}'{name}' is no parameter or input of the car. {hint}")
+def targets(layout: Layout, name: str, origin: str = "") -> dict[str, float]:
+    """The variables that `name` sets, each with a factor."""
+    if name in layout.aliases or name in layout.settable:
+        return layout.aliases.get(name, {name: 1.0})
+    curves = [f"{part}.curve" for part in layout.of_type(Engine)]
+    hint, part = suggest(name, [*layout.settable, *layout.aliases, *curves]), layout.split(name)[0]
+    if layout.typed(name) == "GearMesh.ratio":
+        hint = f"The ratio is {part}.b.teeth over {part}.a.teeth."
+    whole = "car" if layout.of_type(Chassis) else "system"
+    raise InputError(f"{origin}{': ' * bool(origin)}'{name}' is no parameter or input of the {whole}. {hint}")
 
 
 def parse_value(variable: Variable, raw: Any, label: str) -> float:

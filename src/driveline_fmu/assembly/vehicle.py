@@ -1,63 +1,51 @@
-"""Vehicle files."""
+"""How a maneuver starts a vehicle, as far as that is a matter of choice and not of equations."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
 
-from driveline_fmu.assembly import layout
-from driveline_fmu.assembly.model_files import check_format, known_keys, locate
-from driveline_fmu.assembly.settings import Settings, from_overrides
-from driveline_fmu.assembly.supplier.declaration import KEYS, Supplier, read_supplier
-from driveline_fmu.errors import InputError
-from driveline_fmu.files import DEFAULT_VEHICLE
-from driveline_fmu.readers.toml_file import read_toml
+from driveline_fmu.assembly.analyses import ANALYSES
+from driveline_fmu.assembly.maneuver import TOP_GEAR, Maneuver
+from driveline_fmu.assembly.roles import Roles
+from driveline_fmu.assembly.settings import Setting, Settings, refusal
+from driveline_fmu.assembly.vehicle_rules import REVS, REVVED, TOLERATED_MASS
+from driveline_fmu.components.driver import COLUMNS
 
-
-@dataclass(frozen=True)
-class Vehicle:
-    name: str
-    description: str
-    settings: Settings
-    suppliers: Mapping[str, Supplier] = field(default_factory=dict)  # by the part that each replaces
-
-    def split(self, overrides: Mapping[str, Any]) -> tuple["Vehicle", Settings]:
-        """The vehicle with those overrides that are for its suppliers' FMUs, and the rest."""
-        suppliers, ours = dict(self.suppliers), {}
-        for name, raw in overrides.items():
-            part, _, short = name.partition(".")
-            if part in suppliers and short and suppliers[part].owns(short):
-                suppliers[part] = suppliers[part].changed(short, raw)
-            else:
-                ours[name] = raw
-        return replace(self, suppliers=suppliers), from_overrides(ours)
+# Where vibration is not the subject, the shafts' delay matters once it adds this share of the car's mass to a part.
+USUALLY_TOLERATED = 0.005
 
 
-def load_vehicle(source: str | Path = DEFAULT_VEHICLE) -> Vehicle:
-    """A bundled vehicle by its name, or a TOML file."""
-    return _load(locate("vehicles", source), ())
+def hidden_settings(maneuver: Maneuver) -> dict[str, float]:
+    start, tolerated = maneuver.start, 0.0 if ANALYSES[maneuver.analysis].of_vibration else USUALLY_TOLERATED
+    revs = 0.0 if start.revs is None else max(start.revs, 1e-9)
+    return {REVS: revs, REVVED: float(start.revved), TOLERATED_MASS: tolerated}
 
 
-def _load(path: Path, derived_from_it: tuple[Path, ...]) -> Vehicle:
-    file = read_toml(path)
-    check_format(file)
-    sections = [*layout.PARTS, *dict.fromkeys(shaft.name for shaft in layout.SHAFTS)]
-    base, own = Vehicle("", "", Settings()), Settings()
-    for key, raw, label in known_keys(file, file.data, ["format", "base", "description", *sections]):
-        if key == "base":
-            try:
-                base_path = locate("vehicles", str(raw), path.parent)
-            except InputError as error:
-                raise InputError(f"{label}: {error}") from None
-            if base_path.resolve() in (path.resolve(), *derived_from_it):
-                raise InputError(f"{label} = {raw} leads back to this file. Start from a bundled vehicle.")
-            base = _load(base_path, (*derived_from_it, path.resolve()))
-        elif key in sections:
-            if not isinstance(raw, dict):
-                raise InputError(f"{label} must be a table: write [{key}] on a line of its own.")
-            own.put_table(file, {k: v for k, v in raw.items() if k not in KEYS or key not in layout.PARTS}, key)
-    found = {part: read_supplier(file, part, base.suppliers.get(part)) for part in layout.PARTS}
-    suppliers = {part: supplier for part, supplier in found.items() if supplier}
-    return Vehicle(
-        path.stem, str(file.data.get("description", base.description)), Settings(base.settings, own), suppliers
-    )
+def start_choices(roles: Roles, maneuver: Maneuver, given: Settings, facts: Mapping[str, float]) -> Settings:
+    """The gear, and the speed unless an engine speed sets it. What the user has `given` outranks the maneuver."""
+    start, top, chosen = maneuver.start, int(facts["gears"]), Settings()
+    _check_gears(roles, maneuver, given, top)
+    speed_name, gear_name = roles.name("chassis.initial_speed"), roles.name("driver.initial_gear")
+    speed = given[speed_name].value if speed_name in given else start.speed
+    if speed_name not in given and (start.revs is None or "engine" not in roles):
+        chosen[speed_name] = Setting(speed, note="derived")
+
+    named = given.get(roles.name("gearbox.gear")) or given.get(gear_name)
+    gear = named.value if named else start.gear
+    if gear is None and not (maneuver.first("picks_gear") or maneuver.first("keeps_gear")):
+        gear = maneuver.first("gear")
+    if gear is None:
+        pulling = (n for n in range(1, top + 1) if speed * facts[f"gearing[{n}]"] > 0.8 * facts["cruise_shift_speed"])
+        gear = max(pulling, default=1)
+    chosen[gear_name] = Setting(min(int(gear), top), note="derived")  # "top" comes as a number beyond any gearbox's
+    return chosen
+
+
+def _check_gears(roles: Roles, maneuver: Maneuver, given: Settings, top: int) -> None:
+    offered, gear_name = f"this gearbox has -1 (reverse), 0 and 1 to {top}.", roles.name("gearbox.gear")
+    for name in (gear_name, roles.name("driver.initial_gear")):
+        if name in given and given[name].value > top:
+            raise refusal(given, name, f"{name} = {given[name].value:g}: {offered}")
+    column = COLUMNS.index("gear")
+    asked = [] if maneuver.start.gear in (None, TOP_GEAR) else [(0.0, float(maneuver.start.gear or 0))]
+    for time, gear in asked + [(row[0], row[column]) for row in maneuver.table if row[column] > top]:
+        if gear > top:
+            raise refusal(given, "", f"{gear_name} = {gear:g} in {maneuver.name}: {offered}", time)

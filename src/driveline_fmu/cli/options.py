@@ -26,7 +26,12 @@ Assignments = Annotated[
 ]
 Step = Annotated[str | None, typer.Option(metavar="S", help="Communication step.", show_default="the maneuver's")]
 StopTime = Annotated[str | None, typer.Option(metavar="S", help="When to stop.", show_default="the maneuver's")]
-Native = Annotated[bool, typer.Option("--native", help="Use FMUs compiled from C. Needs the extra `native`.")]
+Tolerance = Annotated[
+    str | None, typer.Option(metavar="X", help="Scales the errors that the solvers allow.", show_default="1e-4")
+]
+Native = Annotated[
+    bool, typer.Option("--native", help="Run it all as one FMU, compiled from C. Needs the extra `native`.")
+]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Folder for the results.")]
 Workers = Annotated[int | None, typer.Option(metavar="N", help="Processes to use.", show_default="one per core")]
 Timeout = Annotated[str, typer.Option(metavar="S", help="End a simulation that has not advanced for this long.")]

@@ -18,6 +18,7 @@ def run(
     stop_time: options.StopTime = None,
     interval: Annotated[str | None, typer.Option(metavar="S", help="Time between rows of results.csv.")] = None,
     native: options.Native = False,
+    tolerance: options.Tolerance = None,
     out: options.Out = Path("results"),
 ) -> None:
     """Drive a vehicle through a maneuver, or run any SSP package or FMU."""
@@ -33,6 +34,7 @@ def run(
             stop_time=stop_time,
             interval=interval,
             native=native,
+            tolerance=tolerance,
             out=out,
             progress=progress,
             warn=lambda text: options.show_warnings([text]),

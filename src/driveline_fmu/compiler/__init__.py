@@ -1,1 +1,1 @@
-"""Time stepping and shaft coupling, traced into kernels that both forms of FMU run."""
+"""From parts and their joins to kernels, which a runtime calls."""

@@ -1,119 +1,188 @@
-"""Puts a component's equations, the shaft coupling and the stepper together into a co-simulation program."""
+"""Puts a model's equations, the shaft coupling and the stepper together into a co-simulation program."""
 
+from dataclasses import replace
+from functools import cached_property
+
+from driveline_fmu.compiler.calculus import Substitution, names_in, ordered
 from driveline_fmu.compiler.coupling import Clock, ShaftEnd, uneven_steps
-from driveline_fmu.compiler.graph import Graph
-from driveline_fmu.compiler.model import Model, Values, names_in
-from driveline_fmu.compiler.notices import Notices
-from driveline_fmu.compiler.program import RUNTIME_SLOTS, Program
-from driveline_fmu.compiler.stepper import attempt
-from driveline_fmu.modelling.component import Component, Notice
-from driveline_fmu.modelling.declaration import Variable
-from driveline_fmu.physics.ops import where
+from driveline_fmu.compiler.kernels import Kernels
+from driveline_fmu.compiler.model import Model
+from driveline_fmu.compiler.program import TOLERANCES, USUAL_TOLERANCE, Program
+from driveline_fmu.compiler.stepper import Stepper
+from driveline_fmu.compiler.topology import Topology
+from driveline_fmu.modelling.imposed_motion import SAMPLED
+from driveline_fmu.modelling.statements import Notice, Values
+from driveline_fmu.physics.expression import symbol
+from driveline_fmu.physics.ops import Scalar, any_of, both, clip, either, fabs, negate, where
 
-RATE_UNITS = {"rad": "rad/s", "rad/s": "rad/s2", "m": "m/s", "m/s": "m/s2", "J": "W"}
+SYSTEM_COARSENESS = 100.0  # a whole system's factor on its parts' tolerances
+GLANCE = 40  # operations, within which an output is worked out without the others
+_DIVERGED = "the solution is no longer finite. Check the sizes of the inputs and parameters."
 
 
 class CoSimulation:
-    def __init__(self, component: type[Component]) -> None:
-        self.model = model = Model(component, co_simulation=True)
-        self.symbols, self.clock, self.notices = model.symbols, Clock(model.symbols), Notices(model.symbols)
-        self.outputs = model.outputs()
-        inertias = next(iter(model.cases.values())).flange_inertias
-        self.ends = [ShaftEnd(f, self.symbols, self.outputs[f"{f}.speed"], inertias[f]) for f in model.flanges]
-        self.definitions = {name: value for end in self.ends for name, value in end.definitions().items()}
-        self.parameter_notices, self.running_notices = model.notices()
-        self.continuous_states = list(model.rates()) if component.model_exchange else []
+    def __init__(self, topology: Topology) -> None:
+        self.clock, self.ends = Clock(), [ShaftEnd(flange) for flange in topology.line_ends]
+        loads, delays = {e.flange: e.torque() for e in self.ends}, {e.flange: e.added_inertia() for e in self.ends}
+        self.model = model = Model(topology, loads, delays)
+        model.definitions |= model.cases | {SAMPLED: True}
+        model.definitions |= {name: value for end in self.ends for name, value in end.outputs().items()}
+        # Outputs must not follow an input that is set between steps. Word from a shaft's far end has its own copy.
+        received = tuple(f"{end.flange}.receive." for end in self.ends)
+        self.kernels = Kernels(model, [name for name in model.named("input") if not name.startswith(received)])
+        # With no shaft to another FMU, steps may outgrow the host's for as long as the inputs stay as they are.
+        self.runs_ahead = not topology.line_ends and not topology.is_one_part
+        self.reinits: Values = model.resolve(model.said("reinits"))
+
+    @cached_property
+    def stepper(self) -> Stepper:
+        model, kernels, parts = self.model, self.kernels, self.model.topology.parts.values()
+        rates = dict(model.rates)
+        for end in self.ends:  # within a step, so that its mean speed keeps all its digits
+            rates[f"{end.flange}.travel"] = rates.pop(f"{end.flange}.angle")
+        coarseness = SYSTEM_COARSENESS if self.runs_ahead and len(parts) > 1 else max(p.coarseness for p in parts)
+        asked, stick_slip = symbol("solver.tolerance"), model.stick_slip
+        quiet_for = symbol("time") - symbol("solver.disturbed_at")
+        return Stepper(
+            rates=model.resolve(rates),
+            tolerances=model.resolve(model.tolerances),
+            never_falling=set(model.said("never_falling")),
+            indicators=model.resolve(model.indicators + stick_slip.indicators),
+            abrupt=either(model.resolve(stick_slip.abrupt), kernels.switch_due),
+            out_of_date=either(
+                model.resolve(either(stick_slip.out_of_date, stick_slip.impact_due)), kernels.switch_due
+            ),
+            jumps={f"{end.flange}.far.torque": -end["jump"] for end in self.ends},
+            stiff=any(part.stiff for part in parts),
+            looseness=coarseness * where(asked > 0, clip(asked, *TOLERANCES) / USUAL_TOLERANCE, 1.0),
+            longest=1e30 if model.topology.is_one_part else symbol("max_step"),
+            next_row=kernels.next_row,
+            ahead=where(model.resolve(model.sampling), 0.0, quiet_for) if self.runs_ahead else 0.0,
+        )
+
+    def _starting(self) -> dict[str, Values]:
+        solver = {"time": 0.0, "clock.reached": self.clock.start, "solver.proposed": 1e30, "solver.disturbed_at": -1e30}
+        solver |= {name: value for end in self.ends for name, value in end.at_start().items()}
+        return self.kernels.starting(solver, {}, []) | {"update": self._update()}
+
+    def start_program(self) -> Program:
+        """Its `observe` gives every output at the start, and `fact.NAME` is ready after `prepare` and `facts`."""
+        facts = {f"fact.{name}": value for name, value in self.kernels.start.rules.facts.items()}
+        traced = self._starting() | {"observe": self.model.outputs(), "facts": self.model.resolve(facts)}
+        return self.kernels.program(traced, [], self._discrete_inputs(), (), [])
 
     def program(self) -> Program:
-        model, symbols = self.model, self.symbols
-        later = {"attempt": attempt(model, self.ends), "finish": self._finish(), "observe": self._observe()}
-        # Outputs must not follow an input that is set between steps, so all but `begin` read a copy.
-        read = names_in(*(value for kernel in later.values() for value in kernel.values()))
-        copies = {name: symbols[f"held.{name}"] for name in model.named("input") if name in read}
-        held = {f"held.{name}": symbols[name] for name in copies}
-        traced = {"initialise": self._initialise() | held, "begin": self._begin(held)}
-        traced |= {name: symbols.apply(kernel, copies) for name, kernel in later.items()}
+        model, kernels, ends = self.model, self.kernels, self.ends
+        continuous = list(model.rates) if all(part.model_exchange for part in model.topology.parts.values()) else []
+        traced = self._starting() | {"begin": self._begin(), "attempt": self.stepper.attempt()}
+        traced |= {"advance": self._advance(), "finish": self._finish(), "observe": self._observe(continuous)}
+        glances = self._glances(traced["observe"]) if self.runs_ahead else {}
+        traced |= glances | ({"coast": self._coast()} if self.runs_ahead else {})
 
-        far_inertias = {f"{flange}.far.inertia" for flange in model.flanges}
-        graph = Graph([*model.named("parameter"), "clock.first_step", *far_inertias])
-        kernels = {name: graph.hoisted(graph.add(kernel)) for name, kernel in traced.items()}
-        kernels["finish"] |= graph.refreshed(far_inertias, when="clock.is_second")
-        kernels["attempt"] = graph.hoisted(graph.with_reciprocals(kernels["attempt"]))
-        shaft_notices = [notice for end in self.ends for notice in end.parameter_notices()]
-        kernels["prepare"] = graph.add(self.notices.first_of(self.parameter_notices + shaft_notices)) | graph.constants
-
-        variables = {name: variable for name, variable in model.variables.items() if variable.causality != "internal"}
-        variables |= {f"der({name})": self._rate_variable(name) for name in self.continuous_states}
-        used = [name for kernel in kernels.values() for name in (*kernel, *graph.loads(kernel.values()))]
-        slots = dict.fromkeys((*RUNTIME_SLOTS, *model.variables, *variables, *used))
-        return Program(
-            component=model.component,
-            variables=variables,
-            slots={name: index for index, name in enumerate(slots)},
-            graph=graph,
-            kernels=kernels,
-            messages=self.notices.messages,
-            continuous_states=self.continuous_states,
-            initial_dependencies=self._initial_dependencies(traced, variables),
-        )
-
-    def _initialise(self) -> Values:
-        shafts = {name: value for end in self.ends for name, value in end.at_start().items()}
-        starts = self.model.starts()
-        values = (
-            starts | self.symbols.apply(shafts, starts) | {"clock.reached": self.clock.start, "solver.proposed": 1e30}
-        )
-        errors = self.notices.first_of([notice for notice in self.running_notices if notice.is_error])
-        return values | self.symbols.apply(self.symbols.apply(errors, self.definitions), values)
-
-    def _begin(self, held: Values) -> Values:
-        model, symbols, clock = self.model, self.symbols, self.clock
-        kept = {
-            name: where(clock.started, symbols[name], symbols[f"held.{name}"])
-            for name, variable in model.variables.items()
-            if variable.keeps_initial
+        modal = [*self._discrete_inputs(), *(f"{end.flange}.far.inertia" for end in ends)]
+        notices = [notice for end in ends for notice in end.parameter_notices()]
+        program = kernels.program(traced, notices, modal, (), continuous)
+        shown = {
+            name.removeprefix("shown."): index for name, index in program.slots.items() if name.startswith("shown.")
         }
-        values = {name: value for end in self.ends for name, value in end.begin().items()}
+        looks = {name.removeprefix("shown."): glance for glance, kernel in glances.items() for name in kernel}
+        stale = {name.removeprefix("shown.") for name in traced["observe"].keys() - traced["finish"].keys()}
+        return replace(program, shown_slots=shown, glances=looks, observed=frozenset(stale))
+
+    def _discrete_inputs(self) -> list[str]:
+        return [name for name in self.kernels.held if self.model.variables[name.removeprefix("held.")].discrete]
+
+    def _update(self) -> Values:
+        values, busy = self.model.resolve(self.model.stick_slip.round())
+        switched = self.kernels.switched()
+        unsettled = either(busy, self.kernels.any_change(switched))
+        return dict(values) | switched | {"solver.unsettled": unsettled, "solver.fresh": 0.0}
+
+    def _inputs(self) -> Values:
+        """As they are to be held over this step."""
+        values = dict(self.kernels.held)
+        in_package = any_of(end.present for end in self.ends) if self.model.flanges else self.model.topology.is_one_part
+        for name in values:
+            if self.model.variables[name.removeprefix("held.")].keeps_initial:
+                blank = both(both(in_package, negate(self.clock.started)), values[name] == 0)
+                values[name] = where(blank, symbol(name), values[name])
+        return values
+
+    def _begin(self) -> Values:
+        model, clock, kernels = self.model, self.clock, self.kernels
+        values = {name: value for end in self.ends for name, value in end.begin().items()} | self._inputs()
         values["time"] = clock.now - clock.start
-
-        def now(expressions: Values) -> Values:
-            return symbols.apply(symbols.apply(expressions, self.definitions), values | kept)
-
-        def restated(notice: Notice) -> Notice:
-            when, *parts = now(dict(zip(map(str, range(9)), (notice.when, *notice.values), strict=False))).values()
-            return Notice(when, notice.is_error, notice.text, tuple(parts))
-
+        now = Substitution(dict(values))
         notices = clock.notices() + [notice for end in self.ends for notice in end.notices()]
-        notices += [restated(notice) for notice in self.running_notices] + uneven_steps(self.ends, clock)
-        values |= now(model.merged(lambda case: case.statements.samples))
-        values |= now(model.reinits())
-        values |= symbols.apply(held, kept) | self.notices.first_of(notices)
-        return values | {"solver.remaining": clock.step if model.rates() else 0}
+        notices += now(kernels.running_notices) + uneven_steps(self.ends, clock)
+        modal = {
+            name: values[name] for name in (*self._discrete_inputs(), *(f"{e.flange}.far.inertia" for e in self.ends))
+        }
+        unsettled = any_of([symbol("solver.unsettled"), kernels.any_change(modal), kernels.row_due(values["time"])])
+        if self.runs_ahead:
+            changed = kernels.any_change({name: values[name] for name in kernels.held})
+            values["solver.disturbed_at"] = where(changed, values["time"], symbol("solver.disturbed_at"))
+            values["solver.disturbed"] = 0.0
+        values |= now(model.resolve(model.said("samples"))) | now(self.reinits) | kernels.notices.first_of(notices)
+        remaining = clock.step if model.rates or kernels.switches else 0.0
+        return values | {"solver.remaining": remaining, "solver.unsettled": unsettled, "solver.fresh": 1.0}
+
+    def _coast(self) -> Values:
+        """In place of `begin`, while nothing from outside has changed."""
+        clock, kernels = self.clock, self.kernels
+        reasons = [negate(clock.started), symbol("solver.unsettled"), clock.notices()[0].when]
+        disturbed = any_of([*reasons, self.model.resolve(self.model.sampling), kernels.any_change(kernels.held)])
+        remaining = where(disturbed, symbol("solver.remaining"), clock.now + clock.step - clock.start - symbol("time"))
+        return {"solver.disturbed": disturbed, "solver.remaining": remaining}
+
+    def _share(self) -> Scalar:
+        """Of the pending step, up to the host's time."""
+        pending = symbol("solver.pending")
+        return where(pending > 0, clip(symbol("solver.remaining") / pending, 0.0, 1.0), 0.0)
+
+    def _advance(self) -> Values:
+        """To the end of the pending step, or to the host's time if new inputs void the rest."""
+        share = where(symbol("solver.disturbed"), self._share(), 1.0) if self.runs_ahead else 1.0
+        values = self.stepper.within(share)
+        then = Substitution(dict(values))
+        values |= then(self.reinits) | self.stepper.advanced(share)
+        reasons = [values["solver.unsettled"], symbol("solver.unsettled"), self.kernels.row_due(values["time"])]
+        values["solver.unsettled"] = any_of(reasons)
+        if self.runs_ahead:
+            values |= self.kernels.notices.first_of([*then(self.kernels.running_notices), self._diverged(values)])
+        return values
+
+    def _diverged(self, values: Values) -> Notice:
+        total = Substitution(values)(sum(map(symbol, self.model.states())))
+        return Notice(negate(fabs(total) < 1e300), True, _DIVERGED)
 
     def _finish(self) -> Values:
-        variables, clock = self.model.variables, self.clock
-        wired = {name: value for name, value in self.outputs.items() if variables[name].wired}
-        values = self.symbols.apply(wired, self.definitions)
+        model, clock = self.model, self.clock
+        values = {"clock.reached": clock.now + clock.step, "clock.last_step": clock.step}
+        if self.runs_ahead:
+            return values
+        values |= {name: value for name, value in model.outputs().items() if model.variables[name].wired}
         values |= {name: value for end in self.ends for name, value in end.finish().items()}
-        total = sum(values.get(name, self.symbols[name]) for name in self.model.states())
-        text = "the solution is no longer finite. Check the sizes of the inputs and parameters."
-        values |= self.notices.first_of([Notice(where(abs(total) < 1e300, False, True), True, text)])
-        values["clock.is_second"] = where(clock.started, 0, 1)
-        return values | {"clock.reached": clock.now + clock.step, "clock.last_step": clock.step}
+        values |= self.kernels.notices.first_of([self._diverged(values)])
+        return values | {"clock.is_second": where(clock.started, 0, 1)}
 
-    def _observe(self) -> Values:
-        rates = self.model.rates()
-        values = self.outputs | {f"der({name})": rates[name] for name in self.continuous_states}
-        shafts = {name: value for end in self.ends for name, value in end.outputs().items()}
-        return self.symbols.apply(values, self.definitions) | shafts
+    def _observe(self, continuous: list[str]) -> Values:
+        model = self.model
+        values = model.outputs() | {f"der({name})": model.resolve(model.rates[name]) for name in continuous}
+        if not self.runs_ahead:
+            return values
+        values |= {f"shown.{name}": symbol(name) for name in model.rates}
+        found: Values = Substitution(self.stepper.within(self._share()))(values)
+        return found
 
-    def _rate_variable(self, state: str) -> Variable:
-        unit = RATE_UNITS[self.model.variables[state].unit]
-        return Variable("local", "Real", unit, 0, f"Rate of {state}", name=f"der({state})")
-
-    def _initial_dependencies(self, traced: dict[str, Values], variables: dict[str, Variable]) -> dict[str, list[str]]:
-        starts = traced["initialise"]
-        values = starts | self.symbols.apply(traced["observe"], starts)
-        known = [name for name, variable in variables.items() if variable.causality in ("parameter", "input")]
-        needs = {name: names_in(values.get(name, 0)) for name in variables if name not in known}
-        return {name: [other for other in known if other in needed] for name, needed in needs.items()}
+    def _glances(self, observed: Values) -> dict[str, Values]:
+        """For each part, a kernel for those of its outputs that are little more than states."""
+        glances: dict[str, Values] = {}
+        numbers = {part: number for number, part in enumerate(self.model.topology.parts)}
+        for slot, value in observed.items():
+            name = slot.removeprefix("shown.")
+            part = next((name[:end] for end, c in enumerate(name) if c == "." and name[:end] in numbers), "")
+            wanted = bool(part) and self.model.variables[name].causality == "output" and ".send." not in name
+            if wanted and len(ordered([value], most=GLANCE)) <= GLANCE and names_in(value):
+                glances.setdefault(f"glance{numbers[part]}", {})[slot] = value
+        return glances

@@ -1,8 +1,8 @@
 """A shaft between two FMUs, as a transmission line. docs/coupling.md has the reasons."""
 
-from driveline_fmu.compiler.model import Symbols, Values
-from driveline_fmu.modelling.component import Notice
 from driveline_fmu.modelling.flange import LINE
+from driveline_fmu.modelling.statements import Notice, Values
+from driveline_fmu.physics.expression import symbol
 from driveline_fmu.physics.ops import TINY, Scalar, both, either, fabs, maximum, minimum, negate, where
 
 STEP_JITTER = 1e-3  # steps that differ by less than this share count as even
@@ -11,12 +11,12 @@ STEP_JITTER = 1e-3  # steps that differ by less than this share count as even
 class Clock:
     """Where a communication step stands in time."""
 
-    def __init__(self, symbols: Symbols) -> None:
-        self.now, self.step = symbols["clock.now"], symbols["step"]
-        self.start, self.reached = symbols["clock.start"], symbols["clock.reached"]
-        self.first_step, self.last_step = symbols["clock.first_step"], symbols["clock.last_step"]
+    def __init__(self) -> None:
+        self.now, self.step = symbol("clock.now"), symbol("step")
+        self.start, self.reached = symbol("clock.start"), symbol("clock.reached")
+        self.first_step, self.last_step = symbol("clock.first_step"), symbol("clock.last_step")
         self.started = self.last_step > 0
-        self.is_second = symbols["clock.is_second"]  # the first step with word from the far ends
+        self.is_second = symbol("clock.is_second")  # the first step with word from the far ends
 
     def notices(self) -> list[Notice]:
         gap = fabs(self.now - self.reached)
@@ -30,14 +30,14 @@ class Clock:
 
 
 class ShaftEnd:
-    def __init__(self, flange: str, symbols: Symbols, speed: Scalar, inertia: Scalar) -> None:
-        self.inertia = maximum(inertia, TINY)
-        self.flange, self.symbols, self.speed, self.clock = flange, symbols, speed, Clock(symbols)
+    def __init__(self, flange: str) -> None:
+        self.flange, self.clock = flange, Clock()
+        self.speed, self.inertia = self["speed"], maximum(symbol(f"{flange}:felt"), TINY)
         self.stiffness, self.damping = self["shaft.stiffness"], self["shaft.damping"]
         self.present = self.stiffness + self.damping > 0
 
     def __getitem__(self, name: str) -> Scalar:
-        return self.symbols[f"{self.flange}.{name}"]
+        return symbol(f"{self.flange}.{name}")
 
     def _named(self, values: Values) -> Values:
         return {f"{self.flange}.{name}": value for name, value in values.items()}
@@ -48,13 +48,15 @@ class ShaftEnd:
     def _torque(self, speed: Scalar) -> Scalar:
         return self._spring(speed) + self.damping * (self["far.speed"] - speed)
 
-    def definitions(self) -> Values:
-        """What the flange promises the component's equations."""
-        h = self.clock.first_step  # a take-off that followed an uneven step would be unstable
+    def torque(self) -> Scalar:
+        return self._torque(self.speed)
+
+    def added_inertia(self) -> Scalar:
+        """What the delay acts like."""
+        h = self.clock.first_step  # an inertia that followed an uneven step would be unstable
         # A light end follows a heavy one's delayed speed faithfully, so the damper's part falls mostly on the heavy.
         share = where(self["far.inertia"] > 0, self.inertia / (self.inertia + self["far.inertia"]), 0.5)
-        added = self.stiffness * h * h / 2 + 2 * share * self.damping * h
-        return self._named({"load": self["torque"] + self._torque(self.speed), "added_inertia": added})
+        return self.stiffness * h * h / 2 + 2 * share * self.damping * h
 
     def at_start(self) -> Values:
         torque, springy = where(self.present, self["shaft.initial_torque"], 0), self.stiffness > 0

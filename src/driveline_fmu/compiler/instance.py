@@ -8,7 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 # The slots named in `program.RUNTIME_SLOTS`.
-NOW, STEP, START, FIRST_STEP, REMAINING, PROPOSED, NOTICE, NOTICE_VALUES = range(8)
+NOW, STEP, START, FIRST_STEP, TIME, TOLERANCE, REMAINING, PROPOSED, PENDING, UNSETTLED, DISTURBED = range(11)
+RELAXING, NOTICE, NOTICE_VALUES = range(11, 14)
 ATTEMPTS_PER_MILLISECOND = 20_000
 
 
@@ -44,14 +45,18 @@ class Instance:
         self.memory = [0.0] * kernels.SIZE
         for port in self.ports.values():
             self.memory[port.slot] = float(starts.get(port.name, port.default))
+        for name, slot in kernels.SETTINGS.items():
+            self.memory[slot] = float(starts.get(name, 0.0))
+        self.coast = getattr(kernels, "coast", None)
         self.mode, self.row, self.time = "instantiated", 0, 0.0
         self.prepared = self.observed = False
 
-    def set_up(self, start_time: float) -> None:
+    def set_up(self, start_time: float, tolerance: float | None = None) -> None:
         self._expect("instantiated", "fmi2SetupExperiment")
         if not math.isfinite(start_time):
             raise Refusal(f"the start time is {start_time}: it must be a finite number.")
         self.time = self.memory[START] = start_time
+        self.memory[TOLERANCE], self.prepared = tolerance or 0.0, False
 
     def enter_initialisation(self) -> None:
         self._expect("instantiated", "fmi2EnterInitializationMode")
@@ -59,9 +64,8 @@ class Instance:
 
     def exit_initialisation(self) -> None:
         self._expect("initialising", "fmi2ExitInitializationMode")
-        self._prepare()
-        self._load_rows(0.0)
-        self.kernels.initialise(self.memory)
+        self.prepare()
+        self._start()
         self._report()
         self.mode, self.observed = "stepping", False
         self._observe()
@@ -106,22 +110,34 @@ class Instance:
         if not memory[FIRST_STEP]:
             memory[FIRST_STEP], self.prepared = step, False
         if not self.prepared:
-            self._prepare()
-        if self.table:
-            self._load_rows(time - memory[START] + step * 1.001)
+            self.prepare()
         self.observed = False
-        kernels.begin(memory)
-        if memory[NOTICE]:
-            self._report()
+        if self.coast:
+            self.coast(memory)
+            if memory[DISTURBED] and memory[PENDING]:
+                kernels.advance(memory)
+        if not self.coast or memory[DISTURBED]:
+            kernels.begin(memory)
         attempts = ATTEMPTS_PER_MILLISECOND * max(step * 1e3, 1)
-        while memory[REMAINING] > 0:
-            attempts -= 1
-            if attempts < 0:
-                raise Refusal(kernels.TOO_MUCH_WORK)
-            try:
-                kernels.attempt(memory)
-            except (ArithmeticError, ValueError):  # where C would get a NaN, and refuse the attempt
-                memory[PROPOSED] = 0.1 * min(memory[PROPOSED], memory[REMAINING])
+        while True:
+            if memory[NOTICE]:
+                self._report()
+            if memory[UNSETTLED]:
+                self._settle()
+            if not memory[PENDING]:
+                if not memory[REMAINING] > 0:
+                    break
+                attempts -= 1
+                if attempts < 0:
+                    raise Refusal(kernels.TOO_MUCH_WORK)
+                try:
+                    kernels.attempt(memory)
+                except (ArithmeticError, ValueError):  # where C would get a NaN, and refuse the attempt
+                    memory[PROPOSED] = 0.1 * min(memory[PROPOSED], memory[REMAINING])
+            if memory[PENDING] > memory[REMAINING] + 1e-9 * step:
+                break
+            if memory[PENDING]:
+                kernels.advance(memory)
         kernels.finish(memory)
         if memory[NOTICE]:
             self._report()
@@ -139,7 +155,7 @@ class Instance:
         if self.mode != mode:
             raise Refusal(f"{call} is out of order: the FMU is {self.mode}, and must be {mode}.")
 
-    def _prepare(self) -> None:
+    def prepare(self) -> None:
         while not self.prepared:
             self.kernels.prepare(self.memory)
             self.prepared = not self._report()
@@ -154,20 +170,47 @@ class Instance:
         self.kernels.prepare(self.memory)
         notice = int(self.memory[NOTICE])
         if not (notice and self.kernels.MESSAGES[notice - 1][0]):
-            self._load_rows(0.0)
-            self.kernels.initialise(self.memory)
+            self._start()
             self._observe()
+
+    def _start(self) -> None:
+        memory, kernels = self.memory, self.kernels
+        self._load_rows(0.0)
+        kernels.guess(memory)
+        kernels.initialise(memory)
+        self._settle()
+        if memory[RELAXING]:
+            while memory[RELAXING]:
+                kernels.relax(memory)
+                self._settle()
+            kernels.resume(memory)
+            kernels.initialise(memory)
+            self._settle()
+        kernels.verify(memory)
+
+    def _settle(self) -> None:
+        """Change modes until none is contradicted. Should they go round in a circle, the last ones will do."""
+        memory, kernels = self.memory, self.kernels
+        self._load_rows(memory[TIME])
+        for _ in range(kernels.MOST_ROUNDS):
+            kernels.configure(memory)
+            kernels.update(memory)
+            if not memory[UNSETTLED]:
+                return
+        kernels.configure(memory)
+        memory[UNSETTLED] = 0.0
 
     def _report(self) -> bool:
         """Act on the notice that the last kernel left, and say whether there was one."""
         memory = self.memory
         if not memory[NOTICE]:
             return False
-        is_error, template, given = self.kernels.MESSAGES[int(memory[NOTICE]) - 1]
-        text = template.format(*(f"{value:g}" for value in memory[NOTICE_VALUES : NOTICE_VALUES + 3]))
+        is_error, text, given = self.kernels.MESSAGES[int(memory[NOTICE]) - 1]
+        for value in memory[NOTICE_VALUES : NOTICE_VALUES + 3]:
+            text = text.replace("{}", f"{value:g}", 1)
         if is_error:
             raise Refusal(text)
-        memory[given] = 1.0
+        memory[given], memory[NOTICE] = 1.0, 0.0
         self.warn(text)
         return True
 
@@ -175,7 +218,7 @@ class Instance:
         """Put the table's rows on either side of `time` where the kernels read them."""
         table, last = self.table, len(self.table) - 1
         if table:
-            while self.row < last and table[self.row + 1][0] <= time:
+            while self.row < last and table[self.row + 1][0] <= time + 1e-9:
                 self.row += 1
             first = self.kernels.FIRST_ROW_SLOT
             self.memory[first : first + 2 * len(table[0])] = [*table[self.row], *table[min(self.row + 1, last)]]

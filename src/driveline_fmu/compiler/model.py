@@ -1,181 +1,169 @@
-"""A component's equations, traced into symbols. Nothing here knows how time is stepped."""
+"""A topology's parts, joins and wires as one set of equations. Nothing here knows how time is stepped."""
 
-import copy
-import itertools
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-import casadi
+from driveline_fmu.compiler.calculus import CircularDefinition, Substitution, names_in
+from driveline_fmu.compiler.in_step import Known, speeds_in_step
+from driveline_fmu.compiler.inner_shafts import InnerShafts
+from driveline_fmu.compiler.kinematics import Kinematics
+from driveline_fmu.compiler.mechanics import Mechanics
+from driveline_fmu.compiler.notices import out_of_bounds
+from driveline_fmu.compiler.stick_slip import StickSlip
+from driveline_fmu.compiler.topology import GROUND, Topology, prefix_of
+from driveline_fmu.compiler.trace import Chosen, trace
+from driveline_fmu.compiler.variables import variables_of
+from driveline_fmu.errors import InputError
+from driveline_fmu.modelling.mechanical import SPEED_TOLERANCE
+from driveline_fmu.modelling.statements import Notice, Values
+from driveline_fmu.physics.expression import as_set, symbol
+from driveline_fmu.physics.ops import Scalar, any_of, where
 
-from driveline_fmu.modelling.component import Component, Notice, Statements
-from driveline_fmu.modelling.declaration import Variable, children, walk
-from driveline_fmu.modelling.flange import Flange
-from driveline_fmu.physics.ops import Scalar, both, either, negate, where
-
-Values = dict[str, Scalar]
-
-
-class Symbols(dict[str, Any]):
-    """One symbol per name, made when it is first asked for."""
-
-    def __missing__(self, name: str) -> Any:
-        self[name] = casadi.SX.sym(name)
-        return self[name]
-
-    def substitute(self, expressions: Iterable[Scalar], values: Mapping[str, Scalar]) -> list[Scalar]:
-        old, new = [self[name] for name in values], [casadi.SX(value) for value in values.values()]
-        symbolic = [casadi.SX(expression) for expression in expressions]
-        return list(casadi.substitute(symbolic, old, new)) if old and symbolic else symbolic
-
-    def apply(self, expressions: Mapping[str, Scalar], values: Mapping[str, Scalar]) -> Values:
-        return dict(zip(expressions, self.substitute(expressions.values(), values), strict=True))
-
-
-def names_in(*expressions: Scalar) -> set[str]:
-    return {symbol.name() for symbol in casadi.symvar(casadi.vertcat(casadi.SX(0, 1), *map(casadi.SX, expressions)))}
-
-
-@dataclass(frozen=True)
-class Branch:
-    """The equations for one combination of the component's `case` conditions."""
-
-    statements: Statements
-    outputs: Values
-    start_angles: Values
-    flange_inertias: Values
-
-
-class _Chosen:
-    """An enumeration's value, which compares with the names of its items."""
-
-    def __init__(self, symbol: Scalar, items: tuple[str, ...]) -> None:
-        self.symbol, self.items = symbol, items
-
-    def __eq__(self, item: Any) -> Any:
-        return self.symbol == self.items.index(item) + 1
-
-    def __ne__(self, item: Any) -> Any:
-        return negate(self == item)
-
-    def among(self, items: tuple[str, ...]) -> Scalar:
-        return self == items[0] if len(items) == 1 else either(self == items[0], self.among(items[1:]))
+INPUT_SLACK = 1e-7  # by which an input may pass its bound: a host's numerical Jacobian nudges one that rests there
 
 
 class Model:
-    def __init__(self, component: type[Component], *, co_simulation: bool) -> None:
-        self.component, self.co_simulation = component, co_simulation
-        self.variables = component.variables()
-        self.symbols = Symbols()
-        self.flanges = [name for name, member in walk(component()) if isinstance(member, Flange)]
-        self.conditions: Values = {}
-        self._trace({})
-        self.cases = {
-            answers: self._trace(dict(zip(self.conditions, answers, strict=True)))
-            for answers in itertools.product((True, False), repeat=len(self.conditions))
-        }
+    """Its members are in terms of any symbols. `resolve` leaves only states, parameters and inputs."""
+
+    def __init__(self, topology: Topology, line_loads: Values | None = None, delays: Values | None = None) -> None:
+        """`line_loads` and `delays` are the torque and the inertia that shafts to other FMUs put on their flanges."""
+        self.topology, self.variables = topology, variables_of(topology)
+        self.traces = {part: trace(component, prefix_of(part)) for part, component in topology.parts.items()}
+        self.cases = {name: condition for t in self.traces.values() for name, condition in t.cases.items()}
+        self.flanges = [f for t in self.traces.values() for f in t.flanges if f"{f}.angle" in self.variables]
+        self.shafts = InnerShafts(topology.shaft_ends)
+        self.kinematics = kinematics = Kinematics(self.traces, topology.joins)
+        loads = {f: symbol(f"{f}.torque") + (line_loads or {}).get(f, 0.0) for f in self.flanges}
+        self.mechanics = mechanics = Mechanics(self.traces, kinematics, loads, delays or {})
+
+        self.rates = {name: symbol(f"{name}:rate") for name in kinematics.coordinates} | self.said("rates")
+        self.rates |= {f"{flange}.angle": symbol(f"{flange}.speed") for flange in self.flanges}
+        self.stick_slip = StickSlip(mechanics, self._accounts(), symbol("solver.trying"))
+        own = self.said("tolerances")
+        self.tolerances = dict.fromkeys(kinematics.coordinates, (SPEED_TOLERANCE, 1e-5))
+        self.tolerances |= {name: own[name] for name in self.rates if name in own}
+        self.indicators = [found for t in self.traces.values() for found in t.said.indicators.values()]
+        self.sampling = any_of(t.said.sampling.get("", False) for t in self.traces.values())
+        for name in self.rates:  # a Model Exchange host must see every state
+            if self.variables[name].causality == "internal":
+                self.variables[name] = replace(self.variables[name], causality="local")
+
+        self.definitions = self.said("outputs") | kinematics.definitions() | mechanics.definitions
+        self.definitions |= self.stick_slip.definitions() | self.shafts.definitions() | self._wired()
+        felt = self.said("felt") | {f"{flange}:felt": symbol(f"{flange}.speed") for flange in self.flanges}
+        self.definitions |= {name: mechanics.inertia_along(speed) for name, speed in felt.items()}
+        self.definitions |= {name: value for name, (_, value) in self.shafts.parameters().items()}
+        self._excess_notices = [found for part in self.traces for found in self._report_excess(part)]
+        self._resolver = Substitution(self.definitions, recursive=True)
+
+    def said(self, kind: str) -> dict[Any, Any]:
+        """One kind of statement, of all parts."""
+        return {key: value for t in self.traces.values() for key, value in getattr(t.said, kind).items()}
 
     def named(self, causality: str) -> list[str]:
         return [name for name, variable in self.variables.items() if variable.causality == causality]
 
-    def merged(self, of_case: Callable[[Branch], Values], missing: Callable[[str], Scalar] | None = None) -> Values:
-        """What `of_case` gives, in whichever case applies. A name that a case leaves out keeps its value."""
-        fallback = missing or self.symbols.__getitem__
-
-        def merge(answers: tuple[bool, ...]) -> Values:
-            if len(answers) == len(self.conditions):
-                return of_case(self.cases[answers])
-            condition = casadi.SX(list(self.conditions.values())[len(answers)])
-            yes, no = merge((*answers, True)), merge((*answers, False))
-            return {n: where(condition, yes.get(n, fallback(n)), no.get(n, fallback(n))) for n in {**yes, **no}}
-
-        return merge(())
+    def resolve(self, what: Any) -> Any:
+        """`definitions` must be complete by the first call."""
+        try:
+            return self._resolver(what)
+        except CircularDefinition as circle:
+            names = [name for name in circle.args[0] if name in self.variables] or circle.args[0]
+            raise InputError(
+                f"These variables depend on each other in a loop: {', '.join(names)}."
+                " Break the loop with a state, such as a lag."
+            ) from None
 
     def outputs(self) -> Values:
-        return self.merged(lambda case: case.outputs)
-
-    def rates(self) -> Values:
-        """Of the continuous states, flange angles included."""
-        angles = {f"{flange}.angle": self.outputs()[f"{flange}.speed"] for flange in self.flanges}
-        return self.merged(lambda case: case.statements.rates, lambda _: 0) | angles
-
-    def reinits(self) -> Values:
-        def of_case(case: Branch) -> Values:
-            values: Values = {}
-            for name, value, when in case.statements.reinits:
-                values[name] = where(when, value, values.get(name, self.symbols[name]))
-            return values
-
-        return self.merged(of_case)
+        """All that hosts see and that is neither set nor a state."""
+        shown = [name for name, v in self.variables.items() if v.causality in ("output", "local")]
+        return {name: self.resolve(symbol(name)) for name in shown if name in self.definitions}
 
     def states(self) -> list[str]:
-        """Everything that the equations carry from one instant to the next."""
-        samples = self.merged(lambda case: case.statements.samples)
-        return list({**self.rates(), **self.reinits(), **samples, "time": 0})
+        """Everything that the parts carry from one instant to the next."""
+        return list(self.rates | self.said("reinits") | self.said("switches") | self.said("samples"))
 
-    def starts(self) -> Values:
-        """Every state's start, in terms of parameters and inputs alone."""
-        starts: Values = dict.fromkeys(self.states(), 0.0)
-        for case in self.cases.values():
-            starts |= case.statements.starts | case.start_angles
-        while names_in(*starts.values()) & starts.keys():
-            starts = self.symbols.apply(starts, starts)
-        return starts
+    def in_step(self, known: Sequence[Known], changed: Mapping[str, Scalar] | None = None) -> Substitution:
+        """Puts in the speeds of the system running as one train, with the variables in `changed` set otherwise."""
+        # A shaft to the ground fixes no speed.
+        grounded = {join[0] for join in self.topology.joins if join[1] == GROUND and self._is_shaft(join)}
+        said = [traced.said for traced in self.traces.values() if grounded.isdisjoint(traced.flanges)]
+        statements = [found for each in said for found in each.in_step.values()]
+        speeds = Substitution(changed or {})(speeds_in_step(self.kinematics, statements, known))
+        return Substitution(speeds | Substitution(speeds)(self.kinematics.definitions()))
+
+    def inertia_at(self, running: Substitution) -> Scalar:
+        """Of all bodies, as felt at whatever has a speed of 1 in `running`."""
+        bodies = [body for t in self.traces.values() for body in t.said.bodies.values()]
+        return sum(inertia * running(speed) ** 2 for inertia, speed in bodies)
 
     def notices(self) -> tuple[list[Notice], list[Notice]]:
-        """Those that concern parameters alone, declared bounds first, and those to check at every step."""
-        parameters = set(self.named("parameter"))
-        by_text = {notice.text: notice for case in self.cases.values() for notice in case.statements.notices}
-        fixed = [self._bounds(self.variables[name]) for name in self.named("parameter")]
-        running = []
-        for text, notice in by_text.items():
-            if names_in(notice.when, *notice.values) <= parameters:
-                fixed.append(notice)
-                continue
+        """Those that concern parameters alone, declared bounds first, and those to check all along."""
+        joined = {flange for join in self.topology.joins if not self._is_shaft(join) for flange in join}
+        fixed, others = list[Notice](), list[Notice]()
+        for part, traced in self.traces.items():
+            bounds, said = self._bounds(part), traced.said
+            alone = {} if joined & set(traced.flanges) else said.notices_alone
+            for found, listed in (
+                (bounds["parameter"], fixed),
+                ([*bounds["local"], *(alone | said.notices).values()], others),
+            ):
+                listed += [notice._replace(text=f"{part}: " * bool(part) + notice.text) for notice in found]
+        others += [*self.kinematics.notices, *self.shafts.notices(), *self._excess_notices]
+        parameters, running = set(self.named("parameter")), list[Notice]()
+        for notice in self.resolve(others):
+            names = {
+                name for name in names_in(notice.when, *notice.values) if not name.startswith(("built.", "follows."))
+            }
+            (fixed if names <= parameters else running).append(notice)
+        return fixed, running + self.resolve(self.mechanics.notices())
 
-            def parts(case: Branch, text: str = text) -> Values:
-                found = [(n.when, *n.values) for n in case.statements.notices if n.text == text]
-                return {str(index): part for index, part in enumerate(found[0] if found else ())}
+    def _is_shaft(self, join: tuple[str, str]) -> bool:
+        return any(flange != GROUND and f"{flange}.angle" not in self.variables for flange in join)
 
-            when, *values = self.merged(parts, lambda _: 0).values()
-            running.append(replace(notice, when=when, values=tuple(values)))
-        return [notice for notice in fixed if names_in(notice.when)], running
+    def _bounds(self, part: str) -> dict[str, list[Notice]]:
+        """Of the part's parameters, and of its inputs that wires drive."""
+        prefix, declared = prefix_of(part), self.topology.parts[part].variables()
+        kind = Chosen(as_set(f"{prefix}kind"), declared["kind"].items) if "kind" in declared else None
+        found: dict[str, list[Notice]] = {"parameter": [], "local": []}
+        for short, variable in declared.items():
+            causality = self.variables[prefix + short].causality if prefix + short in self.variables else None
+            if causality == "parameter":
+                found[causality].append(out_of_bounds(variable, as_set(prefix + short), kind))
+            elif causality == "local" and variable.causality == "input":
+                found[causality].append(out_of_bounds(variable, symbol(prefix + short), kind, INPUT_SLACK))
+        return found
 
-    def _bounds(self, variable: Variable) -> Notice:
-        value, (low, high) = self.symbols[variable.name], variable.limits
-        broken: Scalar = False
-        if variable.above is not None or variable.at_least is not None:
-            broken = value < low
-        if variable.below is not None or variable.at_most is not None:
-            # 90 degrees can come out of a unit conversion one bit too large.
-            slack = 1e-14 if variable.unit == "rad" and variable.at_most is not None else 0
-            broken = either(broken, value > high + slack)
-        if variable.nonzero:
-            broken = either(broken, value == 0)
-        if variable.only:
-            broken = both(broken, _Chosen(self.symbols["kind"], self.variables["kind"].items).among(variable.only))
-        return Notice(broken, True, variable.complaint, (value,))
+    def _accounts(self) -> dict[str, str]:
+        accounts: dict[str, str] = {}
+        for traced in self.traces.values():
+            said = traced.said
+            for names, account in ((said.contacts, "energy.dissipated"), (said.motions, "energy.supplied")):
+                accounts |= dict.fromkeys(names, said.prefix + account) if said.prefix + account in said.rates else {}
+        return accounts
 
-    def _trace(self, answers: dict[str, bool]) -> Branch:
-        holders: dict[str, tuple[Any, str | int]] = {}
+    def _wired(self) -> Values:
+        values = {}
+        for wire in self.topology.wires:
+            value = source = symbol(wire.source)
+            for old, new in wire.mapping:
+                value = where(source == old, new, value)
+            values[wire.target] = wire.factor * value + wire.offset
+        return values
 
-        def bind(member: Any, path: str) -> Any:
-            if isinstance(member, Variable):
-                return _Chosen(self.symbols[path], member.items) if member.items else self.symbols[path]
-            bound = copy.copy(member)
-            for key, name, child in children(member, path):
-                holders[name] = (bound, key)
-                (bound if isinstance(bound, list) else vars(bound))[key] = bind(child, name)  # type: ignore[index]
-            return bound
-
-        def read(name: str) -> Any:
-            holder, key = holders[name]
-            return holder[key] if isinstance(key, int) else getattr(holder, key)
-
-        traced = bind(self.component(), "")
-        traced.statements, traced.co_simulation = Statements(), self.co_simulation
-        traced.cases, traced.conditions = answers, self.conditions
-        traced.equations()
-        outputs = {name: read(name) for name in self.named("output") if read(name) is not self.symbols[name]}
-        start_angles = {f"{name}.angle": read(name).start_angle for name in self.flanges}
-        return Branch(traced.statements, outputs, start_angles, {name: read(name).backing for name in self.flanges})
+    def _report_excess(self, part: str) -> list[Notice]:
+        """Define the part's `excess_inertia`, as felt at its first flange."""
+        prefix, flanges, excess = prefix_of(part), self.traces[part].flanges, self.mechanics.excess
+        self.definitions[f"{prefix}excess_inertia"] = 0.0
+        if not excess.keys() & set(flanges):
+            return []
+        running = self.in_step([Known(symbol(f"{flanges[0]}.speed"), 1.0)])
+        ratios = {flange: running(symbol(f"{flange}.speed")) for flange in flanges if flange in excess}
+        total = sum(excess[flange] * where(ratio == 0, 1.0, ratio) ** 2 for flange, ratio in ratios.items())
+        self.definitions[f"{prefix}excess_inertia"], own = total, self.inertia_at(running)
+        text = (
+            f"{part}: " * bool(part) + "at this step the shafts' delay adds {} kg.m2 to an inertia of {} kg.m2, which"
+            " lowers natural frequencies. Take a smaller step: the excess falls with its square."
+        )
+        return [Notice(total > symbol(f"{prefix}tolerated_inertia") + own / 2, False, text, (total, own))]

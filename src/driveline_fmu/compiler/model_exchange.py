@@ -1,186 +1,140 @@
-"""Turns a component's equations into kernels for a host's own solver."""
+"""Turns a model's equations into kernels for a host's own solver."""
 
-from functools import reduce
+from dataclasses import replace
 
-import casadi
+from driveline_fmu.compiler.calculus import Substitution, changes, names_in
+from driveline_fmu.compiler.kernels import Kernels
+from driveline_fmu.compiler.model import Model
+from driveline_fmu.compiler.program import EXCHANGE_SLOTS, ExchangeProgram
+from driveline_fmu.compiler.topology import Topology
+from driveline_fmu.modelling.imposed_motion import SAMPLED
+from driveline_fmu.modelling.statements import Notice, Values
+from driveline_fmu.physics.expression import as_set, symbol
+from driveline_fmu.physics.ops import Scalar, any_of, both, either, fabs, negate, where
 
-from driveline_fmu.compiler.graph import Graph
-from driveline_fmu.compiler.model import Branch, Model, Values, names_in
-from driveline_fmu.compiler.notices import Notices
-from driveline_fmu.compiler.program import EXCHANGE_SLOTS, RUNTIME_SLOTS, ExchangeProgram, Program, program_of
-from driveline_fmu.modelling.component import Component, Notice
-from driveline_fmu.physics.ops import Scalar, both, either, fabs, negate, where
-
-# An event comes this share of a `watch`'s overshoot late. No indicator is then zero just after one, which would
-# hide its next crossing from the host.
-HYSTERESIS = 1e-3
+# An event comes this much late, for a part's own indicator and for a contact's. No indicator is then zero just after
+# one, which would hide its next crossing from the host.
+HYSTERESIS = 1e-9, 1e-8
 ROUNDING = 1e-12  # interpolating between equal values does not always give that value
 USUAL_NOMINAL = 0.1
-UNLIMITED = 1e20  # an overshoot beyond this stands for any
 
 
 class ModelExchange:
-    def __init__(self, component: type[Component]) -> None:
-        self.twin = program_of(component)
-        self.model = model = Model(component, co_simulation=False)
-        self.symbols, self.notices = model.symbols, Notices(model.symbols)
-        self.parameter_notices, self.running_notices = model.notices()
-        self.rates = {f"der({name})": rate for name, rate in model.rates().items()}
-        self.reinits, self.watched = model.reinits(), self._watched()
+    def __init__(self, topology: Topology) -> None:
+        self.model = model = Model(topology)
+        self.now = symbol("clock.now")
+        model.definitions |= {SAMPLED: False, "step": 0.0, "time": self.now - symbol("clock.start")}
+        self.kernels = Kernels(model, [name for name in model.named("input") if model.variables[name].discrete])
+        self.rates = model.resolve({f"der({name})": rate for name, rate in model.rates.items()})
+        self.reinits: Values = model.resolve(model.said("reinits"))
         outputs = model.outputs()
         self.discrete_outputs = {name: value for name, value in outputs.items() if model.variables[name].discrete}
         self.outputs = {name: value for name, value in outputs.items() if name not in self.discrete_outputs}
+        self.watched = [
+            model.resolve(indicator) + late
+            for indicators, late in zip((model.indicators, model.stick_slip.indicators), HYSTERESIS, strict=True)
+            for indicator, _ in indicators
+        ]
 
         read = names_in(*self.rates.values(), *self.reinits.values(), *outputs.values())
-        read |= {f"{flange}.torque" for flange in model.flanges}
-        inputs = [name for name in model.named("input") if name in read]
-        self.inputs = [name for name in inputs if not model.variables[name].discrete]
-        self.modes = {f"case.{name}": condition for name, condition in model.conditions.items()}
-        self.modes |= {f"held.{name}": self.symbols[name] for name in inputs if name not in self.inputs}
+        self.inputs = [name for name in model.named("input") if name in read]
+        self.cases: Values = model.resolve(model.cases)
+        self.modes = self.cases | {slot: value for slot, value in self.kernels.held.items() if slot in read}
         self.peaks = self._peaks()
 
     def program(self) -> ExchangeProgram:
-        model, states = self.model, self.twin.continuous_states
-        indicators = [*self.watched, where(self._any_change(self.modes), -1, 1)]
-        traced = {
-            "initialise": self._initialise(),
-            "update": self._update(),
-            "rates": self._defined(self.rates),
-            "indicators": self._defined({f"indicator.{n}": value for n, value in enumerate(indicators)}),
-            "observe": self._defined(self.outputs | self.rates),
-            "completed": self._completed(),
+        model, kernels, states = self.model, self.kernels, list(self.model.rates)
+        abrupt = any_of([kernels.any_change(self.modes), model.resolve(model.stick_slip.abrupt), kernels.switch_due])
+        indicators = [*self.watched, where(abrupt, -1, 1)]
+        traced = kernels.starting(self.cases | {"recent.time": 1e300}, self._last_inputs() | self._nominals(), [])
+        traced["update"] = self._update()
+        traced |= {
+            "rates": self.rates,
+            "indicators": {f"indicator.{number}": value for number, value in enumerate(indicators)},
+            "observe": self.outputs | self.rates,
+            "completed": self._completed(abrupt),
         }
-        unknowns = {name: self.symbols[name] for name in states} | traced["observe"]
-        knowns = [*states, *self.inputs]
-        traced["tangent"] = self._tangent(unknowns, knowns)
-
-        graph = Graph(model.named("parameter"))
-        kernels = {name: graph.hoisted(graph.add(kernel)) for name, kernel in traced.items()}
-        kernels["prepare"] = graph.add(self.notices.first_of(self._no_shafts() + self.parameter_notices))
-        kernels["prepare"] |= graph.constants
-
-        used = [name for kernel in kernels.values() for name in (*kernel, *graph.loads(kernel.values()))]
-        seeds = [f"seed.{name}" for name in knowns]
-        slots = dict.fromkeys((*RUNTIME_SLOTS, *EXCHANGE_SLOTS, *model.variables, *self.twin.variables, *seeds, *used))
-        direct = [*states, *model.named("input")]
-        return ExchangeProgram(
-            program=Program(
-                component=model.component,
-                variables=self.twin.variables,
-                slots={name: index for index, name in enumerate(slots)},
-                graph=graph,
-                kernels=kernels,
-                messages=self.notices.messages,
-                continuous_states=states,
-                initial_dependencies=self._initial_dependencies(traced),
-            ),
-            event_indicators=len(indicators),
-            dependencies=_dependencies(unknowns | self._defined(self.discrete_outputs), direct),
-        )
-
-    def _defined(self, values: Values) -> Values:
-        """In terms of slots that the runtime keeps: every flange is a plain torque port."""
-        symbols = self.symbols
-        definitions = {"time": symbols["clock.now"] - symbols["clock.start"]}
-        for flange in self.model.flanges:
-            definitions |= {f"{flange}.load": symbols[f"{flange}.torque"], f"{flange}.added_inertia": 0}
         # Some hosts report a step as complete and then go back in time.
-        valid = symbols["clock.now"] >= symbols["recent.time"]
-        definitions |= {name: where(valid, symbols[f"recent.{name}"], symbols[name]) for name in self.peaks}
-        return symbols.apply(values, definitions)
+        valid = self.now >= symbol("recent.time")
+        recent = Substitution({name: where(valid, symbol(f"recent.{name}"), symbol(name)) for name in self.peaks})
+        traced |= {name: recent(traced[name]) for name in ("update", "observe", "completed")}
+        unknowns = {name: symbol(name) for name in states} | traced["observe"]
+        seeds = {name: symbol(f"seed.{name}") for name in (*states, *self.inputs)}
+        traced["tangent"] = {f"change.{name}": value for name, value in changes(unknowns, seeds).items()}
 
-    def _watched(self) -> list[Scalar]:
-        def of_case(case: Branch) -> Values:
-            return {
-                str(number): indicator + where(overshoot < UNLIMITED, HYSTERESIS * overshoot, 0)
-                for number, (indicator, overshoot) in enumerate(case.statements.indicators)
-            }
-
-        return list(self.model.merged(of_case, lambda _: 1).values())
+        slots = (*EXCHANGE_SLOTS, *(seed.name for seed in seeds.values()))
+        program = kernels.program(traced, self._no_shafts(), self.modes, slots, states)
+        dependencies = self._dependencies(unknowns | self.discrete_outputs, [*states, *model.named("input")])
+        return ExchangeProgram(replace(program, observed=frozenset(traced["observe"])), len(indicators), dependencies)
 
     def _peaks(self) -> list[str]:
         """Memories that nothing but an output reads, such as a greatest value so far. They need no event."""
         needed = names_in(*self.rates.values(), *self.watched, *self.discrete_outputs.values())
+        needed |= names_in(*self.kernels.switches.values())
         for name, value in self.reinits.items():
             needed |= names_in(value) - {name}
         return [name for name in self.model.named("internal") if name in self.reinits and name not in needed]
 
-    def _any_change(self, values: Values) -> Scalar:
-        return reduce(either, (value != self.symbols[name] for name, value in values.items()), False)
-
     def _recent(self) -> Values:
-        return {f"recent.{name}": self.reinits[name] for name in self.peaks} | {
-            "recent.time": self.symbols["clock.now"]
-        }
+        return {f"recent.{name}": self.reinits[name] for name in self.peaks} | {"recent.time": self.now}
 
     def _last_inputs(self) -> Values:
-        return {f"last.{name}": self.symbols[name] for name in self.inputs}
+        return {f"last.{name}": symbol(name) for name in self.inputs}
 
     def _errors(self) -> list[Notice]:
-        return [notice for notice in self.running_notices if notice.is_error]
+        return [notice for notice in self.kernels.running_notices if notice.is_error]
 
-    def _initialise(self) -> Values:
-        starts = self.model.starts() | {"recent.time": 1e300}
-        following = self.modes | self.discrete_outputs | self._last_inputs() | self.notices.first_of(self._errors())
-        following |= self.model.merged(self._nominals)
-        return starts | self.symbols.apply(self._defined(following), starts)
-
-    def _nominals(self, case: Branch) -> Values:
+    def _nominals(self) -> Values:
         """Hosts make absolute tolerances of these. They are small, as a rig's speeds and energies may be."""
-        states = (self.model.variables[name] for name in self.twin.continuous_states)
-        return {f"nominal.{v.name}": case.statements.nominals.get(v.name, v.nominal or USUAL_NOMINAL) for v in states}
+        model, own = self.model, self.model.resolve(self.model.said("nominals"))
+        return {f"nominal.{n}": own.get(n, model.variables[n].nominal or USUAL_NOMINAL) for n in model.rates}
 
     def _update(self) -> Values:
-        values = self.reinits | self.modes | self.discrete_outputs
-        jumps = {name: value for name, value in values.items() if name in self.twin.continuous_states}
-        jumped = either(self.symbols["event.jumped"], self._any_change(jumps))
-        values |= {"event.wanted": self._any_change(values), "event.jumped": jumped}
-        return self._defined(values | self._recent() | self._last_inputs() | self.notices.first_of(self._errors()))
+        kernels, running = self.kernels, symbol("solver.running")
+        contacts, busy = self.model.resolve(self.model.stick_slip.round())
+        reinits = {name: where(running, value, symbol(name)) for name, value in self.reinits.items()}
+        values: Values = reinits | kernels.switched() | self.modes | self.discrete_outputs
+        unsettled = either(busy, kernels.any_change(values))
+        # The contacts act on what the new inputs and cases give, and so wait for those.
+        values |= {name: where(kernels.any_change(self.modes), symbol(name), x) for name, x in contacts.items()}
+        jumps = {name: value for name, value in values.items() if name in self.model.rates}
+        values |= {
+            "solver.unsettled": unsettled,
+            "event.jumped": either(symbol("event.jumped"), kernels.any_change(jumps)),
+        }
+        errors = [notice._replace(when=where(unsettled, False, notice.when)) for notice in self._errors()]
+        return values | self._recent() | self._last_inputs() | kernels.notices.first_of(errors)
 
-    def _completed(self) -> Values:
+    def _completed(self, abrupt: Scalar) -> Values:
         """Ask for an event when a mode is out of date, or when the solver has used inputs that were.
 
         fmpy lets its solver run far ahead on old inputs, and takes that back only at an event.
         """
-        moves = (fabs(now - self.symbols[last]) > ROUNDING * fabs(now) for last, now in self._last_inputs().items())
-        overtaken = both(self.symbols["inputs.lagging"], reduce(either, moves))
-        total = sum(self.symbols[name] for name in self.twin.continuous_states)
+        kernels = self.kernels
+        moves = (fabs(now - symbol(last)) > ROUNDING * fabs(now) for last, now in self._last_inputs().items())
+        overtaken = both(symbol("inputs.lagging"), any_of(moves))
         text = "the states are no longer finite. Check the sizes of the inputs and parameters, and the host's solver."
-        diverged = Notice(negate(fabs(total) < 1e300), True, text)
-        reasons = [overtaken, self._any_change(self.modes | self.discrete_outputs), *(z < 0 for z in self.watched)]
-        values = {"event.wanted": reduce(either, reasons)}
-        values |= self._last_inputs() | self._recent()
-        return self._defined(values | self.notices.first_of([*self._errors(), diverged]))
-
-    def _tangent(self, unknowns: Values, knowns: list[str]) -> Values:
-        """The change of each unknown for the changes of the knowns that are in the `seed` slots."""
-        at, seeds = (casadi.vertcat(*(self.symbols[prefix + name] for name in knowns)) for prefix in ("", "seed."))
-        changes = casadi.jtimes(casadi.vertcat(*map(casadi.SX, unknowns.values())), at, seeds)
-        return {f"change.{name}": changes[index] for index, name in enumerate(unknowns)}
+        diverged = Notice(negate(fabs(sum(map(symbol, self.model.rates))) < 1e300), True, text)
+        reasons = [overtaken, abrupt, kernels.any_change(self.discrete_outputs), *(z < 0 for z in self.watched)]
+        reasons += self.model.resolve([self.model.stick_slip.out_of_date, kernels.row_due(symbol("time"))])
+        values = {"event.wanted": any_of(reasons)} | self._last_inputs() | self._recent()
+        return values | kernels.notices.first_of([*kernels.running_notices, diverged])
 
     def _no_shafts(self) -> list[Notice]:
         notices = []
-        for flange in self.model.flanges:
+        for flange in self.model.topology.line_ends:
             for quantity in ("stiffness", "damping", "initial_torque"):
                 name = f"{flange}.shaft.{quantity}"
                 text = (
                     f"{name} = {{}}: it must be 0 in Model Exchange, where a flange is a plain torque port."
                     f" Model the shaft in the host and give its torque to {flange}.torque, or use co-simulation."
                 )
-                notices.append(Notice(self.symbols[name] != 0, True, text, (self.symbols[name],)))
+                notices.append(Notice(as_set(name) != 0, True, text, (as_set(name),)))
         return notices
 
-    def _initial_dependencies(self, traced: dict[str, Values]) -> dict[str, list[str]]:
-        """Those of either interface, since one description serves both."""
-        values = traced["initialise"] | self.symbols.apply(traced["observe"], traced["initialise"])
-        known = self.model.named("parameter") + self.model.named("input")
-        needs = {name: {*ours, *names_in(values.get(name, 0))} for name, ours in self.twin.initial_dependencies.items()}
-        return {name: [other for other in known if other in needed] for name, needed in needs.items()}
-
-
-def _dependencies(values: Values, knowns: list[str]) -> dict[str, list[str]]:
-    """Read from a graph, in which a value that is the same in every case no longer depends on the case."""
-    graph = Graph(())
-    nodes = graph.add({f"value of {name}": value for name, value in values.items()})
-    needs = {name: graph.loads([nodes[f"value of {name}"]]) for name in values}
-    return {name: [known for known in knowns if known in needed] for name, needed in needs.items()}
+    def _dependencies(self, values: Values, knowns: list[str]) -> dict[str, list[str]]:
+        place, found = {name: number for number, name in enumerate(knowns)}, {}
+        for name, value in values.items():
+            read = {other.removeprefix("held.") for other in names_in(value)}
+            found[name] = sorted(read & place.keys(), key=place.__getitem__)
+        return found

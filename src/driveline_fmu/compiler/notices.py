@@ -1,20 +1,25 @@
 """Errors and warnings as part of a kernel, so that both forms of FMU check and word them alike."""
 
-from driveline_fmu.compiler.model import Symbols, Values
-from driveline_fmu.compiler.program import NOTICE_VALUES, Message
-from driveline_fmu.modelling.component import Notice
-from driveline_fmu.physics.ops import Scalar, where
+from driveline_fmu.compiler.program import Message
+from driveline_fmu.compiler.trace import Chosen
+from driveline_fmu.modelling.component import NOTICE_VALUES
+from driveline_fmu.modelling.declaration import Variable
+from driveline_fmu.modelling.statements import Notice, Values
+from driveline_fmu.physics.expression import is_number, symbol
+from driveline_fmu.physics.ops import Scalar, both, either, where
 
 
 class Notices:
-    def __init__(self, symbols: Symbols) -> None:
-        self.symbols = symbols
+    def __init__(self) -> None:
         self.messages: list[Message] = []
+        self._numbers: dict[str, int] = {}
 
     def first_of(self, notices: list[Notice]) -> Values:
         """The notice slots, set to the first error that applies, or else to the first warning not yet given."""
-        number, *values = self._first(sorted(notices, key=lambda notice: not notice.is_error))
-        return {"notice": number} | {f"notice.value{n}": where(number, value, 0) for n, value in enumerate(values)}
+        possible = [notice for notice in notices if not is_number(notice.when, 0)]
+        number, *values = self._first(sorted(possible, key=lambda notice: not notice.is_error))
+        shown = {f"notice.value{n}": where(number, value, 0) for n, value in enumerate(values)}
+        return {"notice": number} | (shown if possible else {})
 
     def _first(self, notices: list[Notice]) -> list[Scalar]:
         # By halves, since a chain would nest deeper than Python allows.
@@ -23,14 +28,28 @@ class Notices:
             return [where(earlier[0], *pair) for pair in zip(earlier, later, strict=True)]
         if not notices:
             return [0] * (1 + NOTICE_VALUES)
-        notice, index = notices[0], self._index(notices[0])
-        when = notice.when if notice.is_error else where(self.symbols[self.messages[index].given], 0, notice.when)
-        return [where(when, index + 1, 0), *notice.values, *[0] * (NOTICE_VALUES - len(notice.values))]
+        notice = notices[0]
+        if notice.text not in self._numbers:
+            given = "" if notice.is_error else f"given.{len(self.messages)}"
+            self.messages.append(Message(notice.is_error, notice.text, given))
+            self._numbers[notice.text] = len(self.messages)
+        number = self._numbers[notice.text]
+        when = notice.when if notice.is_error else where(symbol(self.messages[number - 1].given), 0, notice.when)
+        return [where(when, number, 0), *notice.values, *[0] * (NOTICE_VALUES - len(notice.values))]
 
-    def _index(self, notice: Notice) -> int:
-        texts = [message.text for message in self.messages]
-        if notice.text not in texts:
-            self.messages.append(
-                Message(notice.is_error, notice.text, "" if notice.is_error else f"given.{len(texts)}")
-            )
-        return texts.index(notice.text) if notice.text in texts else len(texts)
+
+def out_of_bounds(variable: Variable, value: Scalar, kind: Chosen | None = None, slack: float = 0.0) -> Notice:
+    """`kind` is the part's, if it has one."""
+    low, high = variable.limits
+    broken: Scalar = False
+    if variable.above is not None or variable.at_least is not None:
+        broken = value < low - slack
+    if variable.below is not None or variable.at_most is not None:
+        # 90 degrees can come out of a unit conversion one bit too large.
+        rounding = 1e-14 if variable.unit == "rad" and variable.at_most is not None else 0
+        broken = either(broken, value > high + slack + rounding)
+    if variable.nonzero:
+        broken = either(broken, value == 0)
+    if variable.only and kind is not None:
+        broken = both(broken, kind.among(variable.only))
+    return Notice(broken, True, variable.complaint, (value,))

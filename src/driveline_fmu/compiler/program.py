@@ -1,22 +1,28 @@
-"""All that a runtime needs of a component: kernels over one array of floats, and what the array's slots mean."""
+"""All that a runtime needs of a model: kernels over one array of floats, and what the array's slots mean."""
 
-import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from driveline_fmu.cache import cached, remembered
 from driveline_fmu.compiler.graph import Graph, Kernel
-from driveline_fmu.modelling.component import Component
+from driveline_fmu.compiler.topology import Table
+from driveline_fmu.modelling.component import NOTICE_VALUES, Example
 from driveline_fmu.modelling.declaration import Variable
 
-NOTICE_VALUES = 3
-# The slots that a runtime itself reads or writes. They come first, in this order, in every component.
+USUAL_TOLERANCE = 1e-4  # a host's tolerance at which the solver's own are as the parts state them
+TOLERANCES = 1e-10, 1e-2  # one beyond these counts as the nearer
+# The slots that a runtime itself reads or writes. They come first, in this order, in every program.
 RUNTIME_SLOTS = (
     "clock.now",
     "step",
     "clock.start",
     "clock.first_step",
-    "solver.remaining",
+    "time",
+    "solver.tolerance",  # the host's, or 0
+    "solver.remaining",  # from the states' time to the host's
     "solver.proposed",
+    "solver.pending",  # the length of a step that was kept, and that the states have yet to take
+    "solver.unsettled",  # a mode may be out of date
+    "solver.disturbed",  # the host has changed something since the last step
+    "start.relaxing",
     "notice",  # the number of a message, from 1, or 0 for none
     *(f"notice.value{n}" for n in range(NOTICE_VALUES)),
 )
@@ -31,6 +37,7 @@ EXCHANGE_SLOTS = (
     "event.wanted",
     "event.jumped",
 )
+_SETTINGS = ("built.", "follows.", "setting.")
 
 
 @dataclass(frozen=True)
@@ -42,63 +49,43 @@ class Message:
 
 @dataclass(frozen=True)
 class Program:
-    """The kernels, in the order that a runtime calls them:
+    """compiler/instance.py calls the kernels in their order, and docs/architecture.md says what each does."""
 
-    `prepare` after parameters have changed and once the first step's length is known, `initialise` once, then per
-    communication step `begin`, `attempt` until nothing remains, and `finish`; `observe` before an output that it
-    alone sets is read.
-    """
-
-    component: type[Component]
+    name: str
+    summary: str
+    example: Example
     variables: dict[str, Variable]  # those that hosts see
+    references: dict[str, int]
     slots: dict[str, int]
     graph: Graph
     kernels: dict[str, Kernel]
     messages: list[Message]
-    continuous_states: list[str]  # each has a variable der(NAME), if the component offers Model Exchange
-    initial_dependencies: dict[str, list[str]]  # of each calculated variable, on parameters and inputs
+    continuous_states: list[str]  # each has a variable der(NAME), if Model Exchange is on offer
+    initial_dependencies: dict[str, list[str]] | None  # of each calculated variable; None stands for all on all
+    first_row: str  # the slot at which a time table's two rows begin
+    default_table: Table
+    most_rounds: int  # of an event
+    observed: frozenset[str] = frozenset()  # the variables that are out of date after a step until `observe` has run
+    shown_slots: dict[str, int] = field(default_factory=dict)  # where hosts read a state, as the solver is ahead
+    glances: dict[str, str] = field(default_factory=dict)  # for some of those variables, a cheaper kernel
+
+    def slot_of(self, variable: str) -> int:
+        return self.shown_slots.get(variable) or self.slots[variable]
 
     @property
-    def name(self) -> str:
-        return self.component.__name__
-
-    @property
-    def observed(self) -> set[str]:
-        """The variables that are out of date after a step until `observe` has run."""
-        return self.kernels["observe"].keys() - self.kernels.get("finish", {}).keys()
-
-
-@remembered
-def program_of(component: type[Component]) -> Program:
-    def trace() -> bytes:
-        # Imported here, since CasADi takes longer to load than a cached build takes in all.
-        from driveline_fmu.compiler.co_simulation import CoSimulation
-
-        return pickle.dumps(CoSimulation(component).program())
-
-    program: Program = pickle.loads(cached(f"program {component.__name__}", trace))
-    return program
+    def settings(self) -> dict[str, int]:
+        """The slots that a build fills in beside the start values, and that hosts do not see."""
+        return {name: slot for name, slot in self.slots.items() if name.startswith(_SETTINGS)}
 
 
 @dataclass(frozen=True)
 class ExchangeProgram:
-    """A component for Model Exchange. After `prepare` and `initialise`, a runtime calls these kernels of `program`:
+    """A model for Model Exchange. It starts and settles as in co-simulation. Its further kernels are:
 
-    `rates`, `indicators` and `observe` for what they set; `completed` after a solver step; `update` at an event,
-    until it clears `event.wanted`; and `tangent`, from each `seed.NAME` to each `change.NAME`.
+    `rates`, `indicators` and `observe` for what they set; `completed` after a solver step; and `tangent`, from each
+    `seed.NAME` to each `change.NAME`.
     """
 
     program: Program
     event_indicators: int  # in the slots `indicator.N`, from 0
     dependencies: dict[str, list[str]]  # of each output and rate, on states and inputs
-
-
-@remembered
-def exchange_program_of(component: type[Component]) -> ExchangeProgram:
-    def trace() -> bytes:
-        from driveline_fmu.compiler.model_exchange import ModelExchange
-
-        return pickle.dumps(ModelExchange(component).program())
-
-    program: ExchangeProgram = pickle.loads(cached(f"exchange program {component.__name__}", trace))
-    return program

@@ -1,11 +1,10 @@
 """What stands between our parts and an FMU with other kinds of ports. docs/supplier-fmus.md has the reasons."""
 
-from driveline_fmu.components.contacts import SPEED_TOLERANCE
 from driveline_fmu.components.gearbox import MOST_GEARS
-from driveline_fmu.modelling.component import Component, Example, Mechanical
+from driveline_fmu.modelling.component import Component, Example
 from driveline_fmu.modelling.declaration import choice, group, internal, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
-from driveline_fmu.physics.inertia import after_take_off
+from driveline_fmu.modelling.mechanical import Mechanical
 from driveline_fmu.physics.ops import Scalar, both, fabs, negate, pick, where
 
 # Steps by which the port's input is extrapolated. The loop through the other FMU is 1.5 steps late if that FMU
@@ -19,6 +18,7 @@ START_MISS = 2.0, 0.05  # rad/s, and a share of the speed
 class ShaftAdapter(Mechanical):
     """Joins a shaft to an ordinary port of another FMU: torque in and speed out, or speed in and torque out."""
 
+    model_exchange = False
     example = Example({"takes": "speed"}, {"a.torque": [(0.0, 2.0)], "port.reply": [(0.0, 0.0), (0.1, 3.0)]})
 
     a = flange()
@@ -48,7 +48,9 @@ class ShaftAdapter(Mechanical):
     def equations(self) -> None:
         a, takes_torque = self.a, self.takes == "torque"
         self.start(self.speed, self.initial_speed)
-        a.moves(self.speed, inertia=where(takes_torque, 0, self.inertia))
+        self.coordinate(self.speed, a.speed)
+        self.add_body(where(takes_torque, 0, self.inertia), self.speed)
+        self.add_motion("port", self.speed, 0, when=takes_torque)
         self.port.torque = (a.torque + a.shaft.torque) / self.scale.torque
         self.port.speed, self.port.angle = a.send.speed / self.scale.speed, a.angle / self.scale.angle
 
@@ -62,16 +64,9 @@ class ShaftAdapter(Mechanical):
 
         if self.case("takes_torque", takes_torque):
             self.sample(self.speed, where(first, self.speed, expected))
-            self.der(self.energy.supplied, -a.load * self.speed)
-            self.energy.stored = self.excess_inertia = 0
         else:
-            inertia, excess = after_take_off(self.inertia, a.added_inertia)
             self.sample(self.taken_up, where(first, a.shaft.initial_torque, expected))
-            self.der(self.speed, (a.load - self.taken_up) / inertia, absolute=SPEED_TOLERANCE)
-            self.der(self.energy.supplied, -self.taken_up * self.speed)
-            self.energy.stored = self.inertia * self.speed**2 / 2
-            self.report_excess(excess, self.inertia)
-        self.energy.dissipated = 0
+            self.add_torque(-self.taken_up, self.speed)
         self._check_start(both(takes_torque, second), reply)
         self._check_ringing()
 
@@ -98,7 +93,7 @@ class ShaftAdapter(Mechanical):
 class GearAdapter(Component):
     """Carries a gear's number to or from an FMU that has it as a Real."""
 
-    stiff = False
+    stiff = model_exchange = False
     example = Example({}, {"whole_in": [(0.0, 1), (0.1, 2)], "real_in": [(0.0, 0.0), (0.05, 2.9)]})
 
     whole_in = signal("Integer", "A gear's number")

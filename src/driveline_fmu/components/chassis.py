@@ -2,16 +2,16 @@ from dataclasses import dataclass
 from math import pi
 from typing import Any
 
-from driveline_fmu.components.contacts import DryContact
-from driveline_fmu.modelling.component import Example, Mechanical
+from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import group, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
-from driveline_fmu.physics.inertia import after_take_off
+from driveline_fmu.modelling.mechanical import Mechanical
 from driveline_fmu.physics.ops import Scalar, atan2, cos, fabs, hypot, maximum, sin, smooth_step, where
 from driveline_fmu.physics.tyre import GRAVITY, MagicFormula, combined_forces, load_factor, shared_load
 
 LEFT, RIGHT = 1, -1
 CRAWLING = 1.5  # m/s
+MOST_STEADY_SLIP = 0.15  # past a tyre's peak, where there is no steady running to start from
 
 
 def _axle(brake_torque: float) -> Any:
@@ -34,7 +34,7 @@ def _wheel() -> Any:
         load=output("N", "Vertical load"),
         traction=output("N", "Tyre force along the wheel"),
         side_force=output("N", "Tyre force across the wheel, positive to the left"),
-        brake=DryContact(),
+        initial_slip=parameter("1", 0, "Slip at the start beyond the axle's initial_slip", above=-1, below=1),
     )
 
 
@@ -61,6 +61,7 @@ class Chassis(Mechanical):
     """A rear-driven car in the plane of the road, on four Magic Formula tyres, with brakes, drag and grade."""
 
     stiff = False
+    coarseness = 100.0
     example = Example(
         {"initial_speed": 15.0},
         {"left.torque": [(0.0, 200.0)], "right.torque": [(0.0, 200.0)], "steering": [(0.0, 0.0), (0.05, 0.02)]},
@@ -98,6 +99,7 @@ class Chassis(Mechanical):
     steering = signal("rad", "Angle of the front wheels, positive to the left", above=-pi / 2, below=pi / 2)
     road = group(
         grade=signal("1", "Rise over run, along the heading at the start"),
+        added_grade=signal("1", "Adds to grade; in a car, a trace's grade comes in here"),
         left_friction=signal("1", "Friction under the left wheels; 1 is dry asphalt", 1, at_least=0),
         right_friction=signal("1", "Friction under the right wheels; 1 is dry asphalt", 1, at_least=0),
     )
@@ -123,10 +125,13 @@ class Chassis(Mechanical):
         wheel, front, rear = self.wheel, self.front, self.rear
         self.start(self.speed, self.initial_speed)
         self.start(self.pitching_force, self.initial_traction)
-        self.left.moves(wheel.rear_left.speed, inertia=rear.wheel_inertia)
-        self.right.moves(wheel.rear_right.speed, inertia=rear.wheel_inertia)
+        self.initial(self.initial_traction, self.pitching_force)
+        self.add_body(self.mass, self.speed)
+        self.coordinate(wheel.rear_left.speed, self.left.speed)
+        self.coordinate(wheel.rear_right.speed, self.right.speed)
 
-        weight = self.mass * GRAVITY / hypot(1, self.road.grade)
+        grade = self.road.grade + self.road.added_grade
+        weight = self.mass * GRAVITY / hypot(1, grade)
         shifted = self.pitching_force * self.centre_height / self.wheelbase
         rear_load, front_load = shared_load(weight, weight * self.rear_weight + shifted)
         for left, right, axle, load, share in (
@@ -135,27 +140,24 @@ class Chassis(Mechanical):
         ):
             outward = self.rolling_force * (share * self.centre_height / axle.track)
             left.load, right.load = shared_load(load, load / 2 - outward)
+            mean_slip = (left.slip + right.slip) / 2
+            self.initial(axle.initial_slip, mean_slip)
+            self.initial(left.initial_slip, left.slip - mean_slip)
+            self.initial(right.initial_slip, right.slip - mean_slip)
 
-        (left_inertia, left_excess), (right_inertia, right_excess) = (
-            after_take_off(rear.wheel_inertia, end.added_inertia) for end in (self.left, self.right)
-        )
-        self.report_excess(left_excess + right_excess, 2 * rear.wheel_inertia)
         pushes = [
-            self._corner(wheel.front_left, front, LEFT, 0, front.wheel_inertia),
-            self._corner(wheel.front_right, front, RIGHT, 0, front.wheel_inertia),
-            self._corner(wheel.rear_left, rear, LEFT, self.left.load, left_inertia),
-            self._corner(wheel.rear_right, rear, RIGHT, self.right.load, right_inertia),
+            self._corner("front_left", front, LEFT),
+            self._corner("front_right", front, RIGHT),
+            self._corner("rear_left", rear, LEFT),
+            self._corner("rear_right", rear, RIGHT),
         ]
-        self._move(pushes, weight * self.road.grade)
+        self._move(pushes, weight * grade)
         self.traction_yaw_moment = (wheel.rear_right.traction - wheel.rear_left.traction) * rear.track / 2
         self.body_slip_angle = atan2(self.lateral_speed, maximum(fabs(self.speed), 0.1))
-        spinning = front.wheel_inertia * (wheel.front_left.speed**2 + wheel.front_right.speed**2)
-        spinning += rear.wheel_inertia * (wheel.rear_left.speed**2 + wheel.rear_right.speed**2)
-        travelling = self.mass * (self.speed**2 + self.lateral_speed**2) + self.yaw_inertia * self.yaw_rate**2
-        self.energy.stored = (spinning + travelling) / 2 + self.climb_energy
-        self.energy.supplied = 0
+        self.store((self.mass * self.lateral_speed**2 + self.yaw_inertia * self.yaw_rate**2) / 2 + self.climb_energy)
 
-    def _corner(self, wheel: Any, axle: Any, side: int, drive: Scalar, inertia: Scalar) -> _Push:
+    def _corner(self, name: str, axle: Any, side: int) -> _Push:
+        wheel = getattr(self.wheel, name)
         steered, tyre, radius = axle is self.front, self.tyre, axle.wheel_radius
         ahead = self.wheelbase * (self.rear_weight if steered else self.rear_weight - 1)
         aside = side * axle.track / 2
@@ -170,10 +172,13 @@ class Chassis(Mechanical):
         slips = []
         for slip, speed in zip((wheel.slip, wheel.side_slip), sliding, strict=True):
             rate = (speed - rolling * slip) / tyre.relaxation_length
-            self.der(slip, rate, absolute=2e-4, relative=1e-2)
+            self.der(slip, rate, absolute=2e-6, relative=1e-4)
             slips.append(slip + damping_time * rate)
-        self.start(wheel.slip, axle.initial_slip)
-        self.start(wheel.speed, tread_speed(self.initial_speed, axle.initial_slip) / radius)
+        initial_slip = axle.initial_slip + wheel.initial_slip
+        self.start(wheel.slip, initial_slip)
+        self.start(wheel.speed, tread_speed(self.initial_speed, initial_slip) / radius)
+        self.in_step(wheel.speed * radius - self.speed)
+        self.steady(wheel.slip, within=MOST_STEADY_SLIP)
 
         static_load = self.mass * GRAVITY / 2 * (1 - self.rear_weight if steered else self.rear_weight)
         road = self.road.left_friction if side == LEFT else self.road.right_friction
@@ -188,13 +193,13 @@ class Chassis(Mechanical):
         wheel.traction, wheel.side_force = (wheel.load * force for force in unit_forces)
 
         resisting = self.brake * axle.brake_torque + self.rolling_resistance * radius * wheel.load
-        turning = drive - radius * wheel.traction
-        rate, stops = wheel.brake.slides(self, wheel.speed, *((turning - way * resisting) / inertia for way in (1, -1)))
-        self.der(wheel.speed, rate, absolute=2e-2, relative=1e-4)
-        self.reinit(wheel.speed, 0, when=stops)
+        self.add_body(axle.wheel_inertia, wheel.speed)
+        self.add_torque(-radius * wheel.traction, wheel.speed, work="stored")
+        brake = self.add_friction(f"wheel.{name}.brake", wheel.speed, resisting)
+        self.tolerate(wheel.speed, 2e-4, 1e-6)
 
         push = cosine * wheel.traction - sine * wheel.side_force, sine * wheel.traction + cosine * wheel.side_force
-        loss = resisting * fabs(wheel.speed) + wheel.traction * sliding[0] + wheel.side_force * sliding[1]
+        loss = brake.power + wheel.traction * sliding[0] + wheel.side_force * sliding[1]
         return _Push(*push, moment=ahead * push[1] - aside * push[0], loss=loss)
 
     def _move(self, pushes: list[_Push], downhill: Scalar) -> None:
@@ -204,16 +209,18 @@ class Chassis(Mechanical):
         cosine, sine = cos(self.heading), sin(self.heading)
         self.acceleration = (forward - drag_per_speed * u - downhill * cosine) / self.mass
         self.lateral_acceleration = (leftward - drag_per_speed * v + downhill * sine) / self.mass
-        self.der(u, self.acceleration + r * v, absolute=1e-3)
-        self.der(v, self.lateral_acceleration - r * u, absolute=1e-3)
-        self.der(r, sum(push.moment for push in pushes) / self.yaw_inertia, absolute=1e-3)
+        self.add_torque(self.mass * (self.acceleration + r * v), u, work="stored")
+        self.tolerate(u, 1e-5, 1e-7)
+        self.der(v, self.lateral_acceleration - r * u, absolute=1e-5, relative=1e-7)
+        self.der(r, sum(push.moment for push in pushes) / self.yaw_inertia, absolute=1e-5, relative=1e-7)
         self.der(self.heading, r)
         self.der(self.distance, u)
         self.der(self.x, u * cosine - v * sine)
         self.der(self.y, u * sine + v * cosine)
         self.der(self.climb_energy, downhill * (u * cosine - v * sine))
-        self.der(self.pitching_force, (forward - self.pitching_force) / self.transfer_time, absolute=10)
-        self.der(self.rolling_force, (leftward - self.rolling_force) / self.transfer_time, absolute=10)
+        self.der(self.pitching_force, (forward - self.pitching_force) / self.transfer_time, absolute=0.1, relative=1e-7)
+        self.der(self.rolling_force, (leftward - self.rolling_force) / self.transfer_time, absolute=0.1, relative=1e-7)
+        # Not `accumulate`, as a tyre gives back what its carcass has stored.
         self.der(self.energy.dissipated, sum(push.loss for push in pushes) + drag_per_speed * (u * u + v * v))
 
 

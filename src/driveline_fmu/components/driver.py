@@ -3,14 +3,14 @@ from typing import Any
 
 from driveline_fmu.components.gearbox import MOST_GEARS
 from driveline_fmu.modelling.component import Component, Example
-from driveline_fmu.modelling.declaration import choice, count, group, internal, output, parameter, signal
+from driveline_fmu.modelling.declaration import choice, count, group, internal, output, parameter, signal, state
 from driveline_fmu.physics.engine import EngineMap
 from driveline_fmu.physics.ops import TINY, Scalar, both, clip, either, fabs, maximum, minimum, negate, pick, where
 
 # A maneuver is a table. Pedals, steering and speed run straight from row to row; the rest holds until the next row.
 RAMPED = ("throttle", "brake", "clutch", "steering", "speed", "effort")
 HELD = ("gear", "follows_speed", "works_clutch", "picks_gear", "holds_heading", "keeps_gear", "keeps_speed")
-COLUMNS = ("time", *RAMPED, *HELD)
+COLUMNS = ("time", *RAMPED, *HELD, "grade")  # new ones go last, since packages hold rows
 FLAT_OUT = {"throttle": 1.0, "gear": 1.0, "works_clutch": 1.0, "picks_gear": 1.0}
 
 SPEED_GAIN, SPEED_RESET = 1.5, 0.6  # 1/s and 1/s2, a well-damped loop that is slow beside shuffle
@@ -20,11 +20,16 @@ STANDING = 0.3  # m/s
 HOLDING_BRAKE = 0.3
 SPIN_BAND = 3.0  # m/s of wheelspin over which the driver lifts right off
 SHIFT_PAUSE = 1.0  # s
+FOOT_LAG, OVERTRAVEL = 4e-3, 0.01  # s; and a share of the clutch's travel, so that the lagging foot gets to its ends
 
 
 def bite_speed(throttle: Scalar, idle_speed: Scalar, launch_speed: Scalar) -> Scalar:
     """The engine speed from which the driver lets the clutch in."""
     return 1.1 * idle_speed + throttle * maximum(launch_speed - 1.1 * idle_speed, 0)
+
+
+def _foot_for(pedal: Scalar) -> Scalar:
+    return (1 + 2 * OVERTRAVEL) * pedal - OVERTRAVEL
 
 
 def _pedal(name: str) -> Any:
@@ -39,6 +44,7 @@ class Driver(Component):
     """Plays a maneuver or passes on the host's controls, and works the clutch, gears and pedals where asked to."""
 
     stiff = False
+    coarseness = 100.0
     table_columns = COLUMNS
     default_table = (tuple(FLAT_OUT.get(name, 0.0) for name in COLUMNS),)
     example = Example({"initial_throttle": 1.0}, {"engine_speed": [(0.0, 100.0), (0.05, 350.0)]})
@@ -71,14 +77,15 @@ class Driver(Component):
     full_braking = parameter("m/s2", 9, "Slowing with the brake pedal down", above=0)
     initial_gear = count(1, "Gear at the start", at_least=-1, at_most=MOST_GEARS)
     initial_speed = parameter("m/s", 0, "The car's speed at the start", display="km/h")
-    initial_throttle = parameter("1", 0, "Throttle at the start", at_least=0, at_most=1)
+    initial_throttle = parameter("1", 0, "Throttle that holds the speed at the start", at_least=0, at_most=1)
+    initial_trim = parameter("m/s2", 0, "Acceleration asked for at the start beyond that, to hold the speed")
     initial_clutch = parameter("1", 1, "Clutch pedal at the start, when working the clutch", at_least=0, at_most=1)
 
-    speed = signal("m/s", "The car's speed", display="km/h")
-    engine_speed = signal("rad/s", "The engine's speed")
-    disc_speed = signal("rad/s", "Speed of the clutch disc")
-    axle_speed = signal("rad/s", "Mean speed of the driven wheels")
-    engaged_gear = signal("Integer", "The gear that the gearbox has engaged", 1)
+    speed = signal("m/s", "The car's speed", display="km/h", keeps_initial=True)
+    engine_speed = signal("rad/s", "The engine's speed", keeps_initial=True)
+    disc_speed = signal("rad/s", "Speed of the clutch disc", keeps_initial=True)
+    axle_speed = signal("rad/s", "Mean speed of the driven wheels", keeps_initial=True)
+    engaged_gear = signal("Integer", "The gear that the gearbox has engaged", 1, keeps_initial=True)
     heading = signal("rad", "The car's heading")
     yaw_rate = signal("rad/s", "The car's rate of turn", display="deg/s")
     host = group(
@@ -95,60 +102,61 @@ class Driver(Component):
     gear = output("Integer", "The gear asked for")
     steering = output("rad", "Angle of the front wheels, positive to the left")
     target_speed = output("m/s", "The speed being followed, or 0", display="km/h")
+    grade = output("1", "The maneuver's grade, as rise over run")
 
     row = _row()
     next_row = _row()
     wanted_gear = internal("The gear being changed to")
     shifted_at = internal("When the last change ended")
     under_way = internal("The launch is over, and the clutch may close")
-    trim = internal("Acceleration that makes up for drag and grade")
+    was_changing = internal("A change of gear is under way")
+    asked_clutch = internal("The clutch pedal that the orders name, or 0 where the driver works it")
+    acceleration = internal("The car's, which only its start in steady running supplies")
+    trim = state("m/s2", "Acceleration that makes up for drag and grade")
+    foot = state("1", "Position of the foot on the clutch pedal")
 
     def equations(self) -> None:
-        now, first = self._orders(self.time + self.step), self._orders(0)
-        self.start(self.throttle, self.initial_throttle)
-        self.start(self.brake, first.brake)
-        self.start(self.clutch, where(first.works_clutch, self.initial_clutch, first.clutch))
-        self.start(self.steering, first.steering)
-        self.start(self.target_speed, where(first.follows_speed, first.speed, 0))
+        now = self._orders(self.time)
         self.start(self.gear, self.initial_gear)
         self.start(self.wanted_gear, self.initial_gear)
-        self.start(self.under_way, self.clutch < 1)
-        holding = self._felt_engine().net_torque(self.initial_speed * self._gearing(), self.initial_throttle)
-        self.start(self.trim, where(self.under_way, holding * self._gearing() / self.mass, 0))
         self.start(self.shifted_at, -SHIFT_PAUSE)
+        first_clutch = where(now.works_clutch, self.initial_clutch, now.clutch)
+        self.start(self.foot, _foot_for(first_clutch))
+        self.start(self.under_way, first_clutch < 1)
+        self.asked_clutch = where(now.works_clutch, 0, now.clutch)
 
         changing = either(self.wanted_gear != self.gear, self.engaged_gear != self.gear)
-        throttle, brake = self._pedals(now, changing)
-        wanted = where(now.picks_gear, self._picked_gear(throttle, changing), now.gear)
         # Given the gears and the clutch, the driver adds nothing. Otherwise a change waits for the pedal.
         assists = either(now.works_clutch, now.picks_gear)
-        shifting = both(assists, either(changing, wanted != self.gear))
-        aim = where(shifting, 1, where(now.works_clutch, self._clutch_aim(throttle), now.clutch))
-        travel = clip(
-            aim, self.clutch - self.step / self.clutch_up_time, self.clutch + self.step / self.clutch_down_time
-        )
-        self._update(self.clutch, where(either(now.works_clutch, shifting), travel, aim))
-        self._update(self.wanted_gear, wanted)
-        self._update(self.gear, where(either(negate(assists), self.clutch >= 1), wanted, self.gear))
-        self._update(self.shifted_at, where(changing, self.time, self.shifted_at))
+        shifting = both(assists, changing)
+        operates = either(now.works_clutch, shifting)
+        self.clutch = where(operates, clip(self.foot, 0, 1), now.clutch)
+        throttle, self.brake = self._pedals(now, changing)
+        aim = _foot_for(where(shifting, 1, self._clutch_aim(throttle)))
+        travel = clip((aim - self.foot) / FOOT_LAG, -1 / self.clutch_up_time, 1 / self.clutch_down_time)
+        self.der(self.foot, where(operates, travel, 0), absolute=1e-4)
+        self.reinit(self.foot, _foot_for(now.clutch), when=negate(operates))
+
+        wanted = where(now.picks_gear, self._picked_gear(throttle, changing), now.gear)
+        self.switch(self.wanted_gear, wanted)
+        self.switch(self.gear, wanted, when=either(negate(assists), self.clutch >= 1))
+        self.switch(self.was_changing, changing)
+        self.switch(self.shifted_at, self.time, when=both(self.was_changing, negate(changing)))
         # After a change the throttle comes back as the clutch does, or the engine would flare.
         fed = where(both(self.under_way, now.works_clutch), 1 - self.clutch, 1)
-        self._update(self.throttle, where(both(shifting, self.under_way), 0, fed * throttle * self._grip_left()))
-        self._update(self.brake, brake)
+        self.throttle = where(both(shifting, self.under_way), 0, fed * throttle * self._grip_left())
         correction = clip(-HEADING_GAIN * self.heading - YAW_RATE_GAIN * self.yaw_rate, -0.5, 0.5)
-        self._update(self.steering, where(now.holds_heading, correction, now.steering))
-        self._update(self.target_speed, where(now.follows_speed, now.speed, 0))
-
-    def _update(self, state: Scalar, value: Scalar) -> None:
-        # The first step's inputs may be a master's zeros, so the start values stand.
-        self.sample(state, where(self.time > self.step / 2, value, state))
+        self.steering = where(now.holds_heading, correction, now.steering)
+        self.target_speed = where(now.follows_speed, now.speed, 0)
+        self.grade = now.grade
 
     def _orders(self, time: Scalar) -> Any:
         """What the maneuver or the host asks for at `time`."""
         row, following, own = self.row, self.next_row, self.source == "maneuver"
         span = maximum(following.time - row.time, TINY)
         share = clip((time - row.time) / span, 0, 1)
-        table = {name: getattr(row, name) + share * (getattr(following, name) - getattr(row, name)) for name in RAMPED}
+        ramped = (*RAMPED, "grade")
+        table = {name: getattr(row, name) + share * (getattr(following, name) - getattr(row, name)) for name in ramped}
         table |= {name: getattr(row, name) for name in HELD} | {"slope": (following.speed - row.speed) / span}
         table["gear"] = where(row.keeps_gear, self.initial_gear, row.gear)
         table["speed"] = where(row.keeps_speed, self.initial_speed, table["speed"])
@@ -169,11 +177,17 @@ class Driver(Component):
         demand = where(now.follows_speed, now.slope + SPEED_GAIN * error + self.trim, now.effort)
         pulling = engine.load_for(self.engine_speed, demand / per_torque)
         waiting = both(now.speed < STANDING, both(now.slope <= 0, self.speed < STANDING))
-        throttle = where(waiting, 0, where(either(self.under_way, demand > 0), pulling, 0))
+        throttle = where(waiting, 0, pulling * where(self.under_way, 1, clip(demand / 0.05, 0, 1)))
         overrun = (1 - self.clutch) * engine.friction(self.engine_speed) * per_torque
         brake = where(waiting, HOLDING_BRAKE, clip(-(demand + overrun) / self.full_braking, 0, 1))
-        learns = both(now.follows_speed, negate(either(changing, either(throttle >= 1, brake >= 1))))
-        self._update(self.trim, where(waiting, 0, self.trim + where(learns, SPEED_RESET * error * self.step, 0)))
+        # The trim fades out as a pedal nears the floor. A sharp end would make it chatter there.
+        learning = where(both(now.follows_speed, negate(changing)), clip(20 * (1 - maximum(throttle, brake)), 0, 1), 0)
+        self.der(self.trim, learning * SPEED_RESET * error, absolute=1e-4)
+        self.reinit(self.trim, 0, when=waiting)
+        holding = engine.net_torque(self.initial_speed * self._gearing(), self.initial_throttle) * per_torque
+        self.start(self.trim, where(self.under_way, holding, 0) + self.initial_trim)
+        self.initial(self.initial_trim, self.trim - where(self.under_way, holding, 0))
+        self.steady(self.trim, rate=where(self.under_way, 10 * learning * (now.slope - self.acceleration), 0))
         told = maximum(now.throttle, where(now.effort > 0, pulling, 0))
         return where(now.follows_speed, throttle, told), where(now.follows_speed, brake, now.brake)
 
@@ -184,7 +198,7 @@ class Driver(Component):
         # Wheelspin alone is no reason to change up.
         up = both(gear < self.gears, both(self.disc_speed > change_up_at, rolling > 0.8 * change_up_at))
         down = both(gear > 1, either(lower < 0.7 * change_up_at, rolling < 1.2 * self.idle_speed))
-        rested = self.time > self.shifted_at + SHIFT_PAUSE
+        rested = both(negate(self.was_changing), self.time > self.shifted_at + SHIFT_PAUSE)
         picked = where(rested, where(up, gear + 1, where(down, gear - 1, gear)), gear)
         crawling = either(gear < 1, self.speed * self.gearing[0] < self.idle_speed)
         return where(changing, self.wanted_gear, where(crawling, 1, picked))
@@ -196,9 +210,8 @@ class Driver(Component):
         # Spinning wheels bring the disc up to speed too, but not the car.
         disc_speed = minimum(self.disc_speed, 1.25 * fabs(self.speed) * self._gearing())
         caught_up = disc_speed > maximum(0.97 * self.engine_speed, 1.15 * self.idle_speed)
-        under_way = where(self.under_way, self.disc_speed > self.idle_speed, caught_up)
-        self._update(self.under_way, under_way)
-        return where(under_way, 0, feeding)
+        self.switch(self.under_way, where(self.under_way, self.disc_speed > self.idle_speed, caught_up))
+        return where(self.under_way, 0, feeding)
 
     def _grip_left(self) -> Scalar:
         spin = fabs(self.axle_speed) * self.wheel_radius - (1 + self.slip_limit) * fabs(self.speed)

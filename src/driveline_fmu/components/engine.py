@@ -1,12 +1,11 @@
 from math import pi
 from typing import Any
 
-from driveline_fmu.components.contacts import DryContact
-from driveline_fmu.modelling.component import Example, Mechanical
+from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import count, group, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
+from driveline_fmu.modelling.mechanical import LOOSELY, Mechanical
 from driveline_fmu.physics.engine import STALL, EngineMap
-from driveline_fmu.physics.inertia import after_take_off
 from driveline_fmu.physics.ops import Scalar, both, either, pick, sin, where
 
 MOST_POINTS = 32
@@ -23,9 +22,10 @@ def _point(number: int) -> Any:
 class Engine(Mechanical):
     """A combustion engine with engine braking, an idle governor, a limiter, firing ripple and a dry clutch."""
 
+    coarseness = 10.0
     example = Example({"initial_speed": 200.0}, {"throttle": [(0.0, 0.0), (0.05, 1.0)], "b.torque": [(0.0, -20.0)]})
 
-    b = flange(inertia=parameter("kg.m2", 0.01, "Inertia of the clutch disc", above=0))
+    b = flange(inertia=parameter("kg.m2", 0.01, "Inertia of the clutch disc", at_least=0))
     inertia = parameter("kg.m2", 0.15, "Inertia of the crankshaft, flywheel and clutch cover", above=0)
     points = count(2, "Number of points of the curve in use", at_least=1, at_most=MOST_POINTS)
     curve = [_point(number) for number in range(1, MOST_POINTS + 1)]
@@ -50,45 +50,36 @@ class Engine(Mechanical):
 
     load = state("1", "Share of the full-load combustion torque")
     crank_angle = state("rad", "Angle of the crankshaft")
-    disc: Any = DryContact()
 
     def equations(self) -> None:
         self._check()
-        curve, speed, slip = self._map(), self.speed, self.clutch_slip
+        curve, speed, slip = self.torque_map(), self.speed, self.clutch_slip
+        self.add_body(self.inertia, speed)
+        self.add_body(self.b.inertia, self.b.speed)
+        self.coordinate(slip, speed - self.b.speed)
         self.start(speed, self.initial_speed)
         self.start(slip, self.initial_slip)
-        self.b.moves(speed - slip, inertia=self.b.inertia)
+        self.in_step(slip, LOOSELY)
+        self.tolerate(speed, 1e-5, 1e-7)
+        self.tolerate(slip, 1e-4, 1e-6)
 
         demand = curve.governed(speed, self.throttle)
         self.start(self.load, demand)
-        self.der(self.load, (demand - self.load) / self.response_time, absolute=1e-4)
+        self.der(self.load, (demand - self.load) / self.response_time, absolute=1e-5, relative=1e-6)
         self.der(self.crank_angle, speed)
         firing = curve.combustion(speed, self.load)
         if self.case("rippling", self.ripple > 0):
             firing += self.ripple * curve.running(speed) * sin(self.cylinders / 2 * self.crank_angle)
         self.torque = firing - curve.friction(speed)
+        self.add_torque(firing, speed)
+        self.add_torque(-curve.friction(speed), speed, work="heat")
 
-        # What the disc is too light to give up comes off the crankshaft while the two turn as one.
-        disc, left_over = after_take_off(self.b.inertia, self.b.added_inertia)
-        crank, excess = after_take_off(self.inertia, where(self.disc.direction == 0, left_over, 0))
-        self.report_excess(where(self.disc.direction == 0, excess, left_over), self.inertia + self.b.inertia)
-        capacity, mobility = (1 - self.clutch) * self.clutch_torque, 1 / crank + 1 / disc
-        unclutched = self.torque / crank - self.b.load / disc
-        slip_rate, stops = self.disc.slides(self, slip, *(unclutched - way * capacity * mobility for way in (1, -1)))
-        carried = (unclutched - slip_rate) / mobility
-        self.der(slip, slip_rate, absolute=1e-3)
-        self.der(speed, (self.torque - carried) / crank, absolute=1e-4, relative=1e-6)
-        self.reinit(slip, 0, when=stops)
-        self.reinit(speed, speed - slip * disc / (crank + disc), when=stops)
-
-        self.der(self.energy.supplied, firing * speed)
-        self.accumulate(self.energy.dissipated, curve.friction(speed) * speed + carried * slip)
-        self.accumulate(self.clutch_heat, carried * slip)
-        self.energy.stored = (self.inertia * speed**2 + self.b.inertia * self.b.speed**2) / 2
+        clutch = self.add_friction("clutch", slip, (1 - self.clutch) * self.clutch_torque)
+        self.accumulate(self.clutch_heat, clutch.power)
         self.warn(speed < STALL * self.idle_speed, "the engine has stalled, at {} rad/s.", speed)
         self.warn(speed > 1.05 * self.limit_speed, "the engine is driven past limit_speed, to {} rad/s.", speed)
 
-    def _map(self) -> EngineMap:
+    def torque_map(self) -> EngineMap:
         def in_use(values: list[Scalar]) -> list[Scalar]:
             last = pick(self.points, values)
             return [where(number <= self.points, value, last) for number, value in enumerate(values, 1)]
@@ -97,6 +88,7 @@ class Engine(Mechanical):
         return EngineMap(speeds, torques, self.braking_torque, self.braking_slope, self.idle_speed, self.limit_speed)
 
     def _check(self) -> None:
+        self.require_inertia(self.b.inertia > 0, "b.inertia = 0 kg.m2: it must be above 0.")
         self.warn(
             self.limit_speed > FASTEST_ENGINE,
             "limit_speed = {} rad/s, which is {} rpm. Was it meant in rpm?",

@@ -1,12 +1,11 @@
 from math import pi, radians
 from typing import Any
 
-from driveline_fmu.components.contacts import SPEED_TOLERANCE, StickingContact
+from driveline_fmu.components.contacts import StickingContact
 from driveline_fmu.components.teeth import Teeth, gear, publish
 from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import choice, output, parameter, state
 from driveline_fmu.physics import tooth_forces as geometry
-from driveline_fmu.physics.inertia import after_take_off, reflected
 from driveline_fmu.physics.ops import Scalar, both, cos, either, fabs, negate, sin, tan, where
 from driveline_fmu.physics.stiction import Stiction
 from driveline_fmu.physics.tooth_forces import ForcePair, ToothForce
@@ -58,11 +57,11 @@ class GearMesh(Teeth):
     def equations(self) -> None:
         a, b, kind = self.a, self.b, self.kind
         ratio = b.teeth / a.teeth
+        self.add_body(a.inertia, a.speed)
+        self.add_body(b.inertia, b.speed)
+        self.coordinate(self.output_speed, b.speed)
         self.start(self.output_speed, self.initial_speed / ratio)
-        a.moves(ratio * self.output_speed + self.closing_speed, self.initial_angle, inertia=a.inertia)
-        b.moves(self.output_speed, (self.initial_angle - self.initial_penetration) / ratio, inertia=b.inertia)
-        inertia_a, excess_a = after_take_off(a.inertia, a.added_inertia)
-        inertia_b, excess_b = after_take_off(b.inertia, b.added_inertia)
+        self.start(b.angle, (self.initial_angle - self.initial_penetration) / ratio)
 
         helix = geometry.driver_helix(kind, self.helix_angle, self.lead_angle)
         mate_helix = where(kind == "worm", self.lead_angle, helix - where(kind == "hypoid", self.offset_angle, 0))
@@ -71,33 +70,21 @@ class GearMesh(Teeth):
             geometry.pitch_radius(self.normal_module, b.teeth, mate_helix),
         )
         base_radius = geometry.base_radius(radii[0], self.pressure_angle, helix)
-        rattling = 1 / (1 / inertia_a + ratio**2 / inertia_b)
-        torque, spring_energy = self.contact(base_radius, rattling, self.damping_heat)
+        torque = self.contact(base_radius, a.speed - ratio * b.speed, self.damping_heat)
         moved = both(kind.among(CYLINDRICAL), self.centre_distance > 0)
         spread = where(moved, self.centre_distance / (radii[0] + radii[1]), 1)
         self.working_pressure_angle = geometry.working_pressure_angle(self.pressure_angle, helix, spread)
         self._check(radii, base_radius, mate_helix, moved)
 
         if self.case("worm", kind == "worm"):
-            forces, heat, self.friction_torque, friction_on_b = self._worm(torque, radii)
+            forces, heat, self.friction_torque = self._worm(torque, radii)
         else:
-            forces, heat, self.friction_torque, friction_on_b = (
-                self._rolling(torque, radii, (helix, mate_helix), spread),
-                0,
-                0,
-                0,
-            )
+            forces, heat, self.friction_torque = self._rolling(torque, radii, (helix, mate_helix), spread), 0, 0
         publish(a.force, forces[0])
         publish(b.force, forces[1])
         self.mesh_torque = torque + self.friction_torque
-
-        rate_b = (b.load + ratio * torque - friction_on_b) / inertia_b
-        self.der(self.output_speed, rate_b, absolute=SPEED_TOLERANCE)
-        self.der(self.closing_speed, (a.load - self.mesh_torque) / inertia_a - ratio * rate_b, absolute=SPEED_TOLERANCE)
-        kinetic = (a.inertia * a.speed**2 + b.inertia * b.speed**2) / 2
-        self.energy.stored = kinetic + spring_energy + (self.flanks.work - heat)
+        self.store(self.flanks.work - heat)
         self.energy.dissipated = self.damping_heat + heat
-        self.report_excess(excess_a + reflected(excess_b, ratio), a.inertia + reflected(b.inertia, ratio))
 
     def _rolling(
         self, torque: Scalar, radii: tuple[Scalar, Scalar], spirals: tuple[Scalar, Scalar], spread: Scalar
@@ -119,8 +106,8 @@ class GearMesh(Teeth):
         )
         return on_a, on_b
 
-    def _worm(self, torque: Scalar, radii: tuple[Scalar, Scalar]) -> tuple[ForcePair, Scalar, Scalar, Scalar]:
-        """The tooth forces, the heat so far, and the friction torques against the worm and the wheel."""
+    def _worm(self, torque: Scalar, radii: tuple[Scalar, Scalar]) -> tuple[ForcePair, Scalar, Scalar]:
+        """The tooth forces, the heat so far, and the friction torque against the worm."""
         static, dynamic = self.static_friction, self.dynamic_friction
         law = Stiction(static, dynamic, static, self.threshold_speed, self.dynamic_speed, self.max_stiction_deformation)
         worm_arm, wheel_arm = radii[0] * cos(self.lead_angle), radii[1] * sin(self.lead_angle)
@@ -131,9 +118,12 @@ class GearMesh(Teeth):
         tolerance = 1e-3 * fabs(self.normal_force) * self.max_stiction_deformation + 1e-10
         heat = self.flanks.rubs(self, law, sliding, fabs(self.normal_force), friction, work_tolerance=tolerance)
         forces = geometry.worm_forces(self.normal_force, friction, self.pressure_angle, self.lead_angle, self.hand_sign)
-        return forces, heat, friction * worm_arm, friction * wheel_arm
+        self.add_torque(-friction, sliding, work="stored")
+        return forces, heat, friction * worm_arm
 
     def _check(self, radii: tuple[Scalar, Scalar], base_radius: Scalar, mate_helix: Scalar, moved: Scalar) -> None:
+        for name, wheel in (("a", self.a), ("b", self.b)):
+            self.require_inertia(wheel.inertia > 0, f"{name}.inertia = 0 kg.m2: it must be above 0.")
         nominal = radii[0] + radii[1]
         closest, farthest = nominal * base_radius / radii[0], nominal + 2 * self.normal_module
         self.require(

@@ -1,21 +1,17 @@
-from typing import Any
-
-from driveline_fmu.components.contacts import SPEED_TOLERANCE, STOP_TOLERANCE, DryContact
-from driveline_fmu.modelling.component import Example, Mechanical
-from driveline_fmu.modelling.declaration import count, group, internal, output, parameter, signal, state
+from driveline_fmu.modelling.component import Example
+from driveline_fmu.modelling.declaration import count, group, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
-from driveline_fmu.physics.dry_friction import lossy_acceleration
-from driveline_fmu.physics.inertia import after_take_off, reflected, side_inertias
-from driveline_fmu.physics.ops import Scalar, both, either, fabs, maximum, negate, pick, sign, where
+from driveline_fmu.modelling.mechanical import Mechanical
+from driveline_fmu.physics.inertia import reflected, side_inertias
+from driveline_fmu.physics.ops import Scalar, both, fabs, negate, pick, where
 
 MOST_GEARS = 8
-LEAST_SHARE = 1e-9  # of the train's inertia, lent to a side with none while the train is split
+LEAST_SHARE = 1e-9  # of the train's inertia, lent to a side with none, for when the train is split
 
 
 class Gearbox(Mechanical):
     """Four geared rods with reflected inertia, selectable gears, a synchroniser and losses."""
 
-    model_exchange = True
     example = Example(
         {"ratio[1]": 3.0, "ratio[2]": 2.0, "efficiency[1]": 0.95, "initial_speed": 100.0},
         {"a.torque": [(0.0, 20.0), (0.08, 0.0)], "gear": [(0.0, 1), (0.1, 2)]},
@@ -54,85 +50,54 @@ class Gearbox(Mechanical):
 
     input_speed = state("rad/s", "Speed of rod 1")
     output_speed = state("rad/s", "Speed of rod 4")
-    friction: Any = DryContact()
-    synchronised = group(
-        gear=internal("The gear last asked for"), direction=internal("Sign of the synchroniser's slip")
-    )
 
     def equations(self) -> None:
-        a, b, (j1, j2, j3, j4) = self.a, self.b, (rod.inertia for rod in self.rod)
+        a, b, inner, outer = self.a, self.b, self.input_speed, self.output_speed
         ratio = pick(self.gear, [-fabs(self.reverse_ratio), 1, *self.ratio], first=-1)
         efficiency = pick(self.gear, [self.reverse_efficiency, 1, *self.efficiency], first=-1)
-        input_inertia, output_inertia = side_inertias((j1, j2, j3, j4), self.primary_ratio, self.drop_ratio)
-        train = input_inertia + reflected(output_inertia, ratio)
-        self._check(input_inertia, output_inertia)
+        neutral = self.gear == 0
+        self.coordinate(inner, a.speed)
+        self.coordinate(outer, b.speed)
+        inertias = [rod.inertia for rod in self.rod]
+        for inertia, speed in zip(inertias, self._rods(inner, outer), strict=True):
+            self.add_body(inertia, speed)
+        sides = side_inertias(inertias, self.primary_ratio, self.drop_ratio)
+        train, one_sided = sides[0] + reflected(sides[1], ratio), sides[0] * sides[1] == 0
+        for side, speed in zip(sides, (inner, outer), strict=True):
+            self.add_body(where(side == 0, LEAST_SHARE * sum(sides), 0), speed)
 
+        # The cone brings the two sides to one speed, and then the dogs hold whatever comes.
+        cone, at_once = where(neutral, 0, self.synchroniser_torque), both(one_sided, negate(neutral))
+        dogs = self.add_friction("synchroniser", inner - ratio * outer, cone, latches=True, rigid=at_once)
+
+        def lost(way: int, side: int) -> Scalar:
+            """Per unit of the torque that reaches b. The side that takes power gets less of it."""
+            return where(dogs.holds, 1 / efficiency - 1 if way == side else 1 - efficiency, 0)
+
+        dry = self.add_friction("losses", inner, self.drag_torque, grows_with=(dogs.torque, lost))
+        viscous = self.drag_damping * inner
+        self.add_torque(-viscous, inner, work="heat")
+
+        self.engaged_gear = where(dogs.holds, self.gear, 0)
+        self.effective_inertia = where(dogs.holds, train, sides[0])
+        rates = self.acceleration_of(inner), self.acceleration_of(outer)
+        momentum_rate = sum(inertia * rate for inertia, rate in zip(inertias, self._rods(*rates), strict=True))
+        outside = sides[0] * rates[0] + sides[1] * rates[1] + (1 - ratio) * dogs.torque + dry.torque + viscous
+        self.housing_torque = outside - momentum_rate
+        self._start(ratio)
+        self._check(*sides)
+
+    def _rods(self, first: Scalar, last: Scalar) -> list[Scalar]:
+        return [first, first / self.primary_ratio, last * self.drop_ratio, last]
+
+    def _start(self, ratio: Scalar) -> None:
         neutral = self.gear == 0
         self.start(self.input_speed, self.initial_speed)
         self.start(self.output_speed, where(neutral, self.initial_output_speed, self.initial_speed / ratio))
-        self.start(self.engaged_gear, self.gear)
-        self.start(self.synchronised.gear, self.gear)
-        a.moves(self.input_speed, self.initial_angle, inertia=input_inertia)
-        b.moves(self.output_speed, self.initial_angle / ratio, inertia=output_inertia)
-
-        drive = a.load - self.drag_damping * self.input_speed
-        slip = self.input_speed - ratio * self.output_speed
-        if self.case("engaged", both(self.engaged_gear == self.gear, self.gear != 0)):
-            moving, excess = after_take_off(train, a.added_inertia + reflected(b.added_inertia, ratio))
-            sides = (input_inertia * (moving / train), moving - input_inertia * (moving / train))
-            load = b.load / ratio
-            forward, backward = (
-                lossy_acceleration(way, (drive - way * self.drag_torque, load), sides, efficiency) for way in (1, -1)
-            )
-            input_rate, stops = self.friction.slides(self, self.input_speed, forward, backward)
-            output_rate = input_rate / ratio
-            self.reinit(self.output_speed, where(stops, 0, self.input_speed / ratio))
-            self.reinit(self.input_speed, 0, when=stops)
-            dry_loss = (drive + load - moving * input_rate) * self.input_speed
-            loss = where(either(efficiency < 1, self.drag_torque > 0), dry_loss, 0)
-            self.effective_inertia = train
-        else:
-            first, first_excess = after_take_off(maximum(input_inertia, LEAST_SHARE * train), a.added_inertia)
-            least_output = LEAST_SHARE * train * ratio * ratio
-            second, second_excess = after_take_off(maximum(output_inertia, least_output), b.added_inertia)
-            excess = first_excess + reflected(second_excess, ratio)
-            cone = where(neutral, 0, self.synchronised.direction * self.synchroniser_torque)
-            forward, backward = ((drive - cone - way * self.drag_torque) / first for way in (1, -1))
-            input_rate, stops = self.friction.slides(self, self.input_speed, forward, backward)
-            output_rate = (b.load + ratio * cone) / second
-            self.reinit(self.input_speed, 0, when=stops)
-            self._synchronise(slip, ratio, first, reflected(second, ratio), input_inertia * output_inertia == 0)
-            # Not drag times |speed|, whose slope at rest would mislead the solver's first step.
-            dry_loss = (drive - cone - first * input_rate) * self.input_speed
-            loss = cone * slip + where(self.drag_torque > 0, dry_loss, 0)
-            self.effective_inertia = input_inertia
-
-        self.der(self.input_speed, input_rate, absolute=SPEED_TOLERANCE)
-        self.der(self.output_speed, output_rate, absolute=SPEED_TOLERANCE)
-        self.accumulate(self.energy.dissipated, loss + self.drag_damping * self.input_speed**2)
-        self.energy.stored = (input_inertia * self.input_speed**2 + output_inertia * self.output_speed**2) / 2
-        self.energy.supplied = 0
-        self.report_excess(excess, train)
-        self.housing_torque = (
-            a.load
-            + b.load
-            - (j1 + j2 / self.primary_ratio - a.added_inertia) * input_rate
-            - (j4 + j3 * self.drop_ratio - b.added_inertia) * output_rate
-        )
-
-    def _synchronise(self, slip: Scalar, ratio: Scalar, first: Scalar, second: Scalar, at_once: Scalar) -> None:
-        """Engage the dogs when the slip passes through zero, keeping the momentum of both sides."""
-        memory = self.synchronised
-        direction = where(memory.gear == self.gear, memory.direction, sign(slip))
-        meets = both(self.gear != 0, either(at_once, direction * slip <= 0))
-        common = self.input_speed - slip * second / (first + second)
-        self.watch(where(self.gear == 0, 1, direction * slip), STOP_TOLERANCE)
-        self.reinit(memory.gear, self.gear)
-        self.reinit(memory.direction, sign(slip))
-        self.reinit(self.engaged_gear, where(meets, self.gear, 0))
-        self.reinit(self.input_speed, common, when=meets)
-        self.reinit(self.output_speed, common / ratio, when=meets)
-        self.reinit(self.friction.direction, sign(common), when=meets)
+        self.initial(self.initial_output_speed, self.output_speed, when=neutral)
+        self.in_step(self.input_speed - ratio * self.output_speed, where(neutral, 0, 1))
+        self.start(self.a.angle, self.initial_angle)
+        self.start(self.b.angle, self.initial_angle / ratio)
 
     def _check(self, input_inertia: Scalar, output_inertia: Scalar) -> None:
         self.require(input_inertia + output_inertia > 0, "rod[1..4].inertia are all 0: at least one must be above 0.")
@@ -140,7 +105,7 @@ class Gearbox(Mechanical):
             self.gear <= self.gears, "gear = {}: this gearbox has -1 (reverse), 0 and 1 to {}.", self.gear, self.gears
         )
         for name, end, inertia, rods in (("a", self.a, input_inertia, "1..2"), ("b", self.b, output_inertia, "3..4")):
-            self.require(
+            self.require_inertia(
                 negate(both(inertia == 0, both(self.gear == 0, end.torque != 0))),
                 f"{name}.torque = {{}} in neutral, where rod[{rods}].inertia = 0 leaves nothing to take it."
                 " Give one of them an inertia above 0.",

@@ -1,11 +1,12 @@
 from typing import Any
 
-from driveline_fmu.components.contacts import SPEED_TOLERANCE, StickingContact
-from driveline_fmu.modelling.component import Example, Mechanical
-from driveline_fmu.modelling.declaration import choice, internal, output, parameter, signal, state
+from driveline_fmu.components.contacts import StickingContact
+from driveline_fmu.modelling.component import Example
+from driveline_fmu.modelling.declaration import choice, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
-from driveline_fmu.physics.inertia import after_take_off
-from driveline_fmu.physics.ops import TINY, Scalar, both, clip, either, fabs, hypot, maximum, minimum, where
+from driveline_fmu.modelling.imposed_motion import ImposedMotion
+from driveline_fmu.modelling.mechanical import SPEED_TOLERANCE, Mechanical
+from driveline_fmu.physics.ops import Scalar, both, clip, either, fabs, hypot, maximum, minimum, where
 from driveline_fmu.physics.stiction import Stiction, joint_load, resolve
 
 LEAST_FRICTION = 1e-12  # lets the preload, which is divided by the static coefficient, act when that is 0
@@ -15,7 +16,6 @@ DYNAMIC_OVER_THRESHOLD = 1.5
 class RevoluteJoint(Mechanical):
     """A rotor in a bearing whose friction, with stiction, grows with its loads. It turns freely or is driven."""
 
-    model_exchange = True
     example = Example({}, {"radial_force": [(0.0, 1000.0)], "a.torque": [(0.0, 1.0), (0.05, 2.0), (0.1, 0.0)]})
 
     a = flange()
@@ -54,7 +54,7 @@ class RevoluteJoint(Mechanical):
 
     speed = state("rad/s", "Speed of the rotor")
     pin: Any = StickingContact()
-    step_acceleration = internal("Mean acceleration that the imposed motion asks for over this step")
+    drive: Any = ImposedMotion()
     followed_base_speed = state("rad/s", "Speed of the housing that an imposed acceleration has taken up")
 
     def equations(self) -> None:
@@ -65,30 +65,24 @@ class RevoluteJoint(Mechanical):
         follows = both(motion == "speed", self.initial_speed == 0)
         self.start(self.speed, where(follows, self.base_speed + self.imposed_speed, self.initial_speed))
         self.start(self.relative_angle, start_angle)
-        a.moves(self.speed, start_angle, inertia=self.inertia)
-        b.moves(self.speed, start_angle, inertia=self.inertia)
-        inertia, excess = after_take_off(self.inertia, a.added_inertia + b.added_inertia)
+        self.start(a.angle, start_angle)
+        self.start(b.angle, start_angle)
+        self.initial(self.initial_speed, self.speed)
+        self.coordinate(self.speed, a.speed)
+        self.add_gear(a.speed - b.speed)
+        self.add_body(self.inertia, self.speed)
         slip = self.speed - self.base_speed
+        self.der(self.relative_angle, slip)
+        # Near rest the speed must be known to a small part of the band in which friction builds up.
+        self.tolerate(self.speed, minimum(SPEED_TOLERANCE, 1e-3 * self.threshold_speed / self.pin_radius))
 
         twist, bending = resolve(self.moment, self.axis)
-        heat = self._friction(slip, bending)
-        outside = a.load + b.load + twist + self.friction_torque
-        if self.case("free", motion == "free"):
-            self.drive_torque, drive_power = 0, 0
-            # Near rest the speed must be known to a small part of the band in which friction builds up.
-            tolerance = minimum(SPEED_TOLERANCE, 1e-3 * self.threshold_speed / self.pin_radius)
-            self.der(self.speed, outside / maximum(inertia, TINY), absolute=tolerance)
-        else:
-            acceleration, mean_acceleration = self._imposed(slip, inertia)
-            self.drive_torque = inertia * mean_acceleration - outside
-            drive_power = (inertia * acceleration - outside) * self.speed
-            self.der(self.speed, acceleration, absolute=SPEED_TOLERANCE)
-
-        self.der(self.relative_angle, slip)
-        self.der(self.energy.supplied, drive_power + twist * self.speed + self.friction_torque * self.base_speed)
-        self.energy.stored = self.inertia * self.speed**2 / 2 + (self.pin.work - heat)
-        self.energy.dissipated = heat
-        self.report_excess(excess, self.inertia)
+        self.energy.dissipated = heat = self._friction(slip, bending)
+        self.add_torque(twist, self.speed)
+        self.add_torque(self.friction_torque, self.speed, work="stored")
+        self.store(self.pin.work - heat)
+        self.supply(self.friction_torque * self.base_speed)
+        self.drive_torque = self.drive.drives(self, "drive", self.speed, self._imposed(slip), when=motion != "free")
 
     def _friction(self, slip: Scalar, bending: Scalar) -> Scalar:
         """Set the friction outputs, and return the heat made so far."""
@@ -106,34 +100,20 @@ class RevoluteJoint(Mechanical):
         normal = minimum(load, cap / law.peak) / self.pin_radius
         return self.pin.rubs(self, law, surface_speed, normal, -self.friction_torque / self.pin_radius)
 
-    def _imposed(self, slip: Scalar, inertia: Scalar) -> tuple[Scalar, Scalar]:
-        """The rotor's acceleration within the step, and its mean with any jump in speed at the start."""
-        motion, lead = self.motion, self.imposed_angle - self.relative_angle
-        self.start(self.followed_base_speed, self.base_speed)
-        if not self.co_simulation:
-            lag = self.tracking_time
-            base_rate = (self.base_speed - self.followed_base_speed) / lag
-            self.der(self.followed_base_speed, base_rate)
-            # Tracking magnifies every ripple in an input, and forgets it within the lag.
-            self.scale(self.speed, where(motion == "angle", 0.1 / lag, 10))
-            self.scale(self.followed_base_speed, where(motion == "acceleration", 10, 1e9))
-            self.scale(self.energy.supplied, 1e3)
-            to_angle, to_speed = (4 * lead / lag - 4 * slip) / lag, (self.imposed_speed - slip) / lag
-            given = self.imposed_acceleration + base_rate
-            rate = where(motion == "angle", to_angle, where(motion == "speed", to_speed, given))
-            return rate, rate
-        self.der(self.followed_base_speed, 0)
-        by_acceleration = self.imposed_acceleration * self.step + self.base_speed - self.followed_base_speed
-        by_speed = where(motion == "angle", lead / self.step, self.imposed_speed) - slip
-        change = where(motion == "acceleration", by_acceleration, by_speed)
-        self.sample(self.step_acceleration, change / self.step)
-        self.start(self.step_acceleration, where(motion == "acceleration", self.imposed_acceleration, 0))
-        self.sample(self.followed_base_speed, self.base_speed)
-        # An angle is reached at a constant speed: an even acceleration would ring from step to step.
-        jump = where(motion == "angle", change, 0)
-        self.sample(self.speed, self.speed + jump)
-        self.sample(self.energy.supplied, self.energy.supplied + inertia * jump * (self.speed + jump / 2))
-        return where(motion == "angle", 0, self.step_acceleration), self.step_acceleration
+    def _imposed(self, slip: Scalar) -> Scalar:
+        """The acceleration that the imposed motion asks for."""
+        motion, drive, lag, followed = self.motion, self.drive, self.tracking_time, self.followed_base_speed
+        # Tracking magnifies every ripple in an input, and forgets it within the lag.
+        self.nominal(self.speed, where(motion == "free", 0.1, where(motion == "angle", 0.1 / lag, 10)))
+        self.nominal(followed, where(motion == "acceleration", 10, 1e9))
+        self.nominal(self.energy.supplied, where(motion == "free", 0.1, 1e3))
+        if self.case("free", motion == "free"):
+            return 0
+        if self.case("angle", motion == "angle"):
+            return drive.to_angle(self, "drive", self.imposed_angle - self.relative_angle, slip, lag)
+        if self.case("speed", motion == "speed"):
+            return drive.to_speed(self, self.imposed_speed - slip, lag)
+        return drive.with_base(self, self.imposed_acceleration, self.base_speed, followed, lag)
 
     def _check(self) -> None:
         self.require(
@@ -142,7 +122,7 @@ class RevoluteJoint(Mechanical):
             self.dynamic_friction,
             self.static_friction,
         )
-        self.require(
+        self.require_inertia(
             either(self.inertia > 0, self.motion != "free"), "inertia = 0 kg.m2: it must be above 0 for a free rotor."
         )
         self.require(hypot(*self.axis) > 0, "axis[1..3] are all 0: the axis must have a direction.")

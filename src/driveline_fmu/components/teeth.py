@@ -3,10 +3,10 @@
 from math import pi, radians
 from typing import Any
 
-from driveline_fmu.components.contacts import SPEED_TOLERANCE
-from driveline_fmu.modelling.component import UNCHECKED, Mechanical
 from driveline_fmu.modelling.declaration import choice, count, flag, group, internal, output, parameter, state
 from driveline_fmu.modelling.flange import flange
+from driveline_fmu.modelling.mechanical import SPEED_TOLERANCE, Mechanical
+from driveline_fmu.modelling.statements import UNCHECKED
 from driveline_fmu.physics.backlash import Backlash, declared_backlash, ramped_sharpness
 from driveline_fmu.physics.ops import TINY, Scalar, both, fabs, maximum, minimum, sign, sqrt, where
 from driveline_fmu.physics.tooth_forces import ToothForce
@@ -23,7 +23,7 @@ def tooth_force() -> Any:
 def gear(teeth: int) -> Any:
     return flange(
         teeth=count(teeth, "Number of teeth, or a worm's starts", at_least=1),
-        inertia=parameter("kg.m2", 0.01, "Inertia about the gear's own axis", above=0),
+        inertia=parameter("kg.m2", 0.01, "Inertia about the gear's own axis", at_least=0),
         force=tooth_force(),
     )
 
@@ -33,8 +33,6 @@ def publish(target: Any, force: ToothForce) -> None:
 
 
 class Teeth(Mechanical):
-    model_exchange = True
-
     a = gear(20)
     stiffness = parameter("N.m/rad", 5730, "Contact stiffness, seen from a", at_least=0)
     linear_stiffness = parameter("N/m", 0, "If above 0, replaces stiffness; along the line of action", at_least=0)
@@ -70,8 +68,15 @@ class Teeth(Mechanical):
     def hand_sign(self) -> Scalar:
         return where(self.hand == "left", 1, -1)
 
-    def contact(self, base_radius: Scalar, inertia: Scalar, heat: Scalar) -> tuple[Scalar, Scalar]:
-        """The contact's torque and stored energy; its loss goes to `heat`. `inertia` is that of the rattling motion."""
+    def contact(self, base_radius: Scalar, closing: Scalar, heat: Scalar) -> Scalar:
+        """The torque of teeth whose gap closes at the speed `closing`. Their loss goes to `heat`."""
+        self.coordinate(self.closing_speed, closing)
+        self.start(self.closing_speed, 0)
+        self.in_step(self.closing_speed)
+        self.start(self.a.angle, self.initial_angle)
+        self.initial(self.initial_speed, self.a.speed)
+        self.initial(self.initial_penetration, self.penetration)
+        inertia = self.inertia_along(self.closing_speed)
         declared = declared_backlash(self, base_radius)
         stiffness, half_gap, sharpness = declared.stiffness, declared.half_gap, declared.sharpness
         x, rate = self.penetration, self.closing_speed
@@ -94,17 +99,17 @@ class Teeth(Mechanical):
         # Limited damping cancels the spring as the teeth part, so the motion shows nothing of how the heat builds up.
         scale = inertia * (rate * rate + SPEED_TOLERANCE)
         self.accumulate(heat, damping * rate, absolute=where(self.limit_damping, 1e-5 * scale, UNCHECKED))
-        return law.elastic_torque(x) + damping, law.energy(x)
+        torque = law.elastic_torque(x) + damping
+        self.add_torque(-torque, rate, work="stored")
+        self.store(law.energy(x))
+        return torque
 
     def _count_impacts(self, half_gap: Scalar, contact_time: Scalar) -> None:
         x, speed, impact = self.penetration, fabs(self.closing_speed), self.impact
         flank = where(fabs(x) > half_gap, sign(x), 0)
         to_edge = where(self.flank == 0, half_gap - fabs(x), self.flank * x - half_gap)
         overshoot = 2e-3 * minimum(speed * contact_time, half_gap) + 1e-7 * half_gap
-        if self.co_simulation:
-            self.watch(where(half_gap > 0, to_edge, 1), overshoot)
-        else:  # only an event can change `flank`, so it is watched even with no gap
-            self.watch(to_edge, 1e-6)
+        self.watch(to_edge, where(half_gap > 0, overshoot, UNCHECKED))
         self.start(self.flank, flank)
         self.reinit(self.flank, flank)
         self.reinit(self.left_flank_at, self.time, when=both(self.flank != 0, flank == 0))

@@ -144,7 +144,8 @@ class IntegratedFmu(RunningFmu):
             input=SimpleNamespace(apply=lambda _: None),
             startTime=now,
             maxStep=step,
-            relativeTolerance=min(default_experiment(self.component, "tolerance") or TOLERANCE, TOLERANCE),
+            relativeTolerance=self.tolerance
+            or min(default_experiment(self.component, "tolerance") or TOLERANCE, TOLERANCE),
             maxNumSteps=_MOST_STEPS,
         )
 

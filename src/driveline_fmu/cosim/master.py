@@ -79,11 +79,13 @@ def simulate(
     values: Mapping[str, Value] = MappingProxyType({}),
     record: Sequence[str] | None = None,
     inputs: Mapping[str, Signal] = MappingProxyType({}),
+    tolerance: float | None = None,
 ) -> Outcome:
     """Run `system` from its start time, and hand `on_row` the time and the recorded values, in one reused array.
 
     Rows come at the start, at every `interval` (rounded to whole steps) and at the stop time. `values` override
     start values, and `inputs` are sampled at the start of each step. All names are COMPONENT.VARIABLE.
+    Each FMU is told the `tolerance`.
     """
     grid = Grid(system.start_time, stop_time, step)
     if interval is not None and not 0 < interval < math.inf:
@@ -101,6 +103,7 @@ def simulate(
         try:
             for component in system.components:
                 slaves[component.name] = instance_of(component, clock)
+                slaves[component.name].tolerance = tolerance
                 cleanup.callback(slaves[component.name].free)
             stimuli = Stimuli(slaves, signals) if signals else None
             exchange = _initialize(system, slaves, starts, stimuli, grid)

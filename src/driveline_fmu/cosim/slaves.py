@@ -61,6 +61,8 @@ def _log(environment: int, name: bytes, status: int, category: bytes, message: b
 class RunningFmu:
     """`clock` holds the time that failures are reported at, and that steps start from."""
 
+    tolerance: float | None = None
+
     def __init__(self, component: Fmu, clock: c_double) -> None:
         self.component, self.clock = component, clock
         self.version = 2 if component.description.fmiVersion == "2.0" else 3
@@ -199,6 +201,7 @@ class RunningFmu:
             self.invoke("exitConfigurationMode")
         # An integrator looks past the stop time.
         times = {"startTime": start_time, "stopTime": stop_time if self.component.description.coSimulation else None}
+        times["tolerance"] = self.tolerance
         if self.version == 2:  # first, since some FMUs load their defaults in it
             self.invoke("setupExperiment", **times)
         self.set(groups[""] | groups["input"])

@@ -3,17 +3,15 @@
 from collections.abc import Mapping
 
 from driveline_fmu.cache import cached
-from driveline_fmu.export.python_kernels import Table
+from driveline_fmu.compiler.library import Source, key_of, topology_of
+from driveline_fmu.compiler.topology import Table
 from driveline_fmu.export.reference import reference_files
 from driveline_fmu.files import PACKAGE, unzipped, zipped
-from driveline_fmu.modelling.component import Component
 
 
-def shared_contents(
-    component: type[Component], values: Mapping[str, float], table: Table, *, native: bool
-) -> dict[str, bytes]:
-    manual = cached(f"manual {component.__name__} {native}", lambda: _manual(component, native))
-    return unzipped(manual) | licence_files() | reference_files(component, values, table)
+def shared_contents(source: Source, values: Mapping[str, float], table: Table, *, native: bool) -> dict[str, bytes]:
+    manual = cached(f"manual {key_of(source)} {native}", lambda: _manual(source, native))
+    return unzipped(manual) | licence_files() | reference_files(source, values, table)
 
 
 def licence_files() -> dict[str, bytes]:
@@ -23,10 +21,11 @@ def licence_files() -> dict[str, bytes]:
     return {"documentation/licenses/license.txt": source.read_text("utf-8").encode()}
 
 
-def _manual(component: type[Component], native: bool) -> bytes:
+def _manual(source: Source, native: bool) -> bytes:
     # Imported here, since a cached build needs neither the templates nor NumPy.
     from driveline_fmu.export.manual.icons import icon
-    from driveline_fmu.export.manual.pages import fmu_files
+    from driveline_fmu.export.manual.pages import PAGES, fmu_files
 
-    pages = {f"documentation/{name}": text for name, text in fmu_files(component, native=native).items()}
-    return zipped({**pages, "model.png": icon(component.__name__)})
+    pages = {f"documentation/{name}": text for name, text in fmu_files(source, native=native).items()}
+    names = [part.__name__ for part in topology_of(source).parts.values() if part.__name__ in PAGES]
+    return zipped({**pages, "model.png": icon(names[-1] if names else "Gearbox")})

@@ -1,5 +1,6 @@
 """modelDescription.xml, for either form of FMU."""
 
+import re
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,8 @@ from driveline_fmu.files import digest
 from driveline_fmu.modelling.declaration import Variable
 from driveline_fmu.version import __version__
 
+_NAME = r"[A-Za-z_]\w*(\[\d+])?(\.[A-Za-z_]\w*(\[\d+])?)*"
+_STRUCTURED = re.compile(rf"{_NAME}|der\({_NAME}\)", re.ASCII)
 LOG_CATEGORIES = {"logStatusWarning": "Results that need care", "logStatusError": "Refused calls and failed steps"}
 
 
@@ -23,7 +26,7 @@ class Interface:
     summary: str
     variables: Mapping[str, Variable]
     references: Mapping[str, int]
-    initial_dependencies: Mapping[str, Sequence[str]]
+    initial_dependencies: Mapping[str, Sequence[str]] | None
     stop_time: float
     step: float
     continuous_states: Sequence[str] = ()
@@ -40,12 +43,12 @@ class Form:
 
 
 def interface_of(program: Program) -> Interface:
-    example = program.component.example
+    example = program.example
     return Interface(
         name=program.name,
-        summary=" ".join(str(program.component.__doc__).split()),
+        summary=program.summary,
         variables=program.variables,
-        references={name: variable.reference for name, variable in program.variables.items()},
+        references=program.references,
         initial_dependencies=program.initial_dependencies,
         stop_time=example.stop_time,
         step=example.step,
@@ -70,7 +73,7 @@ def describe(interface: Interface, starts: Mapping[str, float], identity: str, f
         version=__version__,
         license="MIT",
         generationTool=f"driveline-fmu {__version__} {form.tool}",
-        variableNamingConvention="structured",
+        variableNamingConvention="structured" if all(map(_STRUCTURED.fullmatch, interface.variables)) else "flat",
         numberOfEventIndicators=str(form.event_indicators or 0),
     )
     _capabilities(root, interface.name, form)

@@ -1,4 +1,4 @@
-"""A component as a pythonfmu FMU."""
+"""A part or a system as a pythonfmu FMU."""
 
 import json
 import subprocess
@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from driveline_fmu.cache import cached
-from driveline_fmu.compiler.program import program_of
+from driveline_fmu.compiler.library import Source, key_of, program_of
+from driveline_fmu.compiler.topology import Table
 from driveline_fmu.errors import DrivelineError
 from driveline_fmu.export.contents import shared_contents
 from driveline_fmu.export.description import describe, interface_of
-from driveline_fmu.export.python_kernels import Table, kernel_source
+from driveline_fmu.export.python_kernels import kernel_source
 from driveline_fmu.files import PACKAGE, digest, unzipped, zipped
-from driveline_fmu.modelling.component import Component
 
 # pythonfmu drops a reference to this module's globals at every instantiation. The method, defined anew each time,
 # holds one more.
@@ -31,26 +31,23 @@ class {name}({slave}.Slave):
 _BUILDER = "import sys; from pythonfmu import FmuBuilder; FmuBuilder.build_FMU(sys.argv[1], 'built.fmu', sys.argv[2:])"
 
 
-def build_fmu(
-    component: type[Component], values: Mapping[str, float] | None = None, table: Table | None = None
-) -> bytes:
+def build_fmu(component: Source, values: Mapping[str, float] | None = None, table: Table | None = None) -> bytes:
     """The archive, with `values` as its start values and `table` as its time table."""
-    starts, rows = dict(values or {}), table or component.default_table
+    key = key_of(component)
+    starts, rows = dict(values or {}), table or program_of(component).default_table
     start = json.dumps({"format": 1, "values": starts, "table": rows}, sort_keys=True)
 
     def bake() -> bytes:
-        members: dict[str, str | bytes] = {
-            **unzipped(cached(f"pythonfmu {component.__name__}", lambda: _build(component)))
-        }
+        members: dict[str, str | bytes] = {**unzipped(cached(f"pythonfmu {key}", lambda: _build(component)))}
         members["resources/start.json"] = start
         identity = digest(members["resources/slavemodule.txt"], start)
         members["modelDescription.xml"] = describe(interface_of(program_of(component)), starts, identity)
         return zipped(members | shared_contents(component, starts, rows, native=False))
 
-    return cached(f"pythonfmu {component.__name__} {start}", bake)
+    return cached(f"pythonfmu {key} {start}", bake)
 
 
-def _build(component: type[Component]) -> bytes:
+def _build(component: Source) -> bytes:
     modules: dict[str, str] = {}
 
     def bundle(stem: str, source: str) -> str:
@@ -63,7 +60,7 @@ def _build(component: type[Component]) -> bytes:
     slave_source = (PACKAGE / "export" / "slave.py").read_text("utf-8")
     slave = bundle("slave", slave_source.replace("driveline_fmu.compiler.instance", instance))
     kernels = bundle("kernels", kernel_source(component))
-    entry = bundle("entry", _ENTRY.format(name=component.__name__, slave=slave, kernels=kernels))
+    entry = bundle("entry", _ENTRY.format(name=program_of(component).name, slave=slave, kernels=kernels))
 
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)

@@ -3,9 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from xml.etree.ElementTree import Element, SubElement
 
-from driveline_fmu.export.python_kernels import Table, instantiate
+from driveline_fmu.compiler.instance import Refusal
+from driveline_fmu.compiler.library import Source, program_of
+from driveline_fmu.compiler.topology import Table, Topology
+from driveline_fmu.export.python_kernels import instantiate
 from driveline_fmu.export.ssp_xml import parameter_set, xml_file
-from driveline_fmu.modelling.component import Component, Example
+from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import Variable
 from driveline_fmu.modelling.flange import is_sent
 
@@ -14,15 +17,21 @@ _STEPS_PER_ROW = 4
 _EXPERIMENTS, _PARAMETERS, _STIMULI, _RESULTS = "example.exp", "example.ssv", "example_in.csv", "example_out.csv"
 
 
-def reference_files(component: type[Component], values: Mapping[str, float], table: Table) -> dict[str, bytes]:
-    """The component's example as an experiment, for an FMU whose start values are `values`."""
-    example, variables = component.example, component.variables()
+def reference_files(component: Source, values: Mapping[str, float], table: Table) -> dict[str, bytes]:
+    """A part's example as an experiment, or the start of a system's run, for an FMU that starts from `values`."""
+    program = program_of(component)
+    example, variables = program.example, program.variables
+    if isinstance(component, Topology):
+        try:
+            return experiment_files(program.name, example, [], _results(component, values, table))
+        except (Refusal, ArithmeticError):  # the host is told why when it runs the FMU
+            return {}
     # The example stands alone, so it undoes whatever a vehicle has baked in, its shafts above all.
     starts = {name: variables[name].default for name in sorted(values) if name not in example.inputs}
     for name, value in example.parameters.items():
         starts[name] = variables[name].items.index(value) + 1 if isinstance(value, str) else value
     parameters = [(variables[name], value) for name, value in starts.items()]
-    return experiment_files(component.__name__, example, parameters, _results(component, starts, table))
+    return experiment_files(program.name, example, parameters, _results(component, starts, table))
 
 
 def experiment_files(
@@ -53,8 +62,8 @@ def _stimuli(example: Example) -> bytes:
     return timed_csv(list(example.inputs), rows)
 
 
-def _results(component: type[Component], starts: Mapping[str, float], table: Table) -> bytes:
-    example = component.example
+def _results(component: Source, starts: Mapping[str, float], table: Table) -> bytes:
+    example = program_of(component).example
     instance = instantiate(component, starts, table)
     outputs = [port for port in instance.ports.values() if port.causality == "output" and not is_sent(port.name)]
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import islice
 
 from driveline_fmu.compiler.graph import LEAVES, Graph, Kernel
 
@@ -46,32 +47,46 @@ def _guards(
             guard = guards[index]
             if graph.nodes[index][0] == "select" and position:
                 guard |= {(operands[index][0], position == 1)}
-            guards[operand] = guards.get(operand, guard) & guard
+            known = guards.get(operand)
+            guards[operand] = guard if known is None or known is guard else known & guard
     return guards
 
 
 def _in_blocks(needs: dict[int, set[int]], guards: dict[int, frozenset[Test]]) -> list[Statement]:
     """Stay under one guard for as long as anything is ready there, so that few tests are repeated."""
     waiting_on = defaultdict(list)
-    ready: dict[frozenset[Test], list[int]] = defaultdict(list)
+    ready: dict[frozenset[Test], list[int]] = {}
+    ready_under: dict[Test, dict[frozenset[Test], None]] = defaultdict(dict)
+
+    def release(index: int) -> None:
+        if guards[index] not in ready:
+            for test in guards[index]:
+                ready_under[test][guards[index]] = None
+        ready.setdefault(guards[index], []).append(index)
+
     for index, needed in needs.items():
         for other in needed:
             waiting_on[other].append(index)
         if not needed:
-            ready[guards[index]].append(index)
+            release(index)
     statements: list[Statement] = []
     position: dict[int, int] = {}
-    current = frozenset[Test]()
+    current, nested = frozenset[Test](), tuple[Test, ...]()
     while ready:
         if current not in ready:
-            current = max(ready, key=lambda guard, here=current: (len(guard & here), -len(guard)))  # type: ignore[misc]
+            near = [guard for test in reversed(nested) for guard in islice(ready_under[test], 8)]
+            choices = near or [frozenset() if frozenset() in ready else next(iter(ready))]
+            current = max(choices, key=lambda guard, here=current: (len(guard & here), -len(guard)))  # type: ignore[misc]
+            nested = tuple(sorted(current, key=lambda test: (position[test[0]], test[1])))
         index = ready[current].pop()
         if not ready[current]:
             del ready[current]
+            for test in current:
+                del ready_under[test][current]
         position[index] = len(statements)
-        statements.append(Statement(index, tuple(sorted(current, key=lambda test: (position[test[0]], test[1])))))
+        statements.append(Statement(index, nested))
         for other in waiting_on[index]:
             needs[other].remove(index)
             if not needs[other]:
-                ready[guards[other]].append(other)
+                release(other)
     return statements

@@ -41,8 +41,8 @@ class Slave(Fmi2Slave):  # type: ignore[misc]
         """Asked for by pythonfmu's builder only, which finds the description beside the entry module."""
         return ElementTree.parse(Path(self.resources, "modelDescription.xml")).getroot()
 
-    def setup_experiment(self, start_time: float, *_: Any) -> None:
-        self._guarded(self.instance.set_up, start_time)
+    def setup_experiment(self, start_time: float, stop_time: Any = None, tolerance: Any = None) -> None:
+        self._guarded(self.instance.set_up, start_time, tolerance)
 
     def enter_initialization_mode(self) -> None:
         self._guarded(self.instance.enter_initialisation)

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from driveline_fmu.compiler.program import program_of
+from driveline_fmu.compiler.library import program_of
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.files import write_file
 

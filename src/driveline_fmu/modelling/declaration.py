@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypedDict, Unpack
 
+from driveline_fmu.errors import suggest
+
 Causality = Literal["parameter", "input", "output", "local", "internal"]
 Type = Literal["Real", "Integer", "Boolean", "Enumeration"]
 
@@ -42,7 +44,7 @@ class Variable:
     tunable: bool = False
     discrete: bool = False
     wired: bool = False  # an output worked out at every step; the others wait until they are read
-    keeps_initial: bool = False  # an input that the first step ignores, as some masters start every input at zero
+    keeps_initial: bool = False  # in a package, a 0 at the first step is ignored: some masters start every input so
     display: str = ""
     nominal: float = 0.0  # a typical size, where the unit's usual one would mislead a host's solver
     name: str = ""
@@ -141,6 +143,15 @@ class Group:
 
     def __init__(self, **members: Any) -> None:
         vars(self).update(members)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """While the equations are read, `_assignable` keeps a misspelt output from passing unnoticed."""
+        allowed = vars(self).get("_assignable")
+        if allowed is not None and name not in allowed and not name.startswith("_"):
+            raise AttributeError(
+                f"'{name}' is no output of this part, so it cannot be assigned. {suggest(name, allowed)}"
+            )
+        vars(self)[name] = value
 
     def members(self) -> dict[str, Any]:
         spaces = [*map(vars, reversed(type(self).__mro__)), vars(self)]

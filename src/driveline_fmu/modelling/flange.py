@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from driveline_fmu.modelling.declaration import Group, group, internal, output, parameter, signal
-from driveline_fmu.physics.ops import Scalar
+from driveline_fmu.modelling.declaration import Group, group, output, parameter, signal
 
 # What one end of a shaft tells the other at each step.
 LINE = {
@@ -12,8 +11,13 @@ LINE = {
     "time": ("s", "time at the end of the last step"),
     "stiffness": ("N.m/rad", "shaft stiffness"),
     "damping": ("N.m.s/rad", "shaft damping"),
-    "inertia": ("kg.m2", "inertia, by which the ends share the damper's take-off"),
+    "inertia": ("kg.m2", "inertia, by which the ends share the inertia that the damper's delay adds"),
 }
+
+
+def is_line_variable(name: str) -> bool:
+    """Whether a flange's variable, named from the flange on, belongs to the end of a shaft."""
+    return name.startswith(("shaft.", "send.", "receive."))
 
 
 def is_sent(name: str) -> bool:
@@ -39,17 +43,6 @@ class Flange(Group):
     receive = group(
         **{name: signal(unit, f"The far end's {text}", discrete=True) for name, (unit, text) in LINE.items()}
     )
-
-    # The coupling supplies these two to the equations.
-    load = internal("Outside torque plus the shaft's torque")
-    added_inertia = internal("Inertia that the shaft's delay adds")
-
-    start_angle: Scalar = 0.0
-    backing: Scalar = 0.0
-
-    def moves(self, speed: Scalar, start_angle: Scalar = 0.0, *, inertia: Scalar) -> None:
-        """`inertia` is roughly what turns with this flange, in terms of parameters alone."""
-        self.speed, self.start_angle, self.backing = speed, start_angle, inertia
 
 
 def flange(**members: Any) -> Any:

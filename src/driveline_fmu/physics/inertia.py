@@ -5,10 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from driveline_fmu.errors import InputError
-from driveline_fmu.physics.ops import Scalar, minimum
-
-# Below a quarter of its own inertia, a train rings against the impedance of its shafts.
-LARGEST_TAKE_OFF = 0.75
+from driveline_fmu.physics.ops import Scalar
 
 
 def reflected(inertia: Scalar, ratio: Scalar) -> Scalar:
@@ -19,12 +16,6 @@ def reflected(inertia: Scalar, ratio: Scalar) -> Scalar:
 def side_inertias(rods: Sequence[Scalar], primary_ratio: Scalar, drop_ratio: Scalar) -> tuple[Scalar, Scalar]:
     """Of a four-rod gearbox, at its input and at its output. The selected gear lies between rods 2 and 3."""
     return rods[0] + reflected(rods[1], primary_ratio), rods[3] + reflected(rods[2], 1 / drop_ratio)
-
-
-def after_take_off(inertia: Scalar, added: Scalar) -> tuple[Scalar, Scalar]:
-    """The inertia to integrate with when the shafts' delay adds `added`, and the excess that remains."""
-    taken = minimum(added, LARGEST_TAKE_OFF * inertia)
-    return inertia - taken, added - taken
 
 
 def effective_inertia(

@@ -1,41 +1,32 @@
 """Arithmetic that works alike on floats and on traced symbols, so that a law is written once."""
 
-import importlib
-import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
-Scalar = Any  # a float, or a CasADi symbol while a component is being traced
+from driveline_fmu.physics.expression import Scalar as Scalar
+from driveline_fmu.physics.expression import apply
 
 TINY = 1e-30  # keeps a denominator off zero without moving any physical value
 
 
-def _is_number(value: Scalar) -> bool:
-    return isinstance(value, int | float)
+def _lifted(operation: str) -> Callable[..., Scalar]:
+    return partial(apply, operation)
 
 
-def _lifted(on_floats: Callable[..., Any], casadi_name: str) -> Callable[..., Scalar]:
-    def apply(*arguments: Scalar) -> Scalar:
-        if all(map(_is_number, arguments)):
-            return on_floats(*arguments)
-        # Imported here, since a run from cached FMUs traces nothing.
-        return getattr(importlib.import_module("casadi"), casadi_name)(*arguments)
-
-    return apply
+sqrt, exp, log, fabs = map(_lifted, ("sqrt", "exp", "log", "fabs"))
+sin, cos, tan, atan, atan2 = map(_lifted, ("sin", "cos", "tan", "atan", "atan2"))
+both, either, negate, where = map(_lifted, ("and", "or", "not", "select"))
 
 
-sqrt = _lifted(math.sqrt, "sqrt")
-sin = _lifted(math.sin, "sin")
-cos = _lifted(math.cos, "cos")
-tan = _lifted(math.tan, "tan")
-atan = _lifted(math.atan, "atan")
-atan2 = _lifted(math.atan2, "atan2")
-fabs = _lifted(abs, "fabs")
-sign = _lifted(lambda x: float((x > 0) - (x < 0)), "sign")
-both = _lifted(lambda a, b: bool(a and b), "logic_and")
-either = _lifted(lambda a, b: bool(a or b), "logic_or")
-negate = _lifted(lambda a: not a, "logic_not")
-where = _lifted(lambda condition, then, otherwise: then if condition else otherwise, "if_else")
+def sign(x: Scalar) -> Scalar:
+    return where(x > 0, 1.0, where(x < 0, -1.0, 0.0))
+
+
+def any_of(conditions: Iterable[Scalar]) -> Scalar:
+    found: Scalar = False
+    for condition in conditions:
+        found = either(found, condition)
+    return found
 
 
 def minimum(a: Scalar, b: Scalar) -> Scalar:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from driveline_fmu.physics.ops import TINY, Scalar, atan, clip, hypot, maximum, sin, where
+from driveline_fmu.physics.ops import TINY, Scalar, atan, clip, fabs, hypot, maximum, sin, where
 
 GRAVITY = 9.80665
 
@@ -30,8 +30,8 @@ def combined_forces(
     x, y = along.normalised(slips[0]), across.normalised(slips[1])
     total = maximum(hypot(x, y), TINY)
     utilisation, share = total / maximum(grip, TINY), grip / total
-    # Most runs go straight, and skip the lateral formula.
-    return along.force(utilisation) * share * x, where(y == 0, 0, across.force(utilisation) * share * y)
+    # Most runs go straight but for rounding, and skip the lateral formula.
+    return along.force(utilisation) * share * x, where(fabs(y) < 1e-9, 0, across.force(utilisation) * share * y)
 
 
 def load_factor(load: Scalar, static_load: Scalar, sensitivity: Scalar) -> Scalar:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from driveline_fmu.assembly.car import Car
-from driveline_fmu.assembly.fused import NOT_FUSED, VEHICLE, fuse, left_out, vehicle_fmu
 from driveline_fmu.assembly.model_files import bundled
+from driveline_fmu.assembly.one_piece import NOT_IN_ONE_PIECE, left_out, one_piece_fmu, package_in_one_piece
 from driveline_fmu.assembly.package import blueprint, native_package, package
+from driveline_fmu.assembly.setup import VEHICLE, Setup
 from driveline_fmu.assembly.ssp_writer import structure_files
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.cosim.master import start_values
@@ -17,8 +17,8 @@ from driveline_fmu.export import build_fmu
 from driveline_fmu.export.native import ALL_PLATFORMS, build_native_fmu
 from driveline_fmu.files import DEFAULT_VEHICLE, write_file
 from driveline_fmu.readers.toml_file import read_toml
-from driveline_fmu.studies.experiment import prepare
 from driveline_fmu.studies.outputs import guarded_outputs
+from driveline_fmu.studies.preparation import prepare
 from driveline_fmu.studies.request import Request
 
 
@@ -50,12 +50,12 @@ def build(
                 raise InputError(
                     f"{given.name} is built already. An .ssp can only be made into one FMU, with --native."
                 )
-            files, unpacked = {fmus / f"{given.stem}.fmu": _fused(request, platforms, sources, warn)}, {}
+            files, unpacked = {fmus / f"{given.stem}.fmu": _in_one_piece(request, platforms, sources, warn)}, {}
         else:
-            car = request.car()
-            files = _archives(car, native, platforms, sources, fmus, packages, warn)
-            structure = structure_files(blueprint(car)) if out is None else {}  # to be read and tracked
-            unpacked = {packages / car.vehicle.name / name: content for name, content in structure.items()}
+            setup = request.setup()
+            files = _archives(setup, native, platforms, sources, fmus, packages, warn)
+            structure = structure_files(blueprint(setup)) if out is None else {}  # to be read and tracked
+            unpacked = {packages / setup.system.name / name: content for name, content in structure.items()}
         changed = {p: new for p, new in (files | unpacked).items() if not p.is_file() or p.read_bytes() != new}
         outputs.claim(changed)
         for path, content in changed.items():
@@ -66,20 +66,22 @@ def build(
     return list(files)
 
 
-def _fused(request: Request, platforms: Sequence[str], sources: bool, warn: Callable[[str], None]) -> bytes:
+def _in_one_piece(request: Request, platforms: Sequence[str], sources: bool, warn: Callable[[str], None]) -> bytes:
     with prepare(request) as experiment:
-        system, case = experiment.outline, experiment.case()
+        system, case = experiment.simulator.outline, experiment.case()
         starts, replaced = start_values(system, case.values)
         for component in system.components:
             component.values = starts[component.name]
-        fused = fuse(system, Path(request.source).stem, platforms=platforms, sources=sources, car=case.car)
+        whole = package_in_one_piece(
+            system, Path(request.source).stem, platforms=platforms, sources=sources, setup=case.setup
+        )
     for warning in replaced + left_out(system):
         warn(warning)
-    return fused
+    return whole
 
 
 def _archives(
-    car: Car,
+    setup: Setup,
     native: bool,
     platforms: Sequence[str],
     sources: bool,
@@ -87,7 +89,7 @@ def _archives(
     packages: Path,
     warn: Callable[[str], None],
 ) -> dict[Path, bytes]:
-    for warning in car.settings.warnings + [NOT_FUSED] * bool(native and car.vehicle.suppliers):
+    for warning in setup.given.warnings + [NOT_IN_ONE_PIECE] * bool(native and setup.system.suppliers):
         warn(warning)
     files = {
         fmus / f"{name}.fmu": build_native_fmu(part, platforms=platforms, sources=sources)
@@ -95,9 +97,13 @@ def _archives(
         else build_fmu(part)
         for name, part in COMPONENTS.items()
     }
-    if native and not car.vehicle.suppliers:
-        files[fmus / f"{VEHICLE}.fmu"] = vehicle_fmu(car, platforms, sources)
-    files[packages / f"{car.vehicle.name}.ssp"] = native_package(car, platforms, sources) if native else package(car)
+    if native and not setup.system.suppliers:
+        files[fmus / f"{VEHICLE if setup.maneuver else setup.system.name}.fmu"] = one_piece_fmu(
+            setup, platforms, sources
+        )
+    files[packages / f"{setup.system.name}.ssp"] = (
+        native_package(setup, platforms, sources) if native else package(setup)
+    )
     return files
 
 

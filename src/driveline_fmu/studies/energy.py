@@ -1,18 +1,19 @@
-"""Where a car's energy went."""
+"""Where a system's energy went."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from driveline_fmu.assembly import layout
-from driveline_fmu.assembly.car import Car
+from driveline_fmu.assembly.setup import Setup
 from driveline_fmu.assembly.supplier.installation import adapter_name
+from driveline_fmu.components import Chassis
+from driveline_fmu.components.shaft import ShaftStub
+from driveline_fmu.modelling.mechanical import Mechanical
 from driveline_fmu.studies.report import EnergyRow
 from driveline_fmu.studies.results import Results
 
 _TERMS = ("supplied", "stored", "dissipated")
-_FLANGES = [flange for shaft in layout.SHAFTS for flange in (shaft.driving, shaft.driven)]
 
 
 @dataclass(frozen=True)
@@ -21,47 +22,54 @@ class EnergyBalance:
     residual: float | None  # a share of the initial energy plus the positive work put in
 
 
-def _accounts(car: Car, part: str) -> list[str]:
+def _accounts(setup: Setup, part: str) -> list[str]:
     """The components that keep a part's books. Of a supplier's FMU, its adapters know only the net work."""
-    adapters = [adapter_name(part, flange) for flange in layout.flanges(part)]
-    found = [name for name in adapters if name in car.installation.adapters]
+    adapters = [adapter_name(part, flange) for flange in setup.layout.flanges(part)]
+    found = [name for name in adapters if name in setup.installation.adapters]
     return adapters if found else [part]
 
 
-def energy_balance(results: Results, car: Car) -> EnergyBalance:
+def energy_balance(results: Results, setup: Setup) -> EnergyBalance:
     """Every term is an output of the FMUs, so what is left over is the error of the solver and the coupling."""
-    accounts = {part: _accounts(car, part) for part in layout.PARTS if part != "driver"}
+    layout = setup.layout
+    parts = [part for part, kind in layout.parts.items() if issubclass(kind, Mechanical) and kind is not ShaftStub]
+    accounts = {part: _accounts(setup, part) for part in parts}
+    ends: dict[str, list[str]] = {}
+    for shaft in layout.shafts:
+        ends.setdefault(shaft.partition("[")[0], []).extend(flange for flange, _ in layout.ends_of(shaft))
+    loaded = {f: setup.given[f"{f}.torque"].value for f in layout.all_flanges() if f"{f}.torque" in setup.given}
     needed = [f"{account}.energy.{term}" for of_part in accounts.values() for account in of_part for term in _TERMS]
-    needed += [f"{flange}.{name}" for flange in _FLANGES for name in ("shaft.stored", "shaft.dissipated", "angle")]
-    if not all(name in results for name in needed):
+    needed += [f"{flange}.shaft.{term}" for flanges in ends.values() for flange in flanges for term in _TERMS[1:]]
+    if not all(name in results for name in (*needed, *(f"{flange}.angle" for flange in loaded))):
         return EnergyBalance([], None)
     rows, scale = [], 0.0
     for part, of_part in accounts.items():
         supplied, stored, dissipated = (
             np.sum([results[f"{account}.energy.{term}"] for account in of_part], axis=0) for term in _TERMS
         )
-        for flange in _FLANGES:
-            if flange.startswith(f"{part}.") and (outside := car.settings.get(f"{flange}.torque")):
-                supplied = supplied + outside.value * results[f"{flange}.angle"]
+        for flange, torque in loaded.items():
+            if layout.split(flange)[0] == part:
+                supplied = supplied + torque * results[f"{flange}.angle"]
         rows.append(EnergyRow(part, supplied[-1] - supplied[0], stored[-1] - stored[0], dissipated[-1]))
         scale += stored[0] + np.diff(supplied).clip(min=0).sum()
-    for name in dict.fromkeys(shaft.name for shaft in layout.SHAFTS):
-        ends = [end for shaft in layout.SHAFTS if shaft.name == name for end in (shaft.driving, shaft.driven)]
-        stored, dissipated = (
-            np.sum([results[f"{end}.shaft.{term}"] for end in ends], axis=0) for term in ("stored", "dissipated")
-        )
+    for name, flanges in ends.items():
+        stored, dissipated = (np.sum([results[f"{f}.shaft.{term}"] for f in flanges], axis=0) for term in _TERMS[1:])
         rows.append(EnergyRow(name, 0.0, stored[-1] - stored[0], dissipated[-1]))
         scale += stored[0]
     left_over = sum(row.supplied - row.stored - row.dissipated for row in rows)
     return EnergyBalance(rows, float(abs(left_over) / scale) if scale else 0.0)
 
 
-def doubtful_signs(results: Results, car: Car) -> Iterator[str]:
+def doubtful_signs(results: Results, setup: Setup) -> Iterator[str]:
     """A wrong sign can leave a joint stable. Then power goes in at both ends of a mechanism, or comes out at both."""
-    for part, supplier in car.vehicle.suppliers.items():
-        joints = [joint for joint in car.installation.joints if joint.part == part]
+    for part, supplier in setup.system.suppliers.items():
+        joints = [joint for joint in setup.installation.joints if joint.part == part]
         names = [(f"{adapter_name(part, j.flange)}.energy.supplied", f"{part}.{j.flange}.speed") for j in joints]
-        if part == "chassis" or len(joints) < 2 or not all(name in results for pair in names for name in pair):
+        if (
+            setup.layout.parts[part] is Chassis
+            or len(joints) < 2
+            or not all(name in results for pair in names for name in pair)
+        ):
             continue
         works = [results[work][-1] for work, _ in names]
         kinetic = sum(j.inertia * np.max(results[speed] ** 2) / 2 for j, (_, speed) in zip(joints, names, strict=True))

@@ -22,9 +22,14 @@ class Run:
 def evaluate(
     experiment: Experiment, case: Case, results: Results, wall_time: float | None, warnings: list[str]
 ) -> tuple[Run, Summary]:
-    car, summary = case.car, summarise(results, case.car, wall_time)
-    warnings = [*(car.settings.warnings if car else ()), *experiment.system.warnings, *warnings, *summary.warnings]
-    title = f"{experiment.name}: {car.maneuver.name}" if car else experiment.name
+    setup, summary = case.setup, summarise(results, case.setup, wall_time)
+    warnings = [
+        *(setup.given.warnings if setup else ()),
+        *experiment.simulator.system.warnings,
+        *warnings,
+        *summary.warnings,
+    ]
+    title = f"{experiment.name}: {setup.maneuver.name}" if setup and setup.maneuver else experiment.name
     return Run(title, results, summary.flat(), summary.measures, list(dict.fromkeys(warnings))), summary
 
 

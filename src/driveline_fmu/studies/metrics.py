@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from driveline_fmu.assembly.car import Car
+from driveline_fmu.assembly.analyses import ANALYSES
+from driveline_fmu.assembly.maneuver import Maneuver
+from driveline_fmu.assembly.setup import Setup
 from driveline_fmu.components.driver import STANDING
 from driveline_fmu.studies.oscillation import dominant_mode
 from driveline_fmu.studies.results import Results
@@ -35,14 +37,17 @@ class Measure:
 
 
 class _Run:
-    def __init__(self, results: Results, car: Car) -> None:
-        self.results, self.car, self.time = results, car, results["time"]
-        self.event = int(np.searchsorted(self.time, car.maneuver.event_time - 1e-9))
+    """Its signals are asked for by role, as in `final_drive.penetration`, whatever the part is called."""
+
+    def __init__(self, results: Results, setup: Setup, maneuver: Maneuver) -> None:
+        self.results, self.setup, self.maneuver, self.time = results, setup, maneuver, results["time"]
+        self.event = int(np.searchsorted(self.time, maneuver.event_time - 1e-9))
         self.lacking: dict[str, None] = {}
-        self.starts_rolling = abs(car.driveline["chassis.initial_speed"]) > STANDING
+        self.starts_rolling = abs(self["chassis.speed"][0]) > STANDING
 
     def __getitem__(self, name: str) -> Any:
         """All NaN for a signal that a supplier's FMU does not give, so that only the metrics made of it are lost."""
+        name = self.setup.roles.name(name)
         if name in self.results:
             return self.results[name]
         self.lacking[name] = None
@@ -78,9 +83,11 @@ def _acceleration(run: _Run) -> Iterator[Measure]:
         ),
     ]
     yield from (replace(found, value=None) for found in timed) if run.starts_rolling else timed
-    train = run.car.driveline
-    for gear in train.gears:
-        yield Measure(f"effective_mass_gear_{gear}", f"Effective mass, gear {gear}", train.effective_mass(gear), "kg")
+    facts = run.setup.facts
+    for gear in range(1, int(facts["gears"]) + 1):
+        yield Measure(
+            f"effective_mass_gear_{gear}", f"Effective mass, gear {gear}", facts[f"effective_mass[{gear}]"], "kg"
+        )
 
 
 def _top_speed(run: _Run) -> Iterator[Measure]:
@@ -94,9 +101,7 @@ def _tip_in(run: _Run) -> Iterator[Measure]:
     torque = run.since_event("chassis.left.shaft.torque") + run.since_event("chassis.right.shaft.torque")
     hits = np.flatnonzero(np.diff(run.since_event("final_drive.impact.count")) > 0) + 1
     # The vibration is linear once the teeth have met for the last time and the pedal has stopped.
-    settled = max(
-        run.car.maneuver.event_time + run.car.maneuver.event_ramp + 0.03, time[hits[-1]] + 0.01 if len(hits) else 0
-    )
+    settled = max(run.maneuver.event_time + run.maneuver.event_ramp + 0.03, time[hits[-1]] + 0.01 if len(hits) else 0)
     window = (time >= settled) & (time < settled + SHUFFLE_WINDOW) & (time < run.time[-1]) & ~np.isnan(torque)
     frequency, damping = dominant_mode(time[window], torque[window], *SHUFFLE_BAND) or (None, None)
     if frequency and run.time[-1] - settled < min(SHUFFLE_WINDOW, FEWEST_CYCLES / frequency):
@@ -134,7 +139,7 @@ def _rattle(run: _Run) -> Iterator[Measure]:
     )
 
 
-def _differential(run: _Run) -> Iterator[Measure]:
+def _locking(run: _Run) -> Iterator[Measure]:
     slips = [run.peak(f"chassis.wheel.rear_{side}.slip") for side in ("left", "right")]
     yield Measure("peak_wheel_slip", "Peak wheel slip", max((s for s in slips if s is not None), default=None), "1")
     yield Measure("mean_yaw_moment", "Mean yaw moment from traction", run.mean("chassis.traction_yaw_moment"), "N.m")
@@ -148,14 +153,18 @@ def _cornering(run: _Run) -> Iterator[Measure]:
         "mean_lateral_acceleration", "Mean lateral acceleration", run.mean("chassis.lateral_acceleration"), "m/s2"
     )
     # The path's curvature against the steering's own; above 1 the car oversteers.
-    kinematic = run["chassis.speed"][-1] * np.tan(run["driver.steering"][-1]) / run.car.driveline["chassis.wheelbase"]
+    kinematic = (
+        run["chassis.speed"][-1]
+        * np.tan(run["driver.steering"][-1])
+        / run.setup.stated[run.setup.roles.name("chassis.wheelbase")]
+    )
     yield Measure(
         "yaw_gain",
         "Final yaw rate over that of rolling wheels",
         run["chassis.yaw_rate"][-1] / kinematic if kinematic else None,
         "1",
     )
-    yield from _differential(run)
+    yield from _locking(run)
 
 
 def _hill_start(run: _Run) -> Iterator[Measure]:
@@ -167,30 +176,23 @@ def _hill_start(run: _Run) -> Iterator[Measure]:
 def _trace(run: _Run) -> Iterator[Measure]:
     yield Measure("distance", "Distance", run["chassis.distance"][-1], "m")
     yield Measure("max_speed", "Highest speed", float(run["chassis.speed"].max()), "m/s")
-    if run.car.maneuver.first("follows_speed"):
+    if run.maneuver.first("follows_speed"):
         error = run["chassis.speed"] - run["driver.target_speed"]
         yield Measure("speed_error_rms", "RMS speed error", float(np.sqrt(np.mean(error**2))), "m/s")
         yield Measure("speed_error_max", "Largest speed error", float(np.abs(error).max()), "m/s")
 
 
-_ANALYSES: dict[str, Callable[[_Run], Iterator[Measure]]] = {
-    "acceleration": _acceleration,
-    "top-speed": _top_speed,
-    "tip-in": _tip_in,
-    "rattle": _rattle,
-    "split-mu": _differential,
-    "hill-start": _hill_start,
-    "corner-exit": _cornering,
-    "lift-off": _cornering,
-    "trace": _trace,
+_METRICS: dict[str, Callable[[_Run], Iterator[Measure]]] = {
+    measuring.__name__.lstrip("_"): measuring
+    for measuring in (_acceleration, _top_speed, _tip_in, _rattle, _locking, _hill_start, _cornering, _trace)
 }
 
 
-def measure(results: Results, car: Car) -> tuple[list[Measure], list[str]]:
+def measure(results: Results, setup: Setup, maneuver: Maneuver) -> tuple[list[Measure], list[str]]:
     """The maneuver's metrics, and warnings about them."""
-    run = _Run(results, car)
+    run = _Run(results, setup, maneuver)
     measures = [
-        *_ANALYSES[car.maneuver.analysis](run),
+        *_METRICS[ANALYSES[maneuver.analysis].metrics](run),
         Measure("final_speed", "Final speed", run["chassis.speed"][-1], "m/s"),
     ]
     measures = [replace(m, value=None) if m.value is not None and np.isnan(m.value) else m for m in measures]

@@ -1,4 +1,4 @@
-"""A name that a study may change, in a car or in anyone's system."""
+"""A name that a study may change, in a system of ours or in anyone's system."""
 
 import math
 import re
@@ -6,15 +6,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from driveline_fmu.assembly import layout, settings
-from driveline_fmu.assembly.car import Car
+from driveline_fmu.assembly import settings
+from driveline_fmu.assembly.setup import Setup
 from driveline_fmu.assembly.supplier.declaration import ADAPTER_UNITS, Supplier
 from driveline_fmu.cosim.overrides import far_ends, unit_of_name, variable_behind
 from driveline_fmu.cosim.structure import FmuVariable, Value
 from driveline_fmu.cosim.variables import can_start, checked, declared, family, items
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.export.fmi_units import display_unit, shown_as
-from driveline_fmu.studies.experiment import Experiment
+from driveline_fmu.studies.experiment import Experiment, OwnExperiment
 from driveline_fmu.units import split_quantity, to_si
 
 _TOLERANCE = re.compile(r"\s*(?:±|\+/?-)\s*(.+)")
@@ -70,7 +70,7 @@ def unit_of(raw: Any) -> str:
 
 def find_parameters(experiment: Experiment, names: Iterable[str]) -> list[Parameter]:
     """Refuses a name that is unknown, that could have no effect, or that sets what another does."""
-    found = [(_of_car if experiment.built_car else _of_system)(experiment, name) for name in names]
+    found = [(_of_ours if isinstance(experiment, OwnExperiment) else _of_system)(experiment, name) for name in names]
     owners: dict[str, Parameter] = {}
     for parameter in found:
         for target in parameter.targets:
@@ -79,24 +79,28 @@ def find_parameters(experiment: Experiment, names: Iterable[str]) -> list[Parame
     return found
 
 
-def _of_car(experiment: Experiment, name: str) -> Parameter:
-    if name == "engine.curve":
-        raise InputError("engine.curve is a table. Name one of its values, such as engine.curve[3].torque.")
-    car = experiment.case().car
-    assert car
-    if supplier := supplier_of(car, name):
+def _of_ours(experiment: Experiment, name: str) -> Parameter:
+    setup = experiment.case().setup
+    assert setup
+    layout = setup.layout
+    if layout.typed(name) == "Engine.curve":
+        raise InputError(f"{name} is a table. Name one of its values, such as {name}[3].torque.")
+    if supplier := supplier_of(setup, name):
         return _of_supplier(supplier, name)
-    targets = settings.targets(name)
-    variable, value = layout.settable()[targets[0]], car.driveline[targets[0]]
+    own = settings.targets(layout, name)
+    first, factor = next(iter(own.items()))
+    variable, value = layout.settable[first], factor * setup.values[first]
+    # In a package, a shaft's stiffness and damping are parameters of the flanges at its ends.
+    targets = [*(layout.at_ends(own) if "initial_" not in name else ())] or (list(own) if factor == 1 else [name])
     if variable.causality == "input":
         experiment.case({name: value})  # refuses one that another part drives
     return Parameter(name, tuple(targets), variable.type, variable.unit, value, variable.limits, display_unit(variable))
 
 
-def supplier_of(car: Car, name: str) -> Supplier | None:
+def supplier_of(setup: Setup, name: str) -> Supplier | None:
     """The supplier whose FMU or adapter `name` belongs to."""
-    part, _, short = name.partition(".")
-    supplier = car.vehicle.suppliers.get(part)
+    part, short = setup.layout.split(name)
+    supplier = setup.system.suppliers.get(part)
     return supplier if supplier and short and supplier.owns(short) else None
 
 
@@ -122,7 +126,7 @@ def _described(name: str, variable: FmuVariable, value: Value | None) -> Paramet
 
 
 def _of_system(experiment: Experiment, name: str) -> Parameter:
-    system = experiment.outline
+    system = experiment.simulator.outline
     link = next(iter(system.feeds.get(name, ())), None)
     found = variable_behind(system, name)
     if found is None:

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from driveline_fmu.assembly.car import Car, assemble
 from driveline_fmu.assembly.maneuver import DEFAULT_MANEUVER, Maneuver, load_maneuver
-from driveline_fmu.assembly.vehicle import load_vehicle
+from driveline_fmu.assembly.roles import is_vehicle
+from driveline_fmu.assembly.setup import USUAL_DURATION, Setup, assemble
+from driveline_fmu.assembly.system import load_system
+from driveline_fmu.compiler.program import TOLERANCES
 from driveline_fmu.errors import InputError
 from driveline_fmu.files import DEFAULT_VEHICLE
 from driveline_fmu.units import to_si
@@ -28,6 +30,7 @@ class Request:
     interval: float | str | None = None
     native: bool = False
     columns: Mapping[str, str] = field(default_factory=dict)  # the headers of a trace, by our names
+    tolerance: float | str | None = None
 
     @property
     def is_archive(self) -> bool:
@@ -49,13 +52,28 @@ class Request:
             return chosen
         return load_maneuver(chosen, self.columns, self.times().get("stop_time", math.inf))
 
-    def car(self) -> Car:
-        vehicle, maneuver = load_vehicle(self.source), self.chosen_maneuver()
-        times = self.times()
-        vehicle, overrides = vehicle.split(self.overrides)
+    def chosen_tolerance(self) -> float | None:
+        if self.tolerance is None:
+            return None
+        tolerance = to_si(self.tolerance, "1", "The tolerance")
+        if not TOLERANCES[0] <= tolerance <= TOLERANCES[1]:
+            raise InputError(f"The tolerance is {tolerance:g}: it must be from {TOLERANCES[0]:g} to {TOLERANCES[1]:g}.")
+        return tolerance
+
+    def setup(self) -> Setup:
+        return self.unpaced_setup().paced(step_is_fixed=self.step is not None)
+
+    def unpaced_setup(self) -> Setup:
+        """With a step that suppliers' FMUs may not bear."""
+        (system, overrides), times = load_system(self.source).split(self.overrides), self.times()
+        if not is_vehicle(system.layout.declared) and self.maneuver is None:
+            if "stop_time" not in {**system.times, **times}:
+                overrides.warnings.append(f"{system.name} states no stop time, so it runs to {USUAL_DURATION:g} s.")
+            return assemble(replace(system, times={**system.times, **times}), None, overrides)
+        maneuver = self.chosen_maneuver()
+        times = {**system.times, **times}
         # Metrics need the maneuver's own interval, so a longer one only thins the rows that are handed out.
         times["interval"] = min(times.get("interval", math.inf), maneuver.interval)
-        if self.native and "step" in times and not vehicle.suppliers:  # a longer step is the host's
+        if self.native and "step" in times and not system.suppliers:  # a longer step is the host's
             times["step"] = min(times["step"], maneuver.step)
-        car = assemble(vehicle, replace(maneuver, **times), overrides)  # type: ignore[arg-type]
-        return car.paced(step_is_fixed="step" in times)
+        return assemble(system, replace(maneuver, **times), overrides)  # type: ignore[arg-type]

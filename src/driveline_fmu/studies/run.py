@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-from driveline_fmu.assembly.fused import VEHICLE
 from driveline_fmu.assembly.package import native_package
+from driveline_fmu.assembly.setup import VEHICLE
 from driveline_fmu.cosim.overrides import variable_behind
 from driveline_fmu.cosim.variables import checked, family
 from driveline_fmu.errors import DrivelineError, InputError
@@ -19,8 +19,9 @@ from driveline_fmu.files import DEFAULT_VEHICLE, write_file
 from driveline_fmu.modelling.declaration import Type, Variable
 from driveline_fmu.studies import run_report
 from driveline_fmu.studies.evaluation import SUMMARY_FORMAT, Run, evaluate, figures
-from driveline_fmu.studies.experiment import Case, Experiment, prepare
+from driveline_fmu.studies.experiment import Case, Experiment
 from driveline_fmu.studies.outputs import Outputs, guarded_outputs, require_room
+from driveline_fmu.studies.preparation import prepare
 from driveline_fmu.studies.recording import MemoryRecorder, ResultsWriter
 from driveline_fmu.studies.report import Metric, Report, write_report
 from driveline_fmu.studies.request import Request
@@ -40,18 +41,19 @@ def run(
     stop_time: float | str | None = None,
     interval: float | str | None = None,
     native: bool = False,
+    tolerance: float | str | None = None,
     out: str | Path | None = None,
     progress: Callable[[float], None] | None = None,
     warn: Callable[[str], None] = warnings.warn,
 ) -> Run:
-    """Run a bundled vehicle, a vehicle file, an SSP package or an FMU.
+    """Run a bundled vehicle, a system file, an SSP package or an FMU.
 
     `overrides` maps COMPONENT.VARIABLE to a number in SI or a text with its unit. `columns` maps our names to the
-    headers of a trace. With `out`, the package, results.csv, summary.json and report.html are written there, also if
-    the run fails or is interrupted. `progress` is told the share that is done, and `warn` what
-    cannot wait for the end.
+    headers of a trace. `tolerance` goes to the FMUs' solvers. With `out`, the package, results.csv, summary.json and
+    report.html are written there, also if the run fails or is interrupted. `progress` is told the share that is done,
+    and `warn` what cannot wait for the end.
     """
-    request = Request(source, maneuver, overrides or {}, step, stop_time, interval, native, columns or {})
+    request = Request(source, maneuver, overrides or {}, step, stop_time, interval, native, columns or {}, tolerance)
     with guarded_outputs() as outputs, prepare(request) as experiment:
         case, folder = experiment.case(), None if out is None else Path(out)
         require_room(experiment, folder, warn)
@@ -84,7 +86,7 @@ def _telling(
 ) -> Callable[[float, Sequence[float]], None]:
     if progress is None:
         return add
-    start = due = experiment.system.start_time
+    start = due = experiment.simulator.system.start_time
     duration = experiment.stop_time - start or 1.0
 
     def on_row(time: float, values: Sequence[float]) -> None:
@@ -99,7 +101,7 @@ def _telling(
 
 def _begin(request: Request, experiment: Experiment, case: Case, outputs: Outputs, folder: Path) -> None:
     """Write what is run, clear away what would describe another run, and leave a summary in case of a kill."""
-    files = _archives(request, experiment) | _overrides(experiment, case)
+    files = _archives(request, experiment, case) | _overrides(experiment, case)
     outputs.lock(folder)
     outputs.claim(folder / name for name in (*files, RESULTS, SUMMARY, REPORT))
     for name in {REPORT, OVERRIDES, f"{VEHICLE}.fmu"} - files.keys():
@@ -108,7 +110,7 @@ def _begin(request: Request, experiment: Experiment, case: Case, outputs: Output
     for name, content in files.items():
         write_file(folder / name, content)
     if request.is_archive:
-        experiment.system.warnings += outputs.keep_copy(Path(request.source), folder)
+        experiment.simulator.system.warnings += outputs.keep_copy(Path(request.source), folder)
 
 
 def _reason(experiment: Experiment, failure: str) -> str:
@@ -121,23 +123,23 @@ def _leave_reason(folder: Path, experiment: Experiment, failure: str) -> None:
         file.truncate(file.write(_reason(experiment, failure).encode()))
 
 
-def _archives(request: Request, experiment: Experiment) -> dict[str, bytes]:
-    files = {experiment.archive.name: experiment.archive.read_bytes()} if experiment.fused else {}
+def _archives(request: Request, experiment: Experiment, case: Case) -> dict[str, bytes]:
+    simulator = experiment.simulator
+    files = {simulator.archive.name: simulator.archive.read_bytes()} if simulator.in_one_piece else {}
     if request.is_archive:
         return files
-    if experiment.built_car and request.native:
-        package = native_package(experiment.built_car, [this_platform()], sources=False)
-        return files | {f"{experiment.name}.ssp": package}
-    return files | {f"{experiment.name}.ssp": experiment.archive.read_bytes()}
+    if case.setup and simulator.in_one_piece:
+        return files | {f"{experiment.name}.ssp": native_package(case.setup, [this_platform()], sources=False)}
+    return {f"{experiment.name}.ssp": simulator.archive.read_bytes()}
 
 
 def _overrides(experiment: Experiment, case: Case) -> dict[str, bytes]:
     """Someone else's archive is never altered, so what the run changed in it goes beside its copy."""
     entries = {}
     for name, value in case.values.items():
-        if found := variable_behind(experiment.outline, name):
+        if found := variable_behind(experiment.simulator.outline, name):
             kind = cast(Type, family(found[1].type))
-            typed = value if name in experiment.outline.feeds else checked(found[1], value, name)
+            typed = value if name in experiment.simulator.outline.feeds else checked(found[1], value, name)
             entries[name] = (Variable("parameter", kind, "", 0, ""), typed)
     return {OVERRIDES: parameter_set(Path(OVERRIDES).stem, entries)} if entries else {}
 
@@ -149,13 +151,15 @@ def _write(
         folder / SUMMARY,
         json.dumps(figures(experiment, done) | ({"error": failure} if failure else {}), indent=2) + "\n",
     )
-    about = [case.car.vehicle.description, case.car.maneuver.description] if case.car else []
+    setup = case.setup
+    about = [setup.system.description, setup.maneuver.description if setup.maneuver else ""] if setup else []
+    pace = "in one piece" if experiment.simulator.in_one_piece else f"{experiment.step * 1e3:g} ms step"
     report = Report(
         title=done.title,
-        subtitle=" · ".join([*filter(None, about), f"{experiment.step * 1e3:g} ms step"]),
+        subtitle=" · ".join([*filter(None, about), pace]),
         metrics=[Metric(found.label, found.value, *found.display) for found in done.measures],
-        plots=run_report.plots(experiment, case.car, done.results),
-        diagram=run_report.diagram(experiment),
+        plots=run_report.plots(experiment, case.setup, done.results),
+        diagram=run_report.diagram(experiment, case),
         energy=summary.energy.rows,
         warnings=done.warnings,
         parameters=run_report.parameters(experiment, case),

@@ -5,8 +5,8 @@ from math import pi
 
 import numpy as np
 
-from driveline_fmu.assembly import layout
-from driveline_fmu.assembly.car import Car
+from driveline_fmu.assembly.analyses import ANALYSES
+from driveline_fmu.assembly.setup import Setup
 from driveline_fmu.cosim.variables import declared
 from driveline_fmu.export.fmi_units import display_unit, shown_as
 from driveline_fmu.modelling.flange import is_sent
@@ -22,7 +22,7 @@ def _sides(pattern: str) -> dict[str, str]:
     return {side: pattern.format(side) for side in ("left", "right")}
 
 
-# Title: display unit, factor from SI, and the signals by label.
+# Title: display unit, factor from SI, and the signals by label. Their names begin with a role.
 _PLOTS: dict[str, tuple[str, float, dict[str, str]]] = {
     "Speed": ("km/h", 3.6, {"car": "chassis.speed", "target": "driver.target_speed"}),
     "Engine speed": ("rpm", _RPM, {"crankshaft": "engine.speed", "clutch disc": "engine.b.speed"}),
@@ -42,25 +42,11 @@ _PLOTS: dict[str, tuple[str, float, dict[str, str]]] = {
     "Lateral acceleration": ("m/s²", 1, {"to the left": "chassis.lateral_acceleration"}),
     "Distance": ("m", 1, {"forward": "chassis.distance"}),
 }
-_DRIVING = ("Speed", "Engine speed", "Gear", "Pedals", "Acceleration", "Half-shaft torque")
-_LOCKING = ("Wheel slip", "Locking torque", "Yaw moment from traction")
-_CORNERING = ("Yaw rate", "Steering and body slip", "Lateral acceleration", *_LOCKING, "Speed", "Pedals")
-_SHOWN = {
-    "acceleration": (*_DRIVING, "Wheel slip"),
-    "top-speed": ("Speed", "Engine speed", "Acceleration", "Wheel slip"),
-    "tip-in": ("Acceleration", "Half-shaft torque", "Backlash", "Mesh torque", "Engine speed", "Pedals"),
-    "rattle": ("Backlash", "Mesh torque", "Impact speed", "Engine speed"),
-    "split-mu": ("Speed", "Wheel speed", *_LOCKING, "Half-shaft torque", "Steering and body slip"),
-    "hill-start": ("Distance", "Speed", "Pedals", "Engine speed", "Half-shaft torque"),
-    "corner-exit": _CORNERING,
-    "lift-off": _CORNERING,
-    "trace": (*_DRIVING, "Yaw rate", "Backlash"),
-}
 
 
-def plots(experiment: Experiment, car: Car | None, results: Results) -> list[Plot]:
+def plots(experiment: Experiment, setup: Setup | None, results: Results) -> list[Plot]:
     time = results["time"]
-    if car is None:
+    if setup is None or setup.maneuver is None:
         units = {
             name: experiment.variable(name) and declared(experiment.variable(name), "unit")
             for name in results.names[1:]
@@ -69,9 +55,10 @@ def plots(experiment: Experiment, car: Car | None, results: Results) -> list[Plo
             :MOST_PLOTS
         ]
     found = []
-    for title in _SHOWN[car.maneuver.analysis]:
+    for title in ANALYSES[setup.maneuver.analysis].plots:
         unit, scale, signals = _PLOTS[title]
-        curves = [Curve(label, time, results[name]) for label, name in signals.items() if name in results]
+        named = {label: setup.roles.name(name) for label, name in signals.items()}
+        curves = [Curve(label, time, results[name]) for label, name in named.items() if name in results]
         curves = [curve for curve in curves if not _says_nothing(curve)]
         if curves:
             found.append(
@@ -86,12 +73,14 @@ def _says_nothing(curve: Curve) -> bool:
     return bool((curve.label == "target" and size == 0) or (curve.label == "capacity" and size >= 1e9))
 
 
-def diagram(experiment: Experiment) -> Diagram:
-    if experiment.built_car and experiment.outline is experiment.system and experiment.fused:
-        nodes, ends = list(layout.PARTS), [(*s.split(".", 1), t.partition(".")[0]) for s, t in layout.wires()]
+def diagram(experiment: Experiment, case: Case) -> Diagram:
+    if case.setup and experiment.simulator.in_one_piece:
+        layout = case.setup.layout
+        nodes, ends = list(layout.parts), [(*layout.split(s), layout.split(t)[0]) for s, t in layout.wires()]
+        ends = [end for end in ends if end[0] in nodes]
     else:
-        nodes = [component.name for component in experiment.outline.components]
-        ends = [(c.source, c.source_variable, c.target) for c in experiment.outline.connections]
+        nodes = [component.name for component in experiment.simulator.outline.components]
+        ends = [(c.source, c.source_variable, c.target) for c in experiment.simulator.outline.connections]
     signals, shafts = defaultdict(list), []
     for source, variable, target in ends:
         if not is_sent(variable):
@@ -103,22 +92,22 @@ def diagram(experiment: Experiment) -> Diagram:
 
 def parameters(experiment: Experiment, case: Case) -> dict[str, list[ParameterRow]]:
     rows = defaultdict(list)
-    for component in experiment.outline.components:
-        if case.car is None or component.name in case.car.vehicle.suppliers:
+    for component in experiment.simulator.outline.components:
+        if case.setup is None or component.name in case.setup.system.suppliers:
             for name, variable in component.variables.items():
                 if variable.causality == "parameter":
                     value = case.values.get(f"{component.name}.{name}", component.values.get(name, variable.start))
                     rows[component.name].append(ParameterRow(name, str(value), declared(variable, "unit") or ""))
-    if case.car is None:
+    if case.setup is None:
         return rows
-    values = case.car.driveline
-    for name, variable in layout.settable().items():
-        part, setting = name.partition(".")[0], case.car.settings.get(name)
+    values, layout = case.setup.values, case.setup.layout
+    for name, variable in layout.settable.items():
+        part, setting = layout.split(name)[0], case.setup.settings.get(name)
         kind = values.item(f"{part}.kind") if variable.only else ""
         unused = setting is None and (
             variable.causality == "input" or "[" in name or (kind and kind not in variable.only)
         )
-        if not unused and part not in case.car.vehicle.suppliers:
+        if not unused and part not in case.setup.system.suppliers:
             unit, scale = shown_as(variable.unit, display_unit(variable))
             shown = values.item(name) if variable.items else values[name] * scale
             rows[part].append(ParameterRow(variable.name, shown, unit, setting.note if setting else "default"))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from driveline_fmu.assembly.car import Car
+from driveline_fmu.assembly.setup import Setup
 from driveline_fmu.studies.energy import EnergyBalance, doubtful_signs, energy_balance
 from driveline_fmu.studies.metrics import Measure, measure
 from driveline_fmu.studies.results import Results
@@ -21,15 +21,13 @@ class Summary:
         return {found.key: None if found.value is None else float(found.value) for found in self.measures}
 
 
-def summarise(results: Results, car: Car | None, wall_time: float | None) -> Summary:
+def summarise(results: Results, setup: Setup | None, wall_time: float | None) -> Summary:
     """`wall_time` is that of the stepping loop, or None for a run that stopped early."""
-    measures, warnings = measure(results, car) if car else ([], [])
-    energy = energy_balance(results, car) if car else EnergyBalance([], None)
-    warnings += doubtful_signs(results, car) if car else ()
+    measures, warnings = measure(results, setup, setup.maneuver) if setup and setup.maneuver else ([], [])
+    energy = energy_balance(results, setup) if setup else EnergyBalance([], None)
+    warnings += doubtful_signs(results, setup) if setup else ()
     if (energy.residual or 0) > LARGEST_RESIDUAL:
-        warnings.append(
-            f"The energy balance is off by {energy.residual:.2%}, so the step is too long. Take a smaller one."
-        )
+        warnings.append(f"The energy balance is off by {energy.residual:.2%}. Take a smaller --step or --tolerance.")
     duration = float(results["time"][-1] - results["time"][0])
     measures.append(Measure("energy_residual", "Energy residual", energy.residual, "1"))
     measures.append(

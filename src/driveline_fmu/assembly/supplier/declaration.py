@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from driveline_fmu.assembly import layout
+from driveline_fmu.assembly.layout import Layout
 from driveline_fmu.cosim.archive import workspace
 from driveline_fmu.cosim.fmu_reader import read_fmu, require_co_simulation
 from driveline_fmu.cosim.ssp_reader import is_fmu, unpack_model
@@ -37,6 +37,7 @@ class Supplier:
     origin: str  # of the line that names the file
     fmu: Fmu = field(repr=False)
     content: bytes = field(repr=False)
+    layout: Layout = field(repr=False)
     map: Mapping[str, MapEntry] = field(default_factory=dict)  # by our name
     parameters: Mapping[str, Value] = field(default_factory=dict)  # by their name, in their unit
     adapter: Mapping[str, float] = field(default_factory=dict)  # by FLANGE.QUANTITY
@@ -46,9 +47,11 @@ class Supplier:
         if name.startswith(("parameters.", "adapter.")) or name in self.parameters:
             return True
         full = f"{self.part}.{name}"
-        if full in layout.settable():
+        if full in self.layout.settable:
             return name in self.fmu.variables and name in self.map and self.map[name].name != name
-        return name in self.fmu.variables or not (full in layout.aliases() or full == "engine.curve")
+        return name in self.fmu.variables or not (
+            full in self.layout.aliases or self.layout.typed(full) == "Engine.curve"
+        )
 
     def changed(self, name: str, raw: Any, origin: str = "") -> "Supplier":
         """With a value for a name that it owns."""
@@ -62,7 +65,7 @@ class Supplier:
         theirs = name if name in self.fmu.variables else name.removeprefix("parameters.")
         if theirs not in self.fmu.variables:
             known = [other for other, variable in self.fmu.variables.items() if can_start(variable)]
-            known += [] if theirs != name else layout.PARTS[self.part].variables()
+            known += [] if theirs != name else self.layout.parts[self.part].variables()
             raise InputError(f"{label}: {self.file} has no variable '{theirs}'. {suggest(theirs, known)}")
         variable = self.fmu.variables[theirs]
         if family(variable.type) == "Real" and isinstance(raw, str):
@@ -76,7 +79,7 @@ class Supplier:
         return {"file": self.file, "map": entries, "parameters": self.parameters, "adapter": self.adapter}
 
     def _for_adapter(self, name: str, raw: Any, label: str) -> dict[str, float]:
-        known = [f"{flange}.{quantity}" for flange in layout.flanges(self.part) for quantity in ADAPTER_UNITS]
+        known = [f"{flange}.{quantity}" for flange in self.layout.flanges(self.part) for quantity in ADAPTER_UNITS]
         if name not in known:
             raise InputError(f"{label} is not known. {suggest(name, known)}")
         value = to_si(raw, ADAPTER_UNITS[name.partition(".")[2]], label)
@@ -85,17 +88,19 @@ class Supplier:
         return {name: value}
 
 
-def from_recipe(fmu: Fmu, recipe: Mapping[str, Any], origin: str) -> Supplier:
+def from_recipe(fmu: Fmu, layout: Layout, recipe: Mapping[str, Any], origin: str) -> Supplier:
     entries = {ours: MapEntry(name, unit, sign, origin) for ours, (name, unit, sign) in recipe["map"].items()}
     content = fmu.path.read_bytes()
-    return Supplier(fmu.name, recipe["file"], origin, fmu, content, entries, recipe["parameters"], recipe["adapter"])
+    return Supplier(
+        fmu.name, recipe["file"], origin, fmu, content, layout, entries, recipe["parameters"], recipe["adapter"]
+    )
 
 
-def read_supplier(file: TomlFile, part: str, inherited: Supplier | None) -> Supplier | None:
+def read_supplier(file: TomlFile, layout: Layout, part: str, inherited: Supplier | None) -> Supplier | None:
     """What the part's table says of a supplier. A new `fmu` starts afresh; otherwise the base file's is amended."""
     table, supplier = file.data.get(part, {}), inherited
     if "fmu" in table:
-        supplier = None if table["fmu"] is False else _open(part, table["fmu"], file)
+        supplier = None if table["fmu"] is False else _open(layout, part, table["fmu"], file)
     for key in (key for key in KEYS[1:] if key in table):
         where = file.where(part, key)
         if supplier is None:
@@ -111,7 +116,7 @@ def read_supplier(file: TomlFile, part: str, inherited: Supplier | None) -> Supp
     return supplier
 
 
-def _open(part: str, raw: Any, file: TomlFile) -> Supplier:
+def _open(layout: Layout, part: str, raw: Any, file: TomlFile) -> Supplier:
     origin = file.where(part, "fmu")
     if not isinstance(raw, str):
         raise InputError(f"{origin}: fmu = {raw}: it must be the path of an .fmu file, or false for our own {part}.")
@@ -127,7 +132,7 @@ def _open(part: str, raw: Any, file: TomlFile) -> Supplier:
         require_co_simulation(fmu)
     except InputError as error:
         raise InputError(f"{origin}: {error}") from None
-    return Supplier(part, path.name, origin, fmu, path.read_bytes())
+    return Supplier(part, path.name, origin, fmu, path.read_bytes(), layout)
 
 
 def _leaves(table: Mapping[str, Any], of_map: bool, *keys: str) -> Iterator[tuple[tuple[str, ...], Any]]:

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from driveline_fmu.assembly import layout
-from driveline_fmu.assembly.driveline import Driveline
-from driveline_fmu.assembly.settings import Settings
+from driveline_fmu.assembly.layout import Layout
+from driveline_fmu.assembly.settings import Settings, Values
 from driveline_fmu.assembly.supplier.declaration import Supplier
 from driveline_fmu.assembly.supplier.names import PORT_QUANTITIES, Names, PortMatch
 from driveline_fmu.assembly.supplier.step import Joint, flange_inertia, joint
@@ -20,12 +19,13 @@ from driveline_fmu.modelling.flange import is_sent
 
 Wire = tuple[str, str]
 
-_INDISPENSABLE = ("driver.throttle", "engine.throttle", "chassis.speed")
-# What stands in for an output that a supplier's FMU lacks, and what that means.
+_INDISPENSABLE = ("Driver.throttle", "Engine.throttle", "Chassis.speed")
+# What stands in for an output that a supplier's FMU lacks, and what that means. For an input, its source does.
 _SUBSTITUTES = {
-    "gearbox.engaged_gear": ("driver.gear", "the driver takes a gear to be engaged as soon as it is asked for"),
-    "engine.speed": ("engine.b.speed", "the driver takes the speed of its flange b for the engine's"),
+    "Gearbox.engaged_gear": ("gear", "the driver takes a gear to be engaged as soon as it is asked for"),
+    "Engine.speed": ("b.speed", "the driver takes the speed of its flange b for the engine's"),
 }
+_OPTIONAL = ("Differential.throttle", "Driver.")  # inputs that an FMU may well lack
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,11 @@ class Adapter:
 
 @dataclass
 class Installation:
-    """All names are COMPONENT.VARIABLE. With no suppliers it is the car as `layout` has it."""
+    """All names are COMPONENT.VARIABLE. With no suppliers it is the system as `layout` has it."""
 
+    layout: Layout
     suppliers: Mapping[str, Supplier]
     settings: Settings
-    car: Driveline
     adapters: dict[str, Adapter] = field(default_factory=dict)
     values: dict[str, dict[str, Value]] = field(default_factory=dict)  # for each supplier's FMU, in its own terms
     wires: list[Wire] = field(default_factory=list)
@@ -53,12 +53,13 @@ class Installation:
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        self.own = Values(self.layout, self.settings)
         self.names = {part: Names(supplier) for part, supplier in self.suppliers.items()}
         # For each of our names in a replaced part: the variable that has taken its place, and ours over theirs.
         self._places: dict[str, tuple[str, float]] = {}
         for part, supplier in self.suppliers.items():
             self._fit(supplier, self.names[part])
-        for source, target in layout.wires():
+        for source, target in self.layout.wires():
             self._connect(source, target)
         for supplier in self.suppliers.values():
             self._tap(supplier.part)
@@ -89,9 +90,9 @@ class Installation:
     def _fit(self, supplier: Supplier, names: Names) -> None:
         part = supplier.part
         given = self.settings.values_of(part)
-        given |= {f"{flange}.initial_speed": speed for flange, speed in _start_speeds(part, given).items()}
+        given |= {f"{flange}.initial_speed": speed for flange, speed in _start_speeds(self.layout, part, given).items()}
         self.warnings += names.warnings
-        if part == "driver":
+        if self.layout.typed(f"{part}.") == "Driver.":
             self.warnings.append(f"{supplier.file} drives, so the maneuver sets only the start, times and metrics.")
         self._places |= {f"{part}.{name}": (f"{part}.{match.name}", match.scale) for name, match in names.items()}
         self.values[part] = {}
@@ -121,13 +122,13 @@ class Installation:
         """Put an adapter between a shaft and an ordinary port."""
         part, names = supplier.part, self.names[supplier.part]
         adapter, takes = adapter_name(part, flange), names.ports[flange]
-        inertia = flange_inertia(supplier, flange, self.car)
+        inertia = flange_inertia(supplier, flange, self.own)
         if inertia <= 0:
             raise InputError(
                 f"{supplier.origin}: the vehicle gives {part}.{flange} no inertia, and an ordinary port needs one. "
                 f'Add {flange}.inertia = "0.01 kg.m2", or what is true, under [{part}.adapter].'
             )
-        self.joints.append(joint(supplier, flange, names.ports, self.car))
+        self.joints.append(joint(supplier, flange, names.ports, self.own))
         values = {"takes": 1.0 if takes == "torque" else 2.0, "initial_speed": given[f"{flange}.initial_speed"]}
         if takes == "speed":
             values["inertia"] = inertia
@@ -149,14 +150,16 @@ class Installation:
                 theirs = f"{part}.{match.name}"
                 wire = (f"{adapter}.port.{quantity}", theirs) if match.is_input else (theirs, f"{adapter}.port.reply")
                 self._wire(*wire, factor=1.0)
-        is_driven = any(shaft.driven == f"{part}.{flange}" for shaft in layout.SHAFTS)
+        is_driven = any(driven == f"{part}.{flange}" for _, driven in self.layout.shafts.values())
         self.adapters[adapter] = Adapter(ShaftAdapter, values, part, is_driven)
         self.work += [f"{adapter}.energy.{term}" for term in ("supplied", "stored", "dissipated")]
 
     def _adapt_gear(self, part: str, name: str, match: PortMatch) -> None:
         """SSP cannot connect our Integer to their Real."""
-        if any(f"{part}.{name}" in wire for wire in layout.SIGNALS):
-            adapter, theirs, start = adapter_name(part, name), f"{part}.{match.name}", self.car["driver.initial_gear"]
+        if wire_to := next(
+            (to for to, source in self.layout.signals.items() if f"{part}.{name}" in (to, source)), None
+        ):
+            adapter, theirs, start = adapter_name(part, name), f"{part}.{match.name}", self.own[wire_to]
             self.adapters[adapter] = Adapter(GearAdapter, {"whole_in": start, "real_in": start}, part, match.is_input)
             wire = (f"{adapter}.real_out", theirs) if match.is_input else (theirs, f"{adapter}.real_in")
             self._wire(*wire, factor=1.0)
@@ -167,7 +170,8 @@ class Installation:
         if {source.partition(".")[0], target.partition(".")[0]} & self.suppliers.keys():
             self.factors[source, target] = factor
 
-    def _place(self, name: str) -> tuple[str, float] | None:
+    def place(self, name: str) -> tuple[str, float] | None:
+        """The variable that stands for one of ours, and ours over it."""
         if name.partition(".")[0] not in self.suppliers:
             return name, 1.0
         if name.endswith(".speed") and name not in self._places:  # a flange with our shaft interface sends its speed
@@ -175,14 +179,16 @@ class Installation:
         return self._places.get(name)
 
     def _connect(self, source: str, target: str) -> None:
-        start, end = self._place(source), self._place(target)
+        start, end = self.place(source), self.place(target)
         for name, place, causality in ((source, start, "output"), (target, end, "input")):
-            if place is None and name in _INDISPENSABLE:
+            if place is None and self.layout.typed(name) in _INDISPENSABLE:
                 part, _, short = name.partition(".")
                 raise self.names[part].missing(short, causality, "which the car cannot run without")
-        if start is None and end and source in _SUBSTITUTES:
-            substitute, meaning = _SUBSTITUTES[source]
-            if start := self._place(substitute):
+        if start is None and end and self.layout.typed(source) in _SUBSTITUTES:
+            short, meaning = _SUBSTITUTES[self.layout.typed(source)]
+            substitute = f"{self.layout.split(source)[0]}.{short}"
+            substitute = self.layout.signals.get(substitute, substitute)
+            if start := self.place(substitute):
                 self._lacks(source, meaning)
         if start and end:
             self._wire(start[0], end[0], start[1] / end[1])
@@ -190,9 +196,11 @@ class Installation:
             return  # what the shaft interface needs has been checked
         elif ".force." in source:
             self._lacks(source if end else target, "the bearing's friction misses the tooth forces")
+        elif self.layout.typed(source) == "Driver.grade":
+            return
         elif end:
             self._lacks(source, f"{target} keeps its start value")
-        elif start and target != "differential.throttle" and not target.startswith("driver."):
+        elif start and not self.layout.typed(target).startswith(_OPTIONAL):
             self._lacks(target, f"it does not follow {source}")
 
     def _lacks(self, name: str, consequence: str) -> None:
@@ -210,7 +218,7 @@ class Installation:
 
     def _tap(self, part: str) -> None:
         for name, variable in self.names[part].ours.items():
-            place = self._place(f"{part}.{name}")
+            place = self.place(f"{part}.{name}")
             if place and variable.causality == "output" and not is_sent(name):
                 owner, _, theirs = place[0].partition(".")
                 self.taps[f"{part}.{name}"] = Connection(owner, theirs, "", f"{part}.{name}", place[1])
@@ -226,7 +234,7 @@ def adapter_name(part: str, at: str) -> str:
     return f"{part}_{at}_adapter"
 
 
-def _start_speeds(part: str, values: Mapping[str, float]) -> dict[str, float]:
+def _start_speeds(layout: Layout, part: str, values: Mapping[str, float]) -> dict[str, float]:
     """Those that the flanges of our own part would have."""
-    instance = instantiate(layout.PARTS[part], dict(values))
+    instance = instantiate(layout.parts[part], dict(values))
     return {flange: instance.get(instance.ports[f"{flange}.speed"]) for flange in layout.flanges(part)}

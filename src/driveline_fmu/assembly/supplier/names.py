@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from driveline_fmu.assembly import layout
 from driveline_fmu.assembly.supplier.declaration import MapEntry, Supplier
 from driveline_fmu.cosim.conversions import BASES, Unit, conversion, variable_unit
 from driveline_fmu.cosim.variables import can_start, declared, family, is_numeric
@@ -37,8 +36,9 @@ class Names(dict[str, PortMatch]):
     """By our name, without the part's."""
 
     def __init__(self, supplier: Supplier) -> None:
+        layout = supplier.layout
         self._supplier, self._flanges = supplier, layout.flanges(supplier.part)
-        self.ours = {n: v for n, v in layout.PARTS[supplier.part].variables().items() if v.causality != "internal"}
+        self.ours = {n: v for n, v in layout.parts[supplier.part].variables().items() if v.causality != "internal"}
         self.ours |= {f"{f}.initial_speed": parameter("rad/s", 0, "Speed at the start") for f in self._flanges}
         self.warnings: list[str] = []
         for name, entry in supplier.map.items():
@@ -92,7 +92,7 @@ class Names(dict[str, PortMatch]):
             return f"it is {'an array' if theirs.dimensions else f'of type {theirs.type}'}, and ours is one {ours.type}"
         if flange in self._flanges and quantity in PORT_QUANTITIES:
             suits, wanted = theirs.causality in ("input", "output"), "an input or an output"
-        elif any(f"{self._supplier.part}.{name}" in wire for wire in layout.wires()):
+        elif any(f"{self._supplier.part}.{name}" in wire for wire in self._supplier.layout.wires()):
             suits, wanted = theirs.causality == ours.causality, f"an {ours.causality}"
         elif ours.causality in ("parameter", "input"):
             suits, wanted = can_start(theirs), "one that can be set"

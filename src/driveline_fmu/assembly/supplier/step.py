@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from driveline_fmu.assembly import layout
-from driveline_fmu.assembly.driveline import Driveline
+from driveline_fmu.assembly.settings import Values
 from driveline_fmu.assembly.supplier.declaration import Supplier
 from driveline_fmu.assembly.supplier.names import PortKind
+from driveline_fmu.components import Chassis, Gearbox, GearMesh
+from driveline_fmu.physics.inertia import side_inertias
 
 # The most that (k*h + c)*h/J may be, for a pure spring and for a pure damper; in between it goes with the damper's
 # share of k*h + c. The loop's eigenvalues give these, for the worst inertia at the shaft's far end.
@@ -49,30 +50,38 @@ class Joint:
         )
 
 
-def flange_inertia(supplier: Supplier, flange: str, car: Driveline) -> float:
+def flange_inertia(supplier: Supplier, flange: str, values: Values) -> float:
     """What turns with a flange of the replaced part, even in neutral or within the backlash."""
     if stated := supplier.adapter.get(f"{flange}.inertia"):
         return stated
-    if supplier.part == "gearbox":
-        return car.gearbox_sides[flange != "a"]
-    if supplier.part == "bearing":  # one rotor, which both shafts pull on
-        stiffness = {end: car[f"bearing.{end}.shaft.stiffness"] for end in layout.flanges("bearing")}
-        return car["bearing.inertia"] * stiffness[flange] / sum(stiffness.values())
-    return car["chassis.rear.wheel_inertia" if supplier.part == "chassis" else f"{supplier.part}.{flange}.inertia"]
+    part, layout = supplier.part, supplier.layout
+    kind = layout.parts[part]
+    if issubclass(kind, Gearbox):
+        rods = [values[f"{part}.rod[{number}].inertia"] for number in (1, 2, 3, 4)]
+        return float(side_inertias(rods, values[f"{part}.primary_ratio"], values[f"{part}.drop_ratio"])[flange != "a"])
+    if issubclass(kind, Chassis):
+        return values[f"{part}.{'front' if flange.startswith('front') else 'rear'}.wheel_inertia"]
+    if f"{part}.{flange}.inertia" in layout.settable:
+        return values[f"{part}.{flange}.inertia"]
+    if f"{part}.inertia" not in layout.settable:
+        return 0.0
+    impedance = {end: values[f"{part}.{end}.shaft.stiffness"] or 1.0 for end in layout.flanges(part)}
+    return values[f"{part}.inertia"] * impedance[flange] / sum(impedance.values())  # one rotor, which all pull on
 
 
-def joint(supplier: Supplier, flange: str, ports: dict[str, PortKind], car: Driveline) -> Joint:
+def joint(supplier: Supplier, flange: str, ports: dict[str, PortKind], values: Values) -> Joint:
     """A port that takes torque has its inertia on our shaft. At one that takes speed, ours is on its spring."""
-    spring = [car[f"{supplier.part}.{flange}.shaft.{quantity}"] for quantity in layout.SHAFT_QUANTITIES]
-    if ports[flange] == "speed" and supplier.part == "final_drive":
-        stiffness = car["final_drive.stiffness"] * (car.final_ratio**2 if flange == "b" else 1)
-        spring = [stiffness, stiffness * car["final_drive.damping_time"]]
-    stated = [supplier.adapter.get(f"{flange}.{quantity}") for quantity in layout.SHAFT_QUANTITIES]
+    spring = [values[f"{supplier.part}.{flange}.shaft.{quantity}"] for quantity in ("stiffness", "damping")]
+    if ports[flange] == "speed" and issubclass(supplier.layout.parts[part := supplier.part], GearMesh):
+        ratio = values[f"{part}.b.teeth"] / values[f"{part}.a.teeth"]
+        stiffness = values[f"{part}.stiffness"] * (ratio**2 if flange == "b" else 1)
+        spring = [stiffness, stiffness * values[f"{part}.damping_time"]]
+    stated = [supplier.adapter.get(f"{flange}.{quantity}") for quantity in ("stiffness", "damping")]
     if stated[0]:
         spring = [stated[0], 0.0 if ports[flange] == "speed" else spring[1]]
     limits = LIMITS_WITH_SPEED_IN if "speed" in ports.values() else LIMITS
     damping = spring[1] if stated[1] is None else stated[1]
-    return Joint(supplier.part, flange, flange_inertia(supplier, flange, car), spring[0], damping, limits)
+    return Joint(supplier.part, flange, flange_inertia(supplier, flange, values), spring[0], damping, limits)
 
 
 def advice(joints: list[Joint], step: float) -> str:

@@ -7,9 +7,10 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
 
+from driveline_fmu.compiler.library import Source, program_of, topology_of
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.export.manual.plots import PLOTS
-from driveline_fmu.export.manual.tables import flange_table, variable_table
+from driveline_fmu.export.manual.tables import flange_table, tables_of, variable_table
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.version import __version__
 
@@ -46,22 +47,27 @@ def docs_files() -> dict[str, str]:
     return pages | _plots_in("".join(pages.values()))
 
 
-def fmu_files(component: type[Component], *, native: bool) -> dict[str, str]:
+def fmu_files(source: Source, *, native: bool) -> dict[str, str]:
     """The files of an FMU's documentation folder, by their paths within it."""
-    name = component.__name__
-    pages = (PAGES[name], "host.md", CONVENTIONS)
-    sections = [_markdown(page, [component], native=native) for page in pages]
+    program, topology = program_of(source), topology_of(source)
+    name, part = program.name, topology.parts.get("")
+    facts = {"native": native, "name": name, "model_exchange": bool(program.continuous_states)}
+    if part and part is COMPONENTS.get(name):
+        own = _markdown(PAGES[name], [part], **facts)
+    else:
+        own = _markdown("system.md", [], topology=topology, program=program, tables=tables_of, **facts)
+    sections = [own, *(_markdown(page, [], **facts) for page in ("host.md", CONVENTIONS))]
     text = "\n".join(sections).replace(f"]({CONVENTIONS}#", "](#")
     # The project's other pages are not in the archive.
     text = re.sub(r"\[([^]]+)\]\(([\w/-]+\.md)[^)]*\)", r"\1 (`docs/\2` in driveline-fmu)", text)
-    body = re.sub(r"<(h\d)>([^<]+)", _anchored, MarkdownIt().enable("table").render(text))
+    body = re.sub(r"<(h\d)>([^<]+)", _anchored, MarkdownIt(options_update={"html": False}).enable("table").render(text))
     page = _TEMPLATES.get_template("index.html").render(name=name, version=__version__, body=body)
     return {"index.html": page} | _plots_in(text)
 
 
-def _markdown(page: str, components: Iterable[type[Component]], *, native: bool = False) -> str:
+def _markdown(page: str, components: Iterable[type[Component]], **facts: object) -> str:
     return _TEMPLATES.get_template(page).render(
-        components=list(components), native=native, variable_table=variable_table, flange_table=flange_table
+        components=list(components), variable_table=variable_table, flange_table=flange_table, **facts
     )
 
 

@@ -17,7 +17,7 @@ def variable_table(component: type[Component]) -> str:
     """All but the variables that every flange has, which `flange_table` lists."""
     flanges = [name for name, member in walk(component()) if isinstance(member, Flange)]
     common = {name for flange in flanges for name, _ in walk(Flange(), flange)}
-    tables = _tables(variable for name, variable in component.variables().items() if name not in common)
+    tables = tables_of(variable for name, variable in component.variables().items() if name not in common)
     if not flanges:
         return tables
     names = ", ".join(f"`{flange}`" for flange in flanges)
@@ -25,10 +25,10 @@ def variable_table(component: type[Component]) -> str:
 
 
 def flange_table() -> str:
-    return _tables(replace(found, name=name) for name, found in walk(Flange(), "f") if isinstance(found, Variable))
+    return tables_of(replace(found, name=name) for name, found in walk(Flange(), "f") if isinstance(found, Variable))
 
 
-def _tables(variables: Iterable[Variable]) -> str:
+def tables_of(variables: Iterable[Variable]) -> str:
     # The members of a list share a row, and so do like members of like groups.
     alike: dict[tuple[str, Variable], list[Variable]] = {}
     for variable in variables:
@@ -47,7 +47,8 @@ def _tables(variables: Iterable[Variable]) -> str:
 def _row(same: list[Variable], given: bool) -> list[str]:
     first = same[0]
     listed = _INDEX.search(first.name)
-    names = [_INDEX.sub(f"[1..{len(same)}]", first.name)] if listed else [variable.name for variable in same]
+    one_list = listed and len({_INDEX.sub("", variable.name) for variable in same}) == 1
+    names = [_INDEX.sub(f"[1..{len(same)}]", first.name)] if one_list else [variable.name for variable in same]
     defaults = [_default(variable) for variable in same]
     if len(set(defaults)) == 1:
         defaults = defaults[:1]

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,7 +41,7 @@ _FLAGS = (
     " -ffp-contract=off -fno-math-errno -fno-builtin-sin -fno-builtin-cos -D__USE_MINGW_ANSI_STDIO=0"
 )
 _C_FUNCTIONS = "calloc free memcpy memset memcmp strlen strcmp"
-_MATH_FUNCTIONS = "sin cos tan atan atan2 sqrt floor ceil"
+_MATH_FUNCTIONS = "sin cos tan atan atan2 sqrt fabs exp log pow"
 
 
 def this_platform() -> str:
@@ -61,9 +62,11 @@ def binaries(name: str, files: Mapping[str, str], platforms: Iterable[str]) -> d
     wanted = sorted(set(platforms))
     for unknown in (key for key in wanted if key not in _PLATFORMS):
         raise InputError(f"There is no platform '{unknown}'. {suggest(unknown, _PLATFORMS)}")
+    _package_folder("ziglang")
     chosen = [_PLATFORMS[key] for key in wanted]
     headers = {file: text for file, text in files.items() if file.endswith(".h")}
-    units = {file: text for file, text in files.items() if file not in headers}
+    # The longest first, so that all processors finish together.
+    units = {file: files[file] for file in sorted(files.keys() - headers, key=lambda file: (-len(files[file]), file))}
     windows = {"windows.c": (RUNTIME / "windows.c").read_text("utf-8")}
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -113,8 +116,8 @@ def _zig(arguments: Sequence[str], inputs: Mapping[str, str | bytes], output: st
 
 def _compiled(target: str, file: str, text: str, headers: Mapping[str, str]) -> bytes:
     arguments = ["cc", "-target", target, *_FLAGS.split(), "-I", str(fmi_headers()), "-c", file, "-o", "unit.o"]
-    # The headers are the generator's own, and so part of every key.
-    return cached(f"object {target} {digest(text)}", lambda: _zig(arguments, {**headers, file: text}, "unit.o"))
+    key = f"object {target} {metadata.version('ziglang')} {digest(_FLAGS, text, *headers.values())}"
+    return cached(key, lambda: _zig(arguments, {**headers, file: text}, "unit.o"), key_is_whole=True)
 
 
 def _linked(target: str, file: str, objects: Sequence[bytes]) -> bytes:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from driveline_fmu.assembly import layout
+from driveline_fmu.assembly.layout import Layout
 from driveline_fmu.cosim.variables import declared, is_numeric
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.modelling.flange import is_sent
@@ -81,18 +81,17 @@ class Measurement:
         return np.asarray(np.maximum(roughness / (0.6745 * np.sqrt(70)), self.least_noise))
 
 
-def car_channels() -> dict[str, Channel]:
+def own_channels(layout: Layout) -> dict[str, Channel]:
     return {
-        f"{part}.{name}": Channel(variable.unit, variable.type == "Real" and not variable.discrete)
-        for part, component in layout.PARTS.items()
-        for name, variable in component.variables().items()
+        name: Channel(variable.unit, variable.type == "Real" and not variable.discrete)
+        for name, variable in layout.variables.items()
         if variable.causality == "output" and not is_sent(name)
     }
 
 
 def system_channels(experiment: Experiment) -> dict[str, Channel]:
     """The outputs, and the inputs that nothing drives."""
-    system = experiment.outline
+    system = experiment.simulator.outline
     driven = {(wire.target, wire.target_variable) for wire in system.connections}
     channels = dict.fromkeys(system.taps, Channel("", True))
     for component in system.components:

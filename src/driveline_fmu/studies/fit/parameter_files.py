@@ -9,10 +9,9 @@ from typing import Any
 
 import tomli_w
 
-from driveline_fmu.assembly import layout
-from driveline_fmu.assembly.car import Car
-from driveline_fmu.assembly.model_files import FORMAT, bundled
+from driveline_fmu.assembly.model_files import SYSTEM_FORMAT, bundled
 from driveline_fmu.assembly.settings import Settings
+from driveline_fmu.assembly.setup import Setup
 from driveline_fmu.export.fmi_units import is_modelica_si
 from driveline_fmu.export.ssp_xml import parameter_set
 from driveline_fmu.modelling.declaration import Variable
@@ -29,23 +28,25 @@ def fitted_set(name: str, values: Mapping[Parameter, float]) -> bytes:
     return parameter_set(name, entries)
 
 
-def fitted_vehicle(request: Request, car: Car, values: Mapping[Parameter, float], folder: Path, log: Path) -> str:
+def fitted_vehicle(request: Request, car: Setup, values: Mapping[Parameter, float], folder: Path, log: Path) -> str:
     """The vehicle that was fitted, with the overrides that describe the car and not the test."""
-    document: dict[str, Any] = {"format": FORMAT}
+    document: dict[str, Any] = {"format": SYSTEM_FORMAT}
     if not request.is_archive:
         document["base"] = _base(request.source, folder)
-    described = f"{car.vehicle.description or car.vehicle.name}, fitted to {log.name}"
+    described = f"{car.system.description or car.system.name}, fitted to {log.name}"
     document["description"] = described.encode(errors="replace").decode()
 
-    given = Settings(*[car.vehicle.settings] * request.is_archive, car.overrides)
-    fitted = {target for parameter in values for target in parameter.targets}
+    given = Settings(*[car.system.settings] * request.is_archive, car.overrides)
+    fitted = {own for parameter in values for name in parameter.targets for own in car.layout.aliases.get(name, [name])}
     entries: dict[str, Any] = {}
     for name, setting in given.items():
-        variable = layout.settable()[name]
+        variable = car.layout.settable[name]
         if name not in fitted and variable.causality == "parameter" and "initial_" not in name:
             entries[name] = variable.items[int(setting.value) - 1] if variable.items else setting.value
     entries |= {name: raw for name, raw in request.overrides.items() if supplier_of(car, name)}
     tables = defaultdict[str, dict[str, Any]](dict)
+    for key, table in car.layout.tables().items() if request.is_archive else ():
+        (tables if isinstance(table, dict) else document)[key] = table
     for name, value in (entries | {parameter.name: value for parameter, value in values.items()}).items():
         part, _, key = name.partition(".")
         if supplier_of(car, name):

@@ -38,7 +38,7 @@ class Response:
 
 def respond(experiment: Experiment, trial: Trial) -> Response:
     """What a worker does."""
-    start, step = experiment.system.start_time, trial.step
+    start, step = experiment.simulator.system.start_time, trial.step
     spacing = min(float(np.median(np.diff(trial.time))), _LONGEST_INTERVAL)
     moments = trial.time - (trial.delay or 0.0)
     if trial.delay is not None:  # the log's times then fall between the samples, where a straight line blunts a peak

@@ -4,16 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from driveline_fmu.assembly.car import Car
-from driveline_fmu.assembly.driveline import Driveline
-from driveline_fmu.assembly.fused import LONGEST_STEP
 from driveline_fmu.assembly.maneuver import Maneuver, Start, from_trace
+from driveline_fmu.assembly.setup import Setup
 from driveline_fmu.components.driver import STANDING
 from driveline_fmu.studies.fit.measurement import Log
 from driveline_fmu.studies.request import Request
 
 START_SPEED = "chassis.initial_speed"
 
+LONGEST_STEP = 5e-4  # s; at twice this, the shafts' delay already lowers a car's shuffle frequency by some percent
 _FIRST_SECONDS = 0.1
 _GEAR_TOLERANCE = 0.08  # of a ratio, for the tyres' slip and the noise
 
@@ -23,32 +22,34 @@ def replay(log: Log, request: Request, warnings: list[str]) -> tuple[Maneuver, b
 
     A maneuver that the request names gives the road, the step, and as much of the start as the log does not.
     """
-    car = request.car()
-    named, train = car.maneuver if request.maneuver else None, car.driveline
+    car = request.setup()
+    named, name_of = car.maneuver if request.maneuver else None, car.roles.name
     columns = {name: log.columns[name] for name in ("time", *log.controls, "grade") if name in log.columns}
-    road, engine = _road_speed(log, train), _first(log, "engine.speed")
+    road, engine = _road_speed(log, car), _first(log, name_of("engine.speed"))
     if "gear" not in columns and (gear := _steady_gear(log, car, named, road, engine)):
         columns["gear"] = np.full(len(columns["time"]), float(gear))
         warnings.append(f"{log.path} has no gear column, so the car stays in gear {gear}.")
     elif "gear" not in columns:
         warnings.append(f"{log.path} has no gear column, so the driver picks the gears. Add one if that is wrong.")
     gear = int(columns["gear"][0]) if "gear" in columns else 0
-    revved = engine is not None and engine > 1.2 * train["engine.idle_speed"]
+    revved = engine is not None and engine > 1.2 * car.stated[name_of("engine.idle_speed")]
     if road is None and engine and revved and gear and not log.columns.get("clutch", [0])[0]:
-        road = engine / train.gearing(gear)
+        road = engine / car.facts[f"gearing[{gear}]"]
 
     maneuver = from_trace(log.path.stem, columns)
     start = replace(named.start, gear=gear or named.start.gear) if named else Start()
     rolling = road is not None and abs(road) > STANDING
     if road is not None:
         start = Start(speed=road if rolling else 0.0, revved=revved)
-    elif not named and START_SPEED not in car.overrides:
-        warnings.append(f"{log.path} has no speed, so the car starts at rest. If it rolled, --set {START_SPEED}.")
+    elif not named and name_of(START_SPEED) not in car.overrides:
+        warnings.append(
+            f"{log.path} has no speed, so the car starts at rest. If it rolled, --set {name_of(START_SPEED)}."
+        )
     if named:
         warnings.append(f"The driver inputs in {log.path} drive the car, in place of those of {named.name}.")
-        maneuver = replace(maneuver, settings=named.settings, analysis=named.analysis)
+        maneuver = replace(maneuver, settings=named.settings, set_table=named.set_table, analysis=named.analysis)
     maneuver = replace(maneuver, start=start, step=min(named.step, LONGEST_STEP) if named else LONGEST_STEP)
-    return maneuver, rolling and START_SPEED not in car.overrides
+    return maneuver, rolling and name_of(START_SPEED) not in car.overrides
 
 
 def _first(log: Log, name: str) -> float | None:
@@ -62,25 +63,30 @@ def _first(log: Log, name: str) -> float | None:
     return float(np.polyfit(time[early], log.columns[name][early], 1)[1])
 
 
-def _road_speed(log: Log, train: Driveline) -> float | None:
-    front, rear = train["chassis.front.wheel_radius"], train["chassis.rear.wheel_radius"]
+def _road_speed(log: Log, car: Setup) -> float | None:
+    name_of = car.roles.name
+    front, rear = (car.stated[name_of(f"chassis.{axle}.wheel_radius")] for axle in ("front", "rear"))
     radii = {"chassis.speed": 1.0}
     for side in ("left", "right"):
         radii |= {f"chassis.wheel.front_{side}.speed": front, f"chassis.wheel.rear_{side}.speed": rear}
         radii |= {f"chassis.{side}.speed": rear, f"differential.{side}.speed": rear}
-    radii |= {"differential.carrier.speed": rear, "gearbox.b.speed": rear / train.final_ratio}
-    return next((speed * radius for name, radius in radii.items() if (speed := _first(log, name)) is not None), None)
+    radii["differential.carrier.speed"] = rear
+    if "gearbox" in car.roles and car.facts["gearing[1]"]:
+        radii["gearbox.b.speed"] = car.stated[name_of("gearbox.ratio[1]")] / car.facts["gearing[1]"]
+    speeds = ((_first(log, name_of(name)), radius) for name, radius in radii.items())
+    return next((speed * radius for speed, radius in speeds if speed is not None), None)
 
 
-def _steady_gear(log: Log, car: Car, named: Maneuver | None, road: float | None, engine: float | None) -> int | None:
+def _steady_gear(log: Log, car: Setup, named: Maneuver | None, road: float | None, engine: float | None) -> int | None:
     """The gear that the user has set, or that the speeds of a rolling start or the named maneuver tell."""
-    train = car.driveline
-    if "gearbox.gear" in car.overrides:
-        return int(train["gearbox.gear"])
+    name_of = car.roles.name
+    at_start = int(car.stated[name_of("driver.initial_gear")])
+    if name_of("gearbox.gear") in car.overrides:
+        return at_start
     if engine is not None and road is not None and road > STANDING:
-        gear = min(train.gears, key=lambda n: abs(train.gearing(n) * road - engine))
-        ratios = np.array([engine / road])
-        if "chassis.speed" in log.columns:  # then a change of gear later on shows too
-            ratios = np.percentile(log.columns["engine.speed"] / log.columns["chassis.speed"].clip(STANDING), [10, 90])
-        return gear if (np.abs(ratios / train.gearing(gear) - 1) < _GEAR_TOLERANCE).all() else None
-    return int(train["gearbox.gear"]) if named and not named.first("picks_gear") else None
+        gearing = {gear: car.facts[f"gearing[{gear}]"] for gear in range(1, int(car.facts["gears"]) + 1)}
+        gear, ratios = min(gearing, key=lambda n: abs(gearing[n] * road - engine)), np.array([engine / road])
+        if (speeds := log.columns.get(name_of("chassis.speed"))) is not None:  # then a later change of gear shows too
+            ratios = np.percentile(log.columns[name_of("engine.speed")] / speeds.clip(STANDING), [10, 90])
+        return gear if (np.abs(ratios / gearing[gear] - 1) < _GEAR_TOLERANCE).all() else None
+    return at_start if named and not named.first("picks_gear") else None

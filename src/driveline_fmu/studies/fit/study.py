@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from driveline_fmu.assembly.maneuver import DEFAULT_MANEUVER
+from driveline_fmu.assembly.system import load_system
 from driveline_fmu.errors import InputError
 from driveline_fmu.files import DEFAULT_VEHICLE, write_file
-from driveline_fmu.studies.experiment import Experiment, prepare
+from driveline_fmu.studies.experiment import Experiment
 from driveline_fmu.studies.fit.delay import delay_warnings, log_delay
-from driveline_fmu.studies.fit.measurement import Log, car_channels, load_log, measurement, system_channels
+from driveline_fmu.studies.fit.measurement import Log, load_log, measurement, own_channels, system_channels
 from driveline_fmu.studies.fit.parameter_files import fitted_set, fitted_vehicle
 from driveline_fmu.studies.fit.problem import Problem, rms
 from driveline_fmu.studies.fit.refinement import refine, step_warnings
@@ -25,6 +26,7 @@ from driveline_fmu.studies.fit.uncertainty import Estimate, Uncertainty, neighbo
 from driveline_fmu.studies.fit.unknowns import DELAY, Unknown, unknown
 from driveline_fmu.studies.outputs import guarded_outputs
 from driveline_fmu.studies.parameters import find_parameters
+from driveline_fmu.studies.preparation import prepare
 from driveline_fmu.studies.report import write_report
 from driveline_fmu.studies.request import Request
 from driveline_fmu.studies.workers import PATIENCE, Shipment, local_workers, seconds_of_patience
@@ -90,13 +92,15 @@ def fit(
             experiment = stack.enter_context(prepare(request))
             log = load_log(data, columns or {}, system_channels(experiment))
         else:
-            log = load_log(data, columns or {}, car_channels())
+            log = load_log(data, columns or {}, own_channels(load_system(source).layout))
             if "throttle" in log.controls:
                 replayed, reads_speed = replay(log, request, warnings)
                 request = replace(request, maneuver=replayed)
             experiment = stack.enter_context(prepare(request))
         warnings = [*log.warnings, *_unused_controls(log, request), *warnings]
-        duration = min(log.columns["time"][-1], request.times().get("stop_time", np.inf) - experiment.system.start_time)
+        duration = min(
+            log.columns["time"][-1], request.times().get("stop_time", np.inf) - experiment.simulator.system.start_time
+        )
         measured = measurement(log, [signals] if isinstance(signals, str) else signals, duration)
         asked = [unknown(parameter, bounds[parameter.name]) for parameter in find_parameters(experiment, bounds)]
         unknowns = asked + ([_start_speed(experiment)] if reads_speed and START_SPEED not in bounds else [])
@@ -121,9 +125,9 @@ def fit(
         uncertainty = Uncertainty(problem, found)
         found, shift = refine(problem, found, uncertainty, may_halve=step is None)
         last, estimates = problem.response(found.point), uncertainty.estimates(found.point, shift)
-        car = experiment.case().car
+        car = experiment.case().setup
 
-        warnings += [*(car.settings.warnings if car else ()), *last.warnings, *_doubts(problem, found)]
+        warnings += [*(car.given.warnings if car else ()), *last.warnings, *_doubts(problem, found)]
         warnings += step_warnings(problem, found, uncertainty, shift)
         fitted_values = {name: estimate for name, estimate in estimates.items() if name != DELAY}
         warnings += [f"{name} {estimate.advice}" for name, estimate in fitted_values.items() if estimate.advice]
@@ -136,7 +140,7 @@ def fit(
 
         folder, name = Path(out), f"{experiment.name}-fitted"
         values = {u.parameter: done.values[u.parameter.name] for u in asked}
-        if car and not (request.is_archive and car.vehicle.suppliers):  # whose FMUs a vehicle file could not name
+        if car and not (request.is_archive and car.system.suppliers):  # whose FMUs a vehicle file could not name
             vehicle = fitted_vehicle(request, car, values, folder, log.path)
             done.files.append(write_file(folder / f"{name}.toml", vehicle))
         summary = {

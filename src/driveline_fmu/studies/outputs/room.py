@@ -14,7 +14,7 @@ _AS_TEXT, _AS_FLOAT = 11, 8  # bytes for a value: the first is usual for a car
 
 def require_room(experiment: Experiment, folder: Path | None, warn: Callable[[str], None]) -> None:
     """In `folder`, or in memory if there is none."""
-    duration = experiment.stop_time - experiment.system.start_time
+    duration = experiment.stop_time - experiment.simulator.system.start_time
     samples, width = duration / max(experiment.interval, experiment.step) + 1, len(experiment.signals) + 1
     rows = samples / experiment.samples_per_row
     if folder is None:

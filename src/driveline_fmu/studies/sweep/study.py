@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import DEFAULT_VEHICLE, digest
-from driveline_fmu.studies.experiment import Experiment, prepare
+from driveline_fmu.studies.experiment import Experiment
 from driveline_fmu.studies.outputs import guarded_outputs, require_room
 from driveline_fmu.studies.parameters import find_parameters
+from driveline_fmu.studies.preparation import prepare
 from driveline_fmu.studies.report import write_report
 from driveline_fmu.studies.request import Request
 from driveline_fmu.studies.sweep.design import Design, refuse_huge
@@ -60,6 +61,7 @@ def sweep(
     stop_time: float | str | None = None,
     interval: float | str | None = None,
     native: bool = False,
+    tolerance: float | str | None = None,
     samples: int | None = None,
     seed: int = 0,
     rank_by: str | None = None,
@@ -79,14 +81,14 @@ def sweep(
         raise InputError("A sweep needs something to vary, such as --vary chassis.mass=1200,1300.")
     if scheduler is not None and workers is not None:
         raise InputError("--workers counts local processes, and a cluster has its own. Give it or --scheduler.")
-    request = Request(source, maneuver, overrides or {}, step, stop_time, interval, native, columns or {})
+    request = Request(source, maneuver, overrides or {}, step, stop_time, interval, native, columns or {}, tolerance)
     patience = seconds_of_patience(timeout)
     refuse_huge(list(vary.values()), samples)
     with guarded_outputs() as outputs, prepare(request) as experiment, ExitStack() as stack:
         design = Design(find_parameters(experiment, vary), list(vary.values()), samples, seed)
-        warnings = [*design.warnings, *experiment.system.warnings]
+        warnings = [*design.warnings, *experiment.simulator.system.warnings]
         require_room(experiment, None, warnings.append)
-        shipment, car = Shipment.of(request, experiment), experiment.built_car
+        shipment, car = Shipment.of(request, experiment), experiment.case().setup
         team = stack.enter_context(
             local_workers(shipment, patience, workers)
             if scheduler is None
@@ -106,7 +108,7 @@ def sweep(
         _check_key(rank_by, journal)
 
         table = _columns(design, journal)
-        title = f"{experiment.name}: {car.maneuver.name}" if car else experiment.name
+        title = f"{experiment.name}: {car.maneuver.name}" if car and car.maneuver else experiment.name
         warnings += _tally(table["error"], "failed") + _tally(table["warnings"], "warned")
         if out is not None:
             write_report(folder / REPORT, sweep_report(title, design, table, rank_by, team, warnings))
@@ -116,12 +118,13 @@ def sweep(
 def _identity(experiment: Experiment, shipment: Shipment, design: Design) -> str:
     """Everything that a row depends on."""
     case = experiment.case()
-    maneuver = case.car and case.car.maneuver
+    maneuver = case.setup and case.setup.maneuver
     return digest(
         *(content for _, content in shipment.files),
         repr(
             (shipment.version, experiment.step, experiment.stop_time, experiment.interval, sorted(case.values.items()))
         ),
+        *[repr(experiment.simulator.tolerance)] * bool(experiment.simulator.tolerance),
         repr(maneuver and (maneuver.analysis, maneuver.event_time, maneuver.start)),
         *(repr((axis.parameter.name, axis.sampled, axis.values)) for axis in design.axes),
     )

@@ -31,13 +31,13 @@ def close_up(experiment: Experiment, overrides: Mapping[str, Any]) -> tuple[list
     experiment = experiment.paced(overrides)
     case = experiment.case(overrides)
     done = _run(experiment, case)
-    return done.measures, run_report.plots(experiment, case.car, done.results)
+    return done.measures, run_report.plots(experiment, case.setup, done.results)
 
 
 def _run(experiment: Experiment, case: Case) -> Run:
     results, outcome = simulate(experiment, case, experiment.signals)
     done = evaluate(experiment, case, results, outcome.wall_time, outcome.warnings)[0]
-    if case.car:
+    if case.setup and case.setup.maneuver:
         return done
     extremes = []  # a system with no maneuver has no metrics of its own
     for name in experiment.signals:

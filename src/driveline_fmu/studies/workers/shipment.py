@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from driveline_fmu.cosim.ssp_reader import as_archive, open_system
+from driveline_fmu.cosim.structure import FmuSystem
 from driveline_fmu.studies.experiment import Experiment
 from driveline_fmu.studies.request import Request
 from driveline_fmu.version import __version__
@@ -14,19 +14,22 @@ from driveline_fmu.version import __version__
 
 @dataclass(frozen=True)
 class Shipment:
-    files: list[tuple[str, bytes]]  # the archive, and the package that it was fused from, if any
-    rest: dict[str, Any]  # the experiment's other fields
+    files: list[tuple[str, bytes]]  # the archive, and the package that it was made from, if any
+    experiment: Experiment  # whose simulator has yet to open those
     version: str = __version__
 
     @classmethod
     def of(cls, request: Request, experiment: Experiment) -> "Shipment":
-        paths = [experiment.archive, *[Path(request.source)] * (experiment.outline is not experiment.system)]
-        opened = ("archive", "system", "outline")
-        rest = {field.name: getattr(experiment, field.name) for field in fields(experiment) if field.name not in opened}
+        simulator = experiment.simulator
+        paths = [simulator.archive, *[Path(request.source)] * (simulator.outline is not simulator.system)]
         overrides = dict(experiment.overrides)
-        if overrides.pop("engine.curve", None) and (car := experiment.case().car):  # as numbers, not as a file's name
-            overrides |= {name: setting.value for name, setting in car.overrides.items()}
-        return cls([as_archive(path) for path in paths], rest | {"overrides": overrides})
+        if setup := experiment.case().setup:  # an engine's curve goes as numbers, not as a file's name
+            for name in [name for name in overrides if setup.layout.typed(name) == "Engine.curve"]:
+                del overrides[name]
+                overrides |= {name: setting.value for name, setting in setup.overrides.items()}
+        closed = replace(simulator, system=FmuSystem("", []), outline=FmuSystem("", []))
+        files = [as_archive(path) for path in paths]
+        return cls(files, replace(experiment, simulator=closed, overrides=overrides))
 
     @contextmanager
     def opened(self, folder: Path) -> Iterator[Experiment]:
@@ -36,4 +39,6 @@ class Shipment:
                 (folder / name).write_bytes(content)
                 systems.append(stack.enter_context(open_system(folder / name)))
             systems[0].start_time, systems[0].warnings = systems[-1].start_time, []  # the sender has the warnings
-            yield Experiment(archive=folder / self.files[0][0], system=systems[0], outline=systems[-1], **self.rest)
+            archive = folder / self.files[0][0]
+            simulator = replace(self.experiment.simulator, archive=archive, system=systems[0], outline=systems[-1])
+            yield replace(self.experiment, simulator=simulator)

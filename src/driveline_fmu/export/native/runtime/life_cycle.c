@@ -8,12 +8,9 @@
 static void start_afresh(Fmu *fmu) {
     const Model *model = fmu->model;
     memset(&fmu->progress, 0, sizeof fmu->progress);
-    memset(fmu->memory, 0, (size_t)model->size * sizeof(double));
-    for (const Part *part = model->parts; part < model->parts + model->part_count; part++) {
-        const Port *ports = part->component->ports;
-        for (int i = 0; i < part->component->port_count; i++)
-            fmu->memory[part->offset + ports[i].slot] = ports[i].start;
-    }
+    memset(fmu->memory, 0, (size_t)model->equations->size * sizeof(double));
+    for (const Port *port = model->ports->all; port < model->ports->all + model->ports->count; port++)
+        fmu->memory[port->slot] = port->start;
     for (int i = 0; i < model->start_count; i++) fmu->memory[model->starts[i].slot] = model->starts[i].value;
 }
 
@@ -27,7 +24,7 @@ fmi2Component fmi2Instantiate(fmi2String name, fmi2Type type, fmi2String guid, f
     const Model *model = &co_simulation_model;
     if (type == fmi2ModelExchange && model->for_exchange) model = model->for_exchange;
     if (!name) name = "";
-    size_t memory_size = (size_t)model->size * sizeof(double);
+    size_t memory_size = (size_t)(model->equations->size + model->equations->spare) * sizeof(double);
     Fmu *fmu = calloc(1, sizeof(Fmu) + memory_size + strlen(name) + 1);
     if (!fmu) return NULL;
     fmu->model = model;
@@ -37,9 +34,9 @@ fmi2Component fmi2Instantiate(fmi2String name, fmi2Type type, fmi2String guid, f
         fmu->environment = callbacks->componentEnvironment;
     }
     if (type != fmi2CoSimulation && !model->exchange)
-        refuse(fmu, NULL, "this FMU offers Co-Simulation only.", NULL);
+        refuse(fmu, "this FMU offers Co-Simulation only.", NULL);
     else if (!guid || strcmp(guid, model->guid))
-        refuse(fmu, NULL, "the GUID is not this binary's. Use the modelDescription.xml that came with it.", NULL);
+        refuse(fmu, "the GUID is not this binary's. Use the modelDescription.xml that came with it.", NULL);
     if (fmu->status == fmi2Error) {
         free(fmu);
         return NULL;
@@ -64,19 +61,16 @@ fmi2Status fmi2SetDebugLogging(fmi2Component c, fmi2Boolean on, size_t count, co
 
 fmi2Status fmi2SetupExperiment(fmi2Component c, fmi2Boolean has_tolerance, fmi2Real tolerance, fmi2Real start,
                                fmi2Boolean has_stop, fmi2Real stop) {
-    (void)has_tolerance, (void)tolerance, (void)has_stop, (void)stop;
+    (void)has_stop, (void)stop;
     Fmu *fmu = enter(c);
     if (!fmu || !expect_mode(fmu, INSTANTIATED, "fmi2SetupExperiment")) return fmi2Error;
     if (!(fabs(start) <= DBL_MAX)) {
-        refuse(fmu, NULL, "the start time is {}: it must be a finite number.", &start);
+        refuse(fmu, "the start time is {}: it must be a finite number.", &start);
         return fmi2Error;
     }
-    fmu->progress.time = start;
-    for (int i = 0; i < fmu->model->part_count; i++) {
-        double *m = fmu->memory + fmu->model->parts[i].offset;
-        m[NOW] = m[START] = start;
-        m[OBSERVED] = false;
-    }
+    fmu->progress.time = fmu->memory[NOW] = fmu->memory[START] = start;
+    fmu->memory[TOLERANCE] = has_tolerance ? tolerance : 0;
+    fmu->progress.prepared = fmu->progress.observed = false;
     return fmi2OK;
 }
 
@@ -104,11 +98,11 @@ fmi2Status fmi2DoStep(fmi2Component c, fmi2Real time, fmi2Real step, fmi2Boolean
     Fmu *fmu = enter(c);
     if (!fmu || !expect_mode(fmu, STEPPING, "fmi2DoStep")) return fmi2Error;
     if (fmu->model->exchange)
-        refuse(fmu, NULL, "fmi2DoStep belongs to Co-Simulation, but this instance was made for Model Exchange.", NULL);
+        refuse(fmu, "fmi2DoStep belongs to Co-Simulation, but this instance was made for Model Exchange.", NULL);
     else if (fmu->progress.failed)
-        refuse(fmu, NULL, "an earlier call failed. Reset the FMU or restore a saved state before the next step.", NULL);
+        refuse(fmu, "an earlier call failed. Reset the FMU or restore a saved state before the next step.", NULL);
     else if (!(step > 0 && step <= DBL_MAX))
-        refuse(fmu, NULL, "the step is {} s: it must be above 0.", &step);
+        refuse(fmu, "the step is {} s: it must be above 0.", &step);
     else if (model_step(fmu, time, step))
         fmu->progress.time = time + step;
     return leave(fmu);

@@ -27,9 +27,7 @@ static void append_number(Line *line, double value, int digits) {
     append(line, value == value ? spelt : "nan");
 }
 
-static void tell(Fmu *fmu, fmi2Status status, const Part *part, const char *name, const char *text,
-                 const double *values) {
-    if (fmu->muted) return;
+static void tell(Fmu *fmu, fmi2Status status, const char *name, const char *text, const double *values) {
     if (status > fmu->status) fmu->status = status;
     if (status == fmi2Error) fmu->progress.failed = true;
     Line line = {"", 0};
@@ -37,10 +35,6 @@ static void tell(Fmu *fmu, fmi2Status status, const Part *part, const char *name
     append(&line, " at t = ");
     append_number(&line, fmu->progress.time, 9);
     append(&line, " s: ");
-    if (part && part->name && *part->name) {
-        append(&line, part->name);
-        append(&line, ": ");
-    }
     append(&line, name);
     for (; *text; text++) {
         if (text[0] == '{' && text[1] == '}' && values) {
@@ -54,17 +48,17 @@ static void tell(Fmu *fmu, fmi2Status status, const Part *part, const char *name
     if (fmu->logger) fmu->logger(fmu->environment, fmu->name, status, category, line.text);
 }
 
-void warn(Fmu *fmu, const Part *part, const char *text, const double *values) {
-    tell(fmu, fmi2Warning, part, "", text, values);
+void warn(Fmu *fmu, const char *text, const double *values) {
+    tell(fmu, fmi2Warning, "", text, values);
 }
 
-bool refuse(Fmu *fmu, const Part *part, const char *text, const double *values) {
-    tell(fmu, fmi2Error, part, "", text, values);
+bool refuse(Fmu *fmu, const char *text, const double *values) {
+    tell(fmu, fmi2Error, "", text, values);
     return false;
 }
 
-bool refuse_named(Fmu *fmu, const Part *part, const char *name, const char *text, double value) {
-    tell(fmu, fmi2Error, part, name, text, &value);
+bool refuse_named(Fmu *fmu, const char *name, const char *text, double value) {
+    tell(fmu, fmi2Error, name, text, &value);
     return false;
 }
 
@@ -73,5 +67,5 @@ bool expect_mode(Fmu *fmu, Mode mode, const char *call) {
     char text[160];
     snprintf(text, sizeof text, "%s is out of order: the FMU is %s, and must be %s.", call,
              MODE_NAMES[fmu->progress.mode], MODE_NAMES[mode]);
-    return refuse(fmu, NULL, text, NULL);
+    return refuse(fmu, text, NULL);
 }

@@ -17,22 +17,37 @@
 #define DEFINED
 #endif
 
-/* A part's memory is an array of doubles, `m`. From 0 on, these are `RUNTIME_SLOTS` of compiler/program.py. */
-enum { STEADY = -4, TABLE_ROW, PREPARED, OBSERVED };
-enum { NOW, STEP, START, FIRST_STEP, REMAINING, PROPOSED, NOTICE, NOTICE_VALUES };
+#ifdef __clang__
+#define KERNEL __attribute__((noinline)) static void /* or the pieces of a long kernel would be joined again */
+#define SELDOM __attribute__((optnone))              /* not worth the compiler's time */
+#elif defined(__GNUC__)
+#define KERNEL __attribute__((noinline)) static void
+#define SELDOM
+#else
+#define KERNEL static void
+#define SELDOM
+#endif
+
+/* A model's memory is an array of doubles, `m`. These are `RUNTIME_SLOTS` of compiler/program.py. */
+enum { NOW, STEP, START, FIRST_STEP, TIME, TOLERANCE, REMAINING, PROPOSED, PENDING, UNSETTLED, DISTURBED };
+enum { RELAXING = DISTURBED + 1, NOTICE, NOTICE_VALUES };
 
 typedef enum { INSTANTIATED, INITIALISING, STEPPING, TERMINATED } Mode;
 typedef enum { REAL, INTEGER, BOOLEAN, STRING } Type;
 typedef enum { PARAMETER, INPUT, CALCULATED } Role;
-typedef void Kernel(double *restrict m);
+typedef void Kernel(double *m);
+typedef Kernel *KernelPointer;
 
 typedef struct {
     const char *name;
+    fmi2ValueReference reference;
     int slot;
+    int seed, change; /* its slots in a directional derivative, or 0 */
     Type type;
     Role role;
-    bool tunable, discrete;
+    bool tunable;
     bool observed; /* out of date after a step, until `observe` has run */
+    int glance;    /* from 1, a cheaper kernel that brings it up to date; or 0 */
     double low, high;
     const char *complaint;
     double start;
@@ -45,29 +60,23 @@ typedef struct {
 } Message;
 
 typedef struct {
-    Kernel *prepare, *initialise, *begin, *attempt, *finish, *observe;
-    Kernel *rates, *indicators, *completed, *update, *tangent; /* for Model Exchange, in place of the three that step */
-    const Port *ports;
-    int port_count;
+    Kernel *prepare, *guess, *initialise, *relax, *resume, *verify, *configure, *update, *observe;
+    Kernel *coast, *begin, *attempt, *advance, *finish; /* for co-simulation */
+    Kernel *rates, *indicators, *completed, *tangent;   /* for Model Exchange */
+    const KernelPointer *glances;
     const Message *messages;
     const char *too_much_work;
-    int table_columns, first_row_slot;
-} Component;
+    int size;  /* of the memory that belongs to a saved state */
+    int spare; /* further slots, which hold nothing from one kernel to the next */
+    int first_row_slot, most_rounds;
+} Equations;
 
 typedef struct {
-    const char *name; /* NULL for a component that is an FMU by itself */
-    const Component *component;
-    int offset; /* of its `m` in the FMU's memory */
-    const double *table;
-    int table_rows;
-} Part;
-
-typedef struct {
-    fmi2ValueReference reference;
-    short part; /* from 1; 0 marks a free place in the hash table */
-    short port;
-    bool connected;
-} Variable;
+    const Port *all;
+    int count;
+    const int *hashed; /* places in `all` from 1, probed onward from `reference & mask` until a 0 */
+    unsigned mask;
+} Ports;
 
 typedef struct {
     int slot;
@@ -78,13 +87,12 @@ typedef struct Exchange Exchange;
 
 typedef struct Model {
     const char *guid;
-    const Part *parts;
-    int part_count;
-    int size;                  /* of the memory that belongs to a saved state */
-    const Variable *variables; /* a hash table, probed onward from `reference & mask` */
-    unsigned mask;
+    const Equations *equations;
+    const Ports *ports;
     const Start *starts;
     int start_count;
+    const double *table;
+    int table_rows, table_columns;
     const struct Model *for_exchange; /* the same FMU as Model Exchange, if it offers that */
     const Exchange *exchange;         /* set in that model alone */
 } Model;
@@ -93,7 +101,7 @@ typedef struct Model {
 typedef struct {
     double time;
     Mode mode;
-    int failed;
+    int failed, prepared, observed, glances, row;
 } Progress;
 
 typedef struct {
@@ -101,7 +109,6 @@ typedef struct {
     fmi2CallbackLogger logger;
     fmi2ComponentEnvironment environment;
     char *name;
-    bool muted;
     fmi2Status status; /* the worst of the call under way */
     Progress progress;
     double memory[];
@@ -118,52 +125,29 @@ struct Exchange {
     Setter *set;
     Differentiator *differentiate;
     const int *states, *rates, *nominals, *indicators; /* their slots */
-    const int *seeds, *changes;                        /* a slot for each port, or 0 */
     int state_count, indicator_count;
 };
 
 DECLARED const Model co_simulation_model;
 
 /* messages.c. Each {} in `text` takes the next of `values`. `refuse` returns false, for its caller to pass on. */
-DECLARED void warn(Fmu *fmu, const Part *part, const char *text, const double *values);
-DECLARED bool refuse(Fmu *fmu, const Part *part, const char *text, const double *values);
-DECLARED bool refuse_named(Fmu *fmu, const Part *part, const char *name, const char *text, double value);
+DECLARED void warn(Fmu *fmu, const char *text, const double *values);
+DECLARED bool refuse(Fmu *fmu, const char *text, const double *values);
+DECLARED bool refuse_named(Fmu *fmu, const char *name, const char *text, double value);
 DECLARED bool expect_mode(Fmu *fmu, Mode mode, const char *call);
 
-/* part.c */
-typedef bool Stepper(Fmu *fmu, const Part *part, double *m);
-DECLARED bool part_report(Fmu *fmu, const Part *part, double *m);
-DECLARED bool part_prepare(Fmu *fmu, const Part *part, double *m);
-DECLARED void part_observe(const Part *part, double *m);
-DECLARED void part_preview(const Part *part, double *m);
-DECLARED bool part_initialise(Fmu *fmu, const Part *part, double *m);
-DECLARED bool part_step(Fmu *fmu, const Part *part, double *m, double time, double step, Stepper *shortcut);
-DECLARED bool part_set(Fmu *fmu, const Part *part, double *m, const Port *port, double value);
-DECLARED double part_get(const Part *part, double *m, const Port *port);
-
-/* alone.c for one component, or fused.c for a system. */
+/* instance.c */
+DECLARED bool model_report(Fmu *fmu);
+DECLARED bool model_prepare(Fmu *fmu);
+DECLARED void model_settle(Fmu *fmu, double time);
 DECLARED void model_preview(Fmu *fmu);
 DECLARED bool model_initialise(Fmu *fmu);
 DECLARED bool model_step(Fmu *fmu, double time, double step);
-DECLARED double model_get(Fmu *fmu, const Part *part, const Port *port);
+DECLARED bool model_set(Fmu *fmu, const Port *port, double value);
+DECLARED double model_get(Fmu *fmu, const Port *port);
 
 /* variables.c */
-DECLARED const Variable *find_variable(Fmu *fmu, fmi2ValueReference reference, Type type);
-
-#define ATTEMPTS_PER_MILLISECOND 20000.0
-
-/* Inline, so that a caller that names its kernels gets them compiled into one function. */
-static inline bool run_step(Fmu *fmu, const Part *part, double *m, Kernel *begin, Kernel *attempt, Kernel *finish) {
-    begin(m);
-    if (m[NOTICE] && !part_report(fmu, part, m)) return false;
-    for (double attempts = 0; m[REMAINING] > 0; attempts++) {
-        if (attempts >= ATTEMPTS_PER_MILLISECOND && attempts >= ATTEMPTS_PER_MILLISECOND * 1e3 * m[STEP])
-            return refuse(fmu, part, part->component->too_much_work, NULL);
-        attempt(m);
-    }
-    finish(m);
-    return !m[NOTICE] || part_report(fmu, part, m);
-}
+DECLARED const Port *find_port(Fmu *fmu, fmi2ValueReference reference, Type type);
 
 /* Every FMI function starts with this. */
 static inline Fmu *enter(fmi2Component c) {
@@ -175,13 +159,5 @@ static inline Fmu *enter(fmi2Component c) {
 static inline fmi2Status leave(const Fmu *fmu) { return fmu ? fmu->status : fmi2Error; }
 
 static inline bool has_begun(const Fmu *fmu) { return fmu->progress.mode > INITIALISING; }
-
-static inline const Part *part_of(const Fmu *fmu, const Variable *variable) {
-    return &fmu->model->parts[variable->part - 1];
-}
-
-static inline const Port *port_of(const Fmu *fmu, const Variable *variable) {
-    return &part_of(fmu, variable)->component->ports[variable->port];
-}
 
 #endif

@@ -13,7 +13,7 @@ typedef struct {
     double memory[];
 } Saved;
 
-static size_t saved_size(const Fmu *fmu) { return sizeof(Saved) + (size_t)fmu->model->size * sizeof(double); }
+static size_t saved_size(const Fmu *fmu) { return sizeof(Saved) + (size_t)fmu->model->equations->size * sizeof(double); }
 
 /* FNV-1a */
 static uint64_t checksum_of(const fmi2Byte *bytes, size_t size) {
@@ -26,16 +26,16 @@ static bool is_own_state(Fmu *fmu, const Saved *saved) {
     if (!fmu) return false;
     if (saved && saved->size == saved_size(fmu) && !memcmp(saved->guid, fmu->model->guid, strlen(fmu->model->guid)))
         return true;
-    return refuse(fmu, NULL, "that state was not saved by this FMU.", NULL);
+    return refuse(fmu, "that state was not saved by this FMU.", NULL);
 }
 
 static bool place_given(Fmu *fmu, const void *place) {
-    return fmu && (place || refuse(fmu, NULL, "the place for the result is NULL.", NULL));
+    return fmu && (place || refuse(fmu, "the place for the result is NULL.", NULL));
 }
 
 static Saved *new_state(Fmu *fmu) {
     Saved *saved = calloc(1, saved_size(fmu));
-    if (!saved) refuse(fmu, NULL, "there is no memory left for a saved state.", NULL);
+    if (!saved) refuse(fmu, "there is no memory left for a saved state.", NULL);
     return saved;
 }
 
@@ -80,7 +80,7 @@ fmi2Status fmi2SerializeFMUstate(fmi2Component c, fmi2FMUstate state, fmi2Byte b
     if (!is_own_state(fmu, state) || !place_given(fmu, bytes)) return fmi2Error;
     if (size < saved_size(fmu)) {
         double sizes[] = {(double)size, (double)saved_size(fmu)};
-        refuse(fmu, NULL, "the buffer holds {} bytes, but the state needs {}.", sizes);
+        refuse(fmu, "the buffer holds {} bytes, but the state needs {}.", sizes);
         return fmi2Error;
     }
     memcpy(bytes, state, saved_size(fmu));

@@ -3,7 +3,7 @@
 
 static fmi2Status not_offered(fmi2Component c, const char *call) {
     Fmu *fmu = enter(c);
-    if (fmu) refuse_named(fmu, NULL, call, " is not offered by this FMU.", 0);
+    if (fmu) refuse_named(fmu, call, " is not offered by this FMU.", 0);
     return fmi2Error;
 }
 

@@ -3,33 +3,32 @@
 
 #include "runtime.h"
 
-const Variable *find_variable(Fmu *fmu, fmi2ValueReference reference, Type type) {
+const Port *find_port(Fmu *fmu, fmi2ValueReference reference, Type type) {
     static const char *const type_names[] = {"Real", "Integer", "Boolean", "String"};
-    const Model *model = fmu->model;
-    for (unsigned place = reference & model->mask; model->variables[place].part; place = (place + 1) & model->mask) {
-        const Variable *variable = &model->variables[place];
-        if (variable->reference == reference && port_of(fmu, variable)->type == type) return variable;
+    const Ports *ports = fmu->model->ports;
+    for (unsigned place = reference & ports->mask; ports->hashed[place]; place = (place + 1) & ports->mask) {
+        const Port *port = &ports->all[ports->hashed[place] - 1];
+        if (port->reference == reference && port->type == type) return port;
     }
     char text[80];
     snprintf(text, sizeof text, "no %s variable has the value reference %u.", type_names[type], reference);
-    refuse(fmu, NULL, text, NULL);
+    refuse(fmu, text, NULL);
     return NULL;
 }
 
 static bool arrays_given(Fmu *fmu, const void *references, size_t count, const void *values) {
     if (!fmu) return false;
-    return !count || (references && values) || refuse(fmu, NULL, "an array of references or values is NULL.", NULL);
+    return !count || (references && values) || refuse(fmu, "an array of references or values is NULL.", NULL);
 }
 
 static fmi2Status get_values(Fmu *fmu, Type type, const fmi2ValueReference references[], size_t count, void *values) {
     if (!arrays_given(fmu, references, count, values)) return fmi2Error;
     if (fmu->model->exchange && !fmu->model->exchange->refresh(fmu)) return fmi2Error;
     for (size_t i = 0; i < count; i++) {
-        const Variable *variable = find_variable(fmu, references[i], type);
-        if (!variable) break;
-        const Port *port = port_of(fmu, variable);
-        if (!has_begun(fmu) && (port->role == CALCULATED || variable->connected)) model_preview(fmu);
-        double value = model_get(fmu, part_of(fmu, variable), port);
+        const Port *port = find_port(fmu, references[i], type);
+        if (!port) break;
+        if (!has_begun(fmu) && port->role == CALCULATED) model_preview(fmu);
+        double value = model_get(fmu, port);
         if (type == REAL)
             ((fmi2Real *)values)[i] = value;
         else
@@ -42,18 +41,14 @@ static fmi2Status set_values(Fmu *fmu, Type type, const fmi2ValueReference refer
                              const void *values) {
     if (!arrays_given(fmu, references, count, values)) return fmi2Error;
     for (size_t i = 0; i < count; i++) {
-        const Variable *variable = find_variable(fmu, references[i], type);
-        if (!variable) break;
-        const Part *part = part_of(fmu, variable);
-        const Port *port = port_of(fmu, variable);
+        const Port *port = find_port(fmu, references[i], type);
+        if (!port) break;
         double value = type == REAL ? ((const fmi2Real *)values)[i] : ((const fmi2Integer *)values)[i];
         if (type == BOOLEAN) value = value != 0;
-        if (variable->connected)
-            refuse_named(fmu, part, port->name, " is connected inside the FMU, and cannot be set to {}.", value);
-        else if (fmu->model->exchange)
+        if (fmu->model->exchange)
             fmu->model->exchange->set(fmu, port, value);
         else
-            part_set(fmu, part, fmu->memory + part->offset, port, value);
+            model_set(fmu, port, value);
     }
     return leave(fmu);
 }

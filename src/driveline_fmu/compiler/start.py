@@ -1,0 +1,174 @@
+"""How a model starts: the speeds that follow from those given, and for a car, steady running by Newton's method.
+
+Whatever is worked out ends up in the parts' own `initial` parameters, and the states start from those. So separate
+FMUs that are given these values start just as the whole does in one piece.
+"""
+
+from dataclasses import dataclass, field, replace
+
+from driveline_fmu.compiler.calculus import CircularDefinition, Substitution, changes, gradients, names_in
+from driveline_fmu.compiler.in_step import Known
+from driveline_fmu.compiler.inner_shafts import is_changed
+from driveline_fmu.compiler.model import Model
+from driveline_fmu.compiler.sparse import Factors
+from driveline_fmu.errors import InputError
+from driveline_fmu.modelling.declaration import parameter
+from driveline_fmu.modelling.statements import Notice, Values
+from driveline_fmu.physics.expression import as_set, symbol
+from driveline_fmu.physics.ops import TINY, Scalar, any_of, both, clip, either, fabs, maximum, minimum, negate, where
+
+# Newton's matrix gets 1/time on its diagonal, which keeps it regular while teeth are still apart.
+FIRST_TIME, LAST_TIME = 0.01, 5.0  # s; it doubles in each round
+MOST_ROUNDS = 60
+
+
+@dataclass
+class StartRules:
+    """What a kind of system adds. Its values may use any of the model's symbols."""
+
+    parameters: Values = field(default_factory=dict)  # formulas, for as long as the user gives no value
+    definitions: Values = field(default_factory=dict)  # of internal variables that no part assigns
+    known: list[Known] = field(default_factory=list)
+    pace: Scalar = None  # the speed that stays as it is while steady running is sought
+    steady: Scalar = False  # whether it is sought
+    kept: Values = field(default_factory=dict)  # for other speeds, whether they stay too while the pace is 0
+    resumed: Values = field(default_factory=dict)  # in place of what an `initial` statement says
+    facts: Values = field(default_factory=dict)  # further values to be read off, in terms of parameters
+
+
+def is_given(name: str) -> Scalar:
+    """A value that was worked out at the build is worked out anew, unless the host has changed it."""
+    return either(negate(symbol(f"follows.{name}")), is_changed(name))
+
+
+class Start:
+    """Making one completes the model's definitions."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.starts = model, model.said("starts")
+        self.initials: dict[str, tuple[Scalar, Scalar]] = model.said("initials")
+        self._give_every_speed_a_start()
+        self.rules: StartRules = model.topology.rules(model) if model.topology.rules else StartRules()
+        if model.topology.is_one_part:
+            self.initials = {}
+        from_flanges = model.shafts.parameters()
+        self.given, self.set_to = {}, {}
+        for name in (*self.initials, *self.rules.parameters):
+            changed, self.set_to[name] = from_flanges.get(name, (False, as_set(name)))
+            self.given[name] = either(changed, is_given(name))
+        model.definitions |= {name: symbol(f"start.{name}") for name in self.initials} | self.rules.definitions
+        for name, formula in self.rules.parameters.items():
+            model.definitions[name] = where(self.given[name], self.set_to[name], formula)
+        speeds = model.kinematics.wanted.keys()
+        self.speeds = {
+            name: Known(value, self.set_to[name], both(when, self.given[name]))
+            for name, (value, when) in self.initials.items()
+            if names_in(value) & speeds
+        }
+
+    def _give_every_speed_a_start(self) -> None:
+        model = self.model
+        for speed in model.kinematics.own_coordinates:
+            if speed not in self.starts and speed in model.variables:
+                name, unit = f"{speed}_at_start", model.variables[speed].unit
+                model.variables[name] = replace(parameter(unit, 0, f"{speed} at the start"), name=name)
+                self.starts[speed] = symbol(name)
+            name = getattr(self.starts.get(speed), "name", "")
+            if name in model.variables and model.variables[name].causality == "parameter":
+                self.initials.setdefault(name, (symbol(speed), True))
+
+    def guess(self, starts: Values) -> Values:
+        """The `initial` parameters, from the speeds that are known."""
+        model = self.model
+        running = model.in_step([*self.speeds.values(), *self.rules.known]) if self.speeds else None
+        values = {}
+        for name, (value, _) in self.initials.items():
+            found = running(value) if running and name in self.speeds else model.variables[name].default
+            values[f"start.{name}"] = where(self.given[name], self.set_to[name], found)
+        # A gear or a pedal that these read is as it starts. No speed is known yet.
+        found = Substitution(dict.fromkeys(values, 0.0))(Substitution(starts)(model.resolve(values)))
+        return dict(found) | {"start.rounds": 0.0, "start.is_steady": 0.0}
+
+    def states(self, more: Values) -> Values:
+        """Every state's start, and those of `more`, in terms of parameters and inputs alone."""
+        model = self.model
+        own = {name: self.starts.get(name, 0.0) for name in model.states()} | model.stick_slip.starts()
+        starts = model.resolve(own | more)
+        try:
+            values: Values = Substitution(starts, recursive=True)(starts)
+        except CircularDefinition as circle:
+            raise InputError(f"The starts of {', '.join(circle.args[0])} depend on each other in a loop.") from None
+        return values
+
+    def wants_steady(self) -> Values:
+        return {"start.relaxing": self.model.resolve(self.rules.steady)}
+
+    def relax(self, starts: Values) -> Values:
+        """One round toward steady running, in which all speeds grow at one rate and nothing else changes."""
+        model, rules, speeds = self.model, self.rules, self.model.kinematics.coordinates
+        worked_out = {f"start.{name}" for name in self.initials}
+        names = [name for name in model.tolerances if name in speeds or names_in(starts[name]) & worked_out]
+        rates = model.resolve({name: model.said("steady_rates").get(name, model.rates[name]) for name in names})
+        pace, kept = model.resolve(rules.pace), model.resolve(rules.kept)
+        for speed, stays in kept.items():  # as if a torque held it
+            pushed = model.resolve(model.mechanics.solve(model.kinematics.row(symbol(speed)), {}, {}))
+            own_rate, mobility = (changes({"": model.resolve(symbol(speed))}, each)[""] for each in (rates, pushed))
+            torque = where(both(stays, mobility > 0), own_rate / maximum(mobility, TINY), 0.0)
+            rates |= {name: rates[name] - torque * pushed[name] for name in speeds}
+        rolling = fabs(pace) > 1e-6
+
+        time = where(symbol("start.rounds") == 0, FIRST_TIME, minimum(2 * symbol("start.time"), LAST_TIME))
+        matrix = {}
+        for name, slopes in zip(names, gradients(rates.values(), set(names)), strict=True):
+            matrix[name] = {other: -slope for other, slope in slopes.items()}
+            matrix[name][name] = matrix[name].get(name, 0.0) + 1 / time
+        # The rate at which all speeds grow is one more unknown, and is such that the pace stays.
+        solve, own = Factors(matrix).solve, {name: symbol(name) for name in speeds}
+        left, grown = solve(rates), solve(own)
+        paces = [changes({"": pace}, each)[""] for each in (left, grown)]
+        growth = where(rolling, paces[0] / where(rolling, paces[1], 1.0), 0.0)
+        new = {name: symbol(name) + left[name] - growth * grown[name] for name in names}
+        # At rest, only the twist that the step has brought remains of it.
+        new |= {name: where(rolling, new[name], symbol(name)) for name in speeds}
+        bounds = model.resolve(model.said("steady_bounds"))
+        beyond = any_of(fabs(new[name]) > bound for name, bound in bounds.items())
+        new |= {name: clip(new[name], -bound, bound) for name, bound in bounds.items()}
+
+        moved = sum(fabs(new[name] - symbol(name)) / (1e-3 + fabs(new[name])) for name in names)
+        done = both(negate(beyond), either(moved == 0, both(moved < 1e-6, time >= 0.5)))
+        rounds = symbol("start.rounds") + 1
+        going = both(negate(done), both(rounds < MOST_ROUNDS, moved < 1e300))
+        return new | {"start.time": time, "start.rounds": rounds, "start.is_steady": done, "start.relaxing": going}
+
+    def resume(self) -> Values:
+        """The `initial` parameters that start the parts where `relax` has left them."""
+        values = {}
+        for name, (value, _) in self.initials.items():
+            found = where(symbol("start.is_steady"), self.rules.resumed.get(name, value), symbol(name))
+            values[f"start.{name}"] = where(self.given[name], symbol(name), found)
+        resolved: Values = self.model.resolve(values)
+        return resolved
+
+    def results(self) -> Values:
+        """What was worked out, for those who hand it on."""
+        values = {f"start.{name}": symbol(name) for name in self.rules.parameters}
+        resolved: Values = self.model.resolve(values)
+        return resolved
+
+    def notices(self) -> list[Notice]:
+        notices = []
+        for name, (speed, value, when) in self.speeds.items() if self.model.topology.joins else ():
+            text = (
+                f"{name} = {{}} contradicts another initial speed, which makes it {{}} through gears and rigid joins."
+                " Give only one of them."
+            )
+            misses = fabs(speed - value) > 1e-6 + 1e-5 * (fabs(speed) + fabs(value))
+            notices.append(Notice(both(when, misses), True, text, (value, speed)))
+        if self.rules.pace is not None:
+            text = (
+                "there is no steady running to start from, most likely as the tyres cannot carry the load."
+                " The driveline starts unloaded, with a jolt."
+            )
+            notices.append(Notice(both(symbol("start.rounds") > 0, negate(symbol("start.is_steady"))), False, text))
+        resolved: list[Notice] = self.model.resolve(notices)
+        return resolved

@@ -1,0 +1,181 @@
+"""Runs one part's equations on symbols, once for each of its cases, and merges what they say."""
+
+import copy
+import inspect
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any
+
+from driveline_fmu.errors import DrivelineError, InputError, suggest
+from driveline_fmu.modelling.component import Component
+from driveline_fmu.modelling.declaration import Variable, children, walk
+from driveline_fmu.modelling.flange import Flange, is_line_variable
+from driveline_fmu.modelling.statements import UNCHECKED, Notice, Statements, Values
+from driveline_fmu.physics.expression import is_number, same, symbol
+from driveline_fmu.physics.ops import Scalar, any_of, negate, where
+
+SHARED = ("time", "step")  # one for all parts
+MOST_CASES = 64
+_STRUCTURE = ("bodies", "gears", "contacts", "motions", "in_step", "initials")  # the same in every case
+
+
+class Chosen:
+    """An enumeration's value, which compares with the names of its items."""
+
+    def __init__(self, value: Scalar, items: tuple[str, ...]) -> None:
+        self.value, self.items = value, items
+
+    def __eq__(self, item: Any) -> Any:
+        if item not in self.items:
+            raise TypeError(f"{item!r} is no item of this choice. {suggest(str(item), self.items)}")
+        return self.value == self.items.index(item) + 1
+
+    def __ne__(self, item: Any) -> Any:
+        return negate(self == item)
+
+    def among(self, items: tuple[str, ...]) -> Scalar:
+        return any_of(self == item for item in items)
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One part's statements. Where they differ by case, they select on the symbols in `cases`."""
+
+    component: type[Component]
+    said: Statements
+    cases: Values  # the condition behind each of those symbols
+    flanges: list[str]  # by their full names
+
+
+def flanges_of(component: type[Component]) -> list[str]:
+    return [name for name, member in walk(component()) if isinstance(member, Flange)]
+
+
+def trace(component: type[Component], prefix: str = "") -> Trace:
+    cases: Values = {}
+    flanges = [prefix + name for name in flanges_of(component)]
+    readings: list[Statements] = []
+
+    def explore(answers: dict[str, bool]) -> Statements:
+        asked = dict(answers)
+
+        def decide(name: str, condition: Scalar) -> bool:
+            if is_number(condition):
+                return bool(condition)
+            if not same(cases.setdefault(f"{prefix}case:{name}", condition), condition):
+                raise TypeError(f"the case '{name}' is asked with two different conditions. Give each its own name")
+            return asked.setdefault(f"{prefix}case:{name}", True)
+
+        said = _read(component, prefix, decide)
+        readings.append(said)
+        if len(readings) > MOST_CASES:
+            raise InputError(f"{place_of(component)}: its cases combine in over {MOST_CASES} ways. Use where for some.")
+        new = list(asked)[len(answers) :]
+        for count in reversed(range(len(new))):
+            other = explore(answers | dict.fromkeys(new[:count], True) | {new[count]: False})
+            said = _merged(symbol(new[count]), said, other, component)
+        return said
+
+    said = explore({})
+    states = {*said.rates, *said.samples, *said.reinits, *said.switches, *said.speeds}
+    for name in states:
+        said.outputs.pop(name, None)
+    _check_outputs(component, prefix, flanges, readings, states)
+    return Trace(component, said, cases, flanges)
+
+
+def place_of(component: type[Component], error: BaseException | None = None) -> str:
+    """The file and line in a part's own code at which `error` arose, or else at which its equations begin."""
+    code = inspect.unwrap(component.equations).__code__
+    frames = [f for f in traceback.extract_tb(error.__traceback__ if error else None) if f.filename == code.co_filename]
+    return f"{code.co_filename}, line {frames[-1].lineno if frames else code.co_firstlineno}: {component.__name__}"
+
+
+def on_symbols(component: type[Component], prefix: str, holders: dict[str, tuple[Any, Any]] | None = None) -> Any:
+    """The part, with a symbol for each variable. `holders` is told where those that it may assign are kept."""
+    variables, holders = component.variables(), {} if holders is None else holders
+
+    def bind(member: Any, path: str) -> Any:
+        if isinstance(member, Variable):
+            value = symbol(path if path in SHARED else prefix + path)
+            return Chosen(value, member.items) if member.items else value
+        bound, assignable = copy.copy(member), []
+        for key, name, child in children(member, path):
+            (bound if isinstance(bound, list) else vars(bound))[key] = bind(child, name)  # type: ignore[index]
+            if name in variables and variables[name].causality not in ("parameter", "input") and name not in SHARED:
+                holders[name] = (bound, key)
+                assignable.append(key)
+        if not isinstance(bound, list):
+            bound._assignable = assignable
+        return bound
+
+    return bind(component(), "")
+
+
+def _read(component: type[Component], prefix: str, decide: Callable[[str, Scalar], bool]) -> Statements:
+    holders: dict[str, tuple[Any, Any]] = {}
+    part = on_symbols(component, prefix, holders)
+    part._statements, part._decide = Statements(prefix), decide
+    try:
+        part.equations()
+        part._conclude()
+    except DrivelineError:
+        raise
+    except Exception as error:
+        reason = str(error).rstrip(".") or type(error).__name__
+        raise InputError(f"{place_of(component, error)}: {reason}{'' if reason.endswith('?') else '.'}") from error
+    said: Statements = part._statements
+    for name, (holder, key) in holders.items():
+        value = holder[key] if isinstance(key, int) else getattr(holder, key)
+        if value is not symbol(prefix + name):
+            said.outputs[prefix + name] = value
+    return said
+
+
+def _merged(test: Scalar, yes: Statements, no: Statements, component: type[Component]) -> Statements:
+    def choose(one: Any, other: Any) -> Any:
+        if isinstance(one, tuple):
+            return getattr(one, "_make", tuple)(choose(*pair) for pair in zip(one, other, strict=True))
+        return one if isinstance(one, str) else where(test, one, other)
+
+    def lacking(kind: str, key: Any, present: Any) -> Any:
+        match kind:
+            case "samples" | "reinits" | "switches":
+                return symbol(key)
+            case "tolerances" | "indicators":
+                return (UNCHECKED, present[1]) if kind == "tolerances" else (1.0, UNCHECKED)
+            case "notices" | "notices_alone":
+                return Notice(False, *present[1:])
+            case "torques":
+                return 0.0, present[1]
+            case "starts" | "rates" | "outputs" | "sampling" | "steady_rates":
+                return 0.0
+        return present
+
+    merged = Statements(yes.prefix)
+    for kind in (member.name for member in fields(Statements) if member.name != "prefix"):
+        one, other = getattr(yes, kind), getattr(no, kind)
+        if kind in _STRUCTURE and one.keys() != other.keys():
+            raise InputError(
+                f"{place_of(component)}: its {kind.replace('_', ' ')} statements differ from case to case."
+                " Make them outside any case, and switch their values with where."
+            )
+        for key, present in (other | one).items():
+            pair = [side[key] if key in side else lacking(kind, key, present) for side in (one, other)]
+            getattr(merged, kind)[key] = choose(*pair)
+    return merged
+
+
+def _check_outputs(
+    component: type[Component], prefix: str, flanges: list[str], readings: list[Statements], states: set[str]
+) -> None:
+    for short, variable in component.variables().items():
+        name = prefix + short
+        on_flange = [name.removeprefix(f"{flange}.") for flange in flanges if name.startswith(f"{flange}.")]
+        given = short == "excess_inertia" or any(n in ("angle", "speed") or is_line_variable(n) for n in on_flange)
+        if variable.causality in ("output", "local") and not given and name not in states:
+            assigned = [name in said.outputs for said in readings]
+            if not all(assigned):
+                fault = "is left out in one of the cases" if any(assigned) else "is never given a value"
+                raise InputError(f"{place_of(component)}: '{short}' {fault}. Assign it, or make it a state with der.")

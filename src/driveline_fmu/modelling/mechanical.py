@@ -1,0 +1,164 @@
+"""What a part with flanges can say: bodies, gears, torques and friction. docs/conventions.md fixes the signs.
+
+Wherever a `speed` is asked for, any sum of the part's speeds with factors will do, such as `a.speed - ratio * b.speed`.
+"""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+from driveline_fmu.modelling.component import Component, name_of, notice
+from driveline_fmu.modelling.declaration import Group, output, parameter
+from driveline_fmu.modelling.statements import Contact, Motion
+from driveline_fmu.physics.expression import is_number, symbol
+from driveline_fmu.physics.ops import Scalar, negate
+
+SPEED_TOLERANCE = 1e-6  # rad/s
+# As the firmness of `in_step`, between 0 for not at all and 1 for gear teeth: a shaft gives way to known speeds, and a
+# clutch counts only where nothing else fixes the speed.
+ELASTICALLY, LOOSELY = 0.75, 0.5
+BODY, COORDINATE = 2, 3  # how much a speed is wanted as a state, where gears leave a choice
+
+
+class Friction(NamedTuple):
+    """What `add_friction` gives back."""
+
+    torque: Scalar  # positive against a positive slip
+    slip: Scalar  # exactly 0 while it holds
+    holds: Scalar
+    power: Scalar  # the rate at which it makes heat
+
+
+class Energy(Group):
+    stored = output("J", "Kinetic and potential energy, shafts aside")
+    dissipated = output("J", "Heat made since the start")
+    supplied = output("J", "Work put in since the start other than through the flanges")
+
+
+class Mechanical(Component):
+    """A part with flanges. Its energy outputs follow from its statements, unless it sets them itself."""
+
+    energy: Any = Energy()
+    excess_inertia = output("kg.m2", "Inertia that the shafts' delay adds and that could not be made up for")
+    tolerated_inertia = parameter(
+        "kg.m2", 0, "No warning is given for an excess_inertia below this, or below half the part's own", at_least=0
+    )
+
+    def add_body(self, inertia: Scalar, speed: Scalar) -> None:
+        """`inertia` turns at `speed`, which may be a declared state that is then a speed of the part's own."""
+        said = self._statements
+        said.bodies[len(said.bodies)] = (inertia, speed)
+        if getattr(speed, "name", ""):
+            said.speeds.setdefault(speed.name, BODY)
+
+    def add_gear(self, speed: Scalar) -> Scalar:
+        """`speed` is always zero. Gives the torque that the mesh takes along it."""
+        said = self._statements
+        name = f"{said.prefix}gear:{len(said.gears)}"
+        said.gears[name] = speed
+        return symbol(name)
+
+    def add_torque(
+        self, torque: Scalar, speed: Scalar, *, work: Literal["supplied", "heat", "stored"] = "supplied"
+    ) -> None:
+        """`torque` speeds up `speed`. Its `work` comes from outside, is lost as heat, or is in what the part stores."""
+        said = self._statements
+        if is_number(speed):
+            raise TypeError("a torque must act along a speed, but the second argument is a plain number")
+        said.torques[speed.index] = (said.torques.get(speed.index, (0.0,))[0] + torque, speed)
+        if work == "supplied":
+            self.supply(torque * speed)
+        elif work == "heat":
+            self.dissipate(-torque * speed)
+        elif work != "stored":
+            raise TypeError(f"work = {work!r}: it must be 'supplied', 'heat' or 'stored'")
+
+    def add_friction(
+        self,
+        name: str,
+        slip: Scalar,
+        limit: Scalar,
+        *,
+        holding_limit: Scalar = None,
+        grows_with: tuple[Scalar, Scalar | Callable[[int, int], Scalar]] = (0.0, 0.0),
+        rigid: Scalar = False,
+        latches: Scalar = False,
+    ) -> Friction:
+        """The speed `slip` slides against the torque `limit`, or is held at zero by up to `holding_limit`.
+
+        With `grows_with=(load, share)`, both limits grow by `share` times the size of `load`, which is the torque of
+        one of the part's gears or frictions. `share` may be a function of the signs of the slip and of the load.
+        While `rigid`, any slip ends at once. While it `latches`, it never lets go once it has stopped.
+        """
+        load, share = grows_with
+        shares = tuple(share(way, side) if callable(share) else share for way in (1, -1) for side in (1, -1))
+        holding = limit if holding_limit is None else holding_limit
+        full = self._statements.prefix + name
+        self._statements.contacts[full] = Contact(slip, limit, holding, load, shares, rigid, latches)
+        torque, shown_slip, holds = (symbol(f"{full}:{member}") for member in ("torque", "slip", "holds"))
+        self.dissipate(torque * shown_slip)
+        return Friction(torque, shown_slip, holds, torque * shown_slip)
+
+    def add_motion(self, name: str, speed: Scalar, acceleration: Scalar, *, when: Scalar = True) -> Scalar:
+        """Prescribe the acceleration of `speed`, `when` the parameters say so. Gives the torque that this takes."""
+        full = self._statements.prefix + name
+        self._statements.motions[full] = Motion(speed, acceleration, when)
+        self.supply(-symbol(f"{full}:torque") * speed)
+        return -symbol(f"{full}:torque")
+
+    def coordinate(self, state: Scalar, speed: Scalar) -> None:
+        """Name `speed`, and have the solver integrate just that. A small difference then keeps its digits."""
+        self._statements.speeds[name_of(state)] = COORDINATE
+        self.add_gear(state - speed)
+
+    def in_step(self, speed: Scalar, firmness: Scalar = 1.0) -> None:
+        """`speed` is zero in steady running, as across a spring. Initial speeds and overall ratios follow from that."""
+        said = self._statements
+        said.in_step[len(said.in_step)] = (speed, firmness)
+
+    def acceleration_of(self, speed: Scalar) -> Scalar:
+        """Of a flange's speed or one of the part's own."""
+        return symbol(f"{name_of(speed)}:rate")
+
+    def inertia_along(self, speed: Scalar) -> Scalar:
+        """The inertia that a torque along `speed` meets, with all that is rigidly joined and no friction holding."""
+        said = self._statements
+        name = next(
+            (known for known, along in said.felt.items() if along is speed), f"{said.prefix}felt:{len(said.felt)}"
+        )
+        said.felt[name] = speed
+        return symbol(name)
+
+    def require_inertia(self, condition: Scalar, text: str, *values: Scalar) -> None:
+        """As `require`, but void where a rigid join may bring the inertia that the part lacks."""
+        self._statements.notices_alone[text] = notice(negate(condition), True, text, values)
+
+    def store(self, energy: Scalar) -> None:
+        """Potential energy."""
+        self._book("stored", energy)
+
+    def supply(self, power: Scalar) -> None:
+        self._book("supplied", power)
+
+    def dissipate(self, power: Scalar) -> None:
+        self._book("dissipated", power)
+
+    def _book(self, account: str, amount: Scalar) -> None:
+        energies = self._statements.energies
+        energies[account] = energies.get(account, 0.0) + amount
+
+    def _conclude(self) -> None:
+        said, energy = self._statements, self.energy
+
+        def is_open(account: str) -> bool:
+            name = f"{said.prefix}energy.{account}"
+            return getattr(energy, account) is symbol(name) and name not in said.rates
+
+        if is_open("stored"):
+            kinetic = sum(inertia * speed**2 for inertia, speed in said.bodies.values()) / 2
+            energy.stored = kinetic + said.energies.get("stored", 0.0)
+        for account, integrate in (("supplied", self.der), ("dissipated", self.accumulate)):
+            if is_open(account):
+                said.outputs[f"{said.prefix}energy.{account}"] = 0.0  # unless some case makes it a state
+                if account in said.energies:
+                    integrate(getattr(energy, account), said.energies[account])
+        said.energies.clear()

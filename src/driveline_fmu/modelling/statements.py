@@ -1,0 +1,71 @@
+"""The record of what one part's equations have said."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from driveline_fmu.physics.ops import Scalar
+
+UNCHECKED = 1e30  # as a tolerance or an overshoot: the solver need not look
+Values = dict[str, Scalar]
+
+
+class Notice(NamedTuple):
+    """An error or a warning. Each `{}` in the text takes one of the values."""
+
+    when: Scalar
+    is_error: bool
+    text: str
+    values: tuple[Scalar, ...] = ()
+
+
+class Contact(NamedTuple):
+    """A friction statement. `Mechanical.add_friction` explains the members."""
+
+    slip: Scalar
+    limit: Scalar = 0.0
+    holding_limit: Scalar = 0.0
+    load: Scalar = 0.0
+    shares: tuple[Scalar, ...] = (0.0,) * 4  # for (way, side) of (1, 1), (1, -1), (-1, 1) and (-1, -1)
+    rigid: Scalar = False
+    latches: Scalar = False
+
+
+class Motion(NamedTuple):
+    """A speed whose acceleration is prescribed."""
+
+    speed: Scalar
+    acceleration: Scalar
+    when: Scalar
+
+
+@dataclass
+class Statements:
+    """Each member is keyed by a variable's full name, unless its remark says otherwise."""
+
+    prefix: str = ""  # of the part's names
+    outputs: Values = field(default_factory=dict)
+    starts: Values = field(default_factory=dict)
+    initials: dict[str, tuple[Scalar, Scalar]] = field(default_factory=dict)  # what it gives, and when it does
+    rates: Values = field(default_factory=dict)
+    steady_rates: Values = field(default_factory=dict)
+    steady_bounds: Values = field(default_factory=dict)
+    tolerances: dict[str, tuple[Scalar, Scalar]] = field(default_factory=dict)  # absolute and relative
+    nominals: Values = field(default_factory=dict)
+    never_falling: dict[str, bool] = field(default_factory=dict)
+    samples: Values = field(default_factory=dict)
+    reinits: Values = field(default_factory=dict)
+    switches: Values = field(default_factory=dict)
+    indicators: dict[int, tuple[Scalar, Scalar]] = field(default_factory=dict)  # in order; with the overshoot
+    notices: dict[str, Notice] = field(default_factory=dict)  # by text
+    notices_alone: dict[str, Notice] = field(default_factory=dict)  # by text; void once the part is rigidly joined
+    sampling: dict[str, Scalar] = field(default_factory=dict)  # under "", whether any sample is being taken
+
+    speeds: dict[str, int] = field(default_factory=dict)  # the part's own, with how much each is wanted as a state
+    bodies: dict[int, tuple[Scalar, Scalar]] = field(default_factory=dict)  # in order; inertia and speed
+    gears: Values = field(default_factory=dict)  # by the name of the gear's torque
+    torques: dict[int, tuple[Scalar, Scalar]] = field(default_factory=dict)  # by the speed's index; torque and speed
+    contacts: dict[str, Contact] = field(default_factory=dict)
+    motions: dict[str, Motion] = field(default_factory=dict)
+    in_step: dict[int, tuple[Scalar, Scalar]] = field(default_factory=dict)  # in order; speed and firmness
+    felt: Values = field(default_factory=dict)  # the speed along which each asked-for inertia is felt
+    energies: Values = field(default_factory=dict)  # potential energy, and the powers supplied and dissipated

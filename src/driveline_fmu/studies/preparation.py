@@ -1,0 +1,104 @@
+"""From a request to an experiment: builds what is needed, and opens it."""
+
+import math
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from driveline_fmu.assembly.cut import Cut
+from driveline_fmu.assembly.one_piece import NOT_IN_ONE_PIECE, one_piece_fmu, package_in_one_piece
+from driveline_fmu.assembly.package import native_package, package
+from driveline_fmu.assembly.recipe import setup_of
+from driveline_fmu.assembly.setup import USUAL_DURATION, USUAL_STEP, Setup
+from driveline_fmu.cosim.master import Grid
+from driveline_fmu.cosim.ssp_reader import open_system
+from driveline_fmu.cosim.structure import FmuSystem
+from driveline_fmu.errors import InputError
+from driveline_fmu.export.native import this_platform
+from driveline_fmu.studies.experiment import Experiment, OwnExperiment
+from driveline_fmu.studies.request import Request
+from driveline_fmu.studies.simulator import OnePieceSimulator, PackageSimulator, Simulator
+
+Opener = Callable[[str, bytes], tuple[Path, FmuSystem]]
+
+
+@contextmanager
+def prepare(request: Request) -> Iterator[Experiment]:
+    """Build what `request` needs, and open it for as long as the block lasts."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="driveline_")))
+
+        def opened(name: str, content: bytes) -> tuple[Path, FmuSystem]:
+            (folder / name).write_bytes(content)
+            return folder / name, stack.enter_context(open_system(folder / name))
+
+        given, tolerance = request.times(), request.chosen_tolerance()
+        if request.is_archive:
+            experiment = _of_archive(request, stack.enter_context(open_system(Path(request.source))), opened)
+        else:
+            experiment = _of_system(request, opened)
+        experiment.simulator.tolerance = tolerance
+        if experiment.simulator.in_one_piece and given.get("step") == experiment.step:  # a longer one is the host's
+            experiment.simulator.fixed_values = {"max_step": given["step"]}
+        yield experiment.sampled(given.get("interval", max(experiment.interval, given.get("step", 0))))
+
+
+def _groups(setup: Setup | None) -> list[str]:
+    return [name for name, piece in Cut(setup.layout).pieces.items() if piece.is_group] if setup else []
+
+
+def _of_system(request: Request, opened: Opener) -> Experiment:
+    setup, here = request.setup(), [this_platform()]
+    simulator: Simulator
+    if request.native and not setup.system.suppliers:
+        name = setup.topology.name if setup.maneuver else setup.system.name
+        archive, system = opened(f"{name}.fmu", one_piece_fmu(setup, here, sources=False))
+        simulator = OnePieceSimulator(archive, system, system)
+    else:
+        content = native_package(setup, here, sources=False) if request.native else package(setup)
+        archive, system = opened("system.ssp", content)
+        system.warnings += [f"{NOT_IN_ONE_PIECE} Our parts run as separate native FMUs."] * request.native
+        simulator = PackageSimulator(archive, system, system, _groups(setup))
+    longest = request.unpaced_setup().step if request.step is None and setup.system.suppliers else None
+    times = setup.step, setup.stop_time, setup.interval
+    return OwnExperiment(setup.system.name, simulator, {}, *times, setup=setup, longest_step=longest)
+
+
+def _of_archive(request: Request, outline: FmuSystem, opened: Opener) -> Experiment:
+    path = Path(request.source)
+    if request.maneuver is not None or request.columns:
+        raise InputError(f"{path.name} runs as it is, and takes no maneuver. Give a vehicle in its place.")
+    setup, in_one_piece, longest = setup_of(outline), request.native, None
+    step, stop_time = _times(request, outline)
+    if in_one_piece and path.suffix.lower() == ".fmu":
+        outline.warnings.append(f"--native has no effect on a single FMU, so {path.name} runs as it is.")
+        in_one_piece = False
+    if setup and setup.system.suppliers:
+        paced = setup.timed(step=step).changed(request.overrides).paced(step_is_fixed=request.step is not None)
+        outline.warnings += paced.overrides.warnings + [f"{NOT_IN_ONE_PIECE} The package runs as it is."] * in_one_piece
+        step, in_one_piece, longest = paced.step, False, outline.step if request.step is None else None
+
+    simulator: Simulator = PackageSimulator(path, outline, outline, _groups(setup))
+    if in_one_piece:
+        content = package_in_one_piece(outline, path.stem, platforms=[this_platform()], sources=False, setup=setup)
+        archive, system = opened(f"{path.stem}.fmu", content)
+        system.start_time, system.warnings = outline.start_time, outline.warnings
+        simulator, step = OnePieceSimulator(archive, system, outline, _groups(setup)), min(step, outline.step or step)
+    if setup is None:
+        return Experiment(path.stem, simulator, request.overrides, step, stop_time, step)
+    times = step, stop_time, setup.interval
+    return OwnExperiment(
+        path.stem, simulator, request.overrides, *times, setup=setup, from_archive=True, longest_step=longest
+    )
+
+
+def _times(request: Request, system: FmuSystem) -> tuple[float, float]:
+    given = request.times()
+    step = given.get("step", system.step or USUAL_STEP)
+    stop_time = given.get("stop_time", system.stop_time)
+    if stop_time is None or math.isinf(stop_time):
+        stop_time = system.start_time + USUAL_DURATION
+        system.warnings.append(f"{system.name} states no stop time, so it runs to {stop_time:g} s. Give --stop-time.")
+    Grid(system.start_time, stop_time, step)  # refuses impossible times before anything is written
+    return step, stop_time
