@@ -174,8 +174,8 @@ def _has_events(log: Log, request: Request, experiment: Experiment, duration: fl
     replays = not request.is_archive and "throttle" in log.controls
     rows = log.columns["time"] <= duration
     changes = any(np.ptp(log.columns[name][rows]) for name in (log.controls if replays else log.inputs))
-    car = experiment.built_car
-    return changes or bool(car and not replays and 0 < car.maneuver.event_time < duration)
+    setup = experiment.case().setup
+    return changes or bool(setup and setup.maneuver and not replays and 0 < setup.maneuver.event_time < duration)
 
 
 def _unused_controls(log: Log, request: Request) -> list[str]:
