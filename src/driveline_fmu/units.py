@@ -92,6 +92,7 @@ bar = 1e5 Pa
 psi = lbf / inch ** 2
 """.strip().splitlines()
 
+_BASES = {"kg": "[mass]", "m": "[length]", "s": "[time]", "rad": "[angle]", "K": "[temperature]"}
 # People say pounds and kilograms for forces too, and g for an acceleration. The wanted dimension decides.
 _AS_WEIGHT = {"lb": "lbf", "kg": "kgf", "g": "gravity"}
 _RESPELLINGS = [
@@ -199,6 +200,19 @@ def _worked_out(from_unit: str, to_unit: str) -> tuple[float, float]:
             offset, at_one = (float(_registry().convert(x, candidate, target)) for x in (0.0, 1.0))
             return at_one - offset, offset
     raise InputError(f"'{from_unit}' is the wrong kind of unit. {_allowed(to_unit)}")
+
+
+@cache
+def base_exponents(unit: str) -> dict[str, int]:
+    """The powers of kg, m, s, rad and K in a unit such as `N.m.s/rad`, as FMI and SSP describe it."""
+
+    def worked_out() -> bytes:
+        if (parsed := _parse(unit)) is None:
+            raise InputError(f"'{unit}' is not a known unit.")
+        return struct.pack(f"{len(_BASES)}i", *(int(parsed.dimensionality[name]) for name in _BASES.values()))
+
+    powers = struct.unpack(f"{len(_BASES)}i", cached(f"exponents {unit!a}", worked_out))
+    return {base: power for base, power in zip(_BASES, powers, strict=True) if power}
 
 
 def is_unit(text: str, like: str | None = None) -> bool:

@@ -3,7 +3,7 @@ from math import pi
 import pytest
 
 from driveline_fmu.errors import InputError
-from driveline_fmu.units import conversion, to_si
+from driveline_fmu.units import base_exponents, conversion, to_si
 
 # Factors from NIST SP 811, appendix B.
 LBF_FT, HP, PS = 1.355818, 745.6999, 735.4988
@@ -22,6 +22,8 @@ LBF_FT, HP, PS = 1.355818, 745.6999, 735.4988
         *[(text, "kg", 1234.5) for text in ("1,234.5 kg", "1.234,5 kg", "1 234,5 kg", "1'234.5", "1.2345 t")],
         ("60 mph", "m/s", 26.8224),
         ("25 %", "1", 0.25),
+        ("1/60", "s", 1 / 60),
+        ("1/8 in", "[m]", 0.003175),
         ("100 Nm/deg", "N.m/rad", 18000 / pi),
         ("200 hp", "W", 200 * HP),
         ("200 PS", "W", 200 * PS),
@@ -68,6 +70,19 @@ def test_refusals_name_the_variable_and_value(value, unit, cause):
     with pytest.raises(InputError, match=cause) as error:
         to_si(value, unit, "gearbox.x")
     assert str(error.value).startswith(f"gearbox.x = {value!r}")
+
+
+@pytest.mark.parametrize(
+    ("unit", "exponents"),
+    [
+        ("N.m.s/rad", {"kg": 1, "m": 2, "s": -1, "rad": -1}),
+        ("1/rad", {"rad": -1}),
+        ("W/K", {"kg": 1, "m": 2, "s": -3, "K": -1}),
+        ("1", {}),
+    ],
+)
+def test_base_exponents(unit, exponents):
+    assert base_exponents(unit) == exponents
 
 
 def test_conversion_with_an_offset():
