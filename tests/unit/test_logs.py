@@ -38,6 +38,10 @@ LAYOUTS = {
     "names parted by a space": "A.TXT\tTown\r\nTest Time, secs Target Speed, mph\r\n"
     + rows(lambda t, v: f"{t}\t{v / 1.609344}"),
     "spaces throughout": "Time (s) Vehicle speed (km/h)\n" + rows(lambda t, v: f"{t}  {v}"),
+    "units after commas": "Test Time, secs,Target Speed, km/h\n" + PLAIN,
+    "types between names and units": "Item file\trecord\ntime\tVehSpd\\ETK:1\nf8\tf8\ns\tkm/h\n"
+    + PLAIN.replace(",", "\t"),
+    "a month in German": "Device Time,vehicle/speed [km/h]\n" + rows(lambda t, v: f"04-Mär-2025 09:30:{t:02}.250,{v}"),
     "short names": "cycSecs,cycMps,cycRoadType\n" + rows(lambda t, v: f"{t},{v / 3.6},0"),
     "dates in words": "GPS Time, Device Time,GPS Speed (Meters/second),Speed (OBD)(km/h)\n"
     + rows(lambda t, v: f"Tue Mar 04 09:30:00 GMT+01:00 2025,04-Mar-2025 09:30:{t + 10}.250,1,{v if t else '-'}"),
@@ -56,6 +60,8 @@ LAYOUTS = {
     + PLAIN,
     "a row for each reading": '"SECONDS";"PID";"VALUE";"UNITS";\n'
     + rows(lambda t, v: f'"{t + 9}.1";"Vehicle speed";"{v}";"km/h";\n"{t + 9}.45";"Engine RPM";"850";"rpm";'),
+    "the same, with lapses": "time,pid,value,unit\n0,GPS speed,-,\n"
+    + rows(lambda t, v: f"{t},GPS{' ' if t else chr(160)}speed,{v},km/h"),
     "the same, names first": "signal,value,timestamp\n" + rows(lambda t, v: f"mode,on,{t}\nspeed_kmh,{v},{t}"),
     "names over three rows": ",Group A:,'1,Group B:,'5\n,,Engine,,Vehicle\nMarker,TIME,Speed,TIME,Speed\n"
     ",STAMP,/min,STAMP,km/h\n" + GROUPS,
@@ -110,8 +116,9 @@ def test_a_refusal_gives_the_map_that_works(save, text, mapping):
     assert read_trace(save(text), {name: header.replace("HEADER", "Clock")}).columns["time"][-1] == 10
 
 
-def test_columns_can_be_mapped_by_number(save):
-    columns = read_trace(save("A run\na;b\n" + PLAIN.replace(",", ";")), {"time": "#1", "speed": "#2 [km/h]"}).columns
+@pytest.mark.parametrize("header", ["A run\na;b\n", ""])
+def test_columns_can_be_mapped_by_number(save, header):
+    columns = read_trace(save(header + PLAIN.replace(",", ";")), {"time": "#1", "speed": "#2 [km/h]"}).columns
     assert (columns["speed"] * 3.6).tolist() == pytest.approx(KMH)
 
 

@@ -30,7 +30,7 @@ TIME = Column(
         *_names("t, elapsed time, test time, zeit, temps, timestamp, seconds [s], secs [s], sec [s], ms [ms]"),
         "cycSecs [s]",
         family("(?:total)?(?:elapsed|session|log|run|relative|rel|cycle|sim|simulation)time|time(?:elapsed|offset)"),
-        family("(?:device|system|local|pc|abs|absolute|date|dateand|date/)time|time(?:stamps|ofday)"),
+        family("(?:device|system|local|pc|abs|absolute|date|dateand)time|time(?:stamps|ofday)"),
         family("zeit(?:marke|stempel)"),
         family("(?:gps|utc|unix|epoch)(?:time|timestamp)|tiempo|tempo|tijd|uhrzeit"),
         family("elapsed|offset|stamp|marke"),

@@ -14,6 +14,7 @@ _SECONDS = re.compile(r"(\d:[0-5]?\d:)([0-5]?\d(?!\d))(?:[.,:](\d+))?")
 _LAST_SECONDS = re.compile(r"[0-5]\d(?:\.\d+)?Z?").fullmatch
 _HOURS = re.compile(r"(\d+):(\d+):00")
 _MINUTES = re.compile(r"(\d+):([0-5]\d[.,]\d+)")
+_AFTER_A_FOREIGN_DATE = re.compile(r"\d\d?[-. ]+[^\W\d]+[-. ]+\d{4} (\d\d?:\d\d:00)")
 _NO_DATE = datetime(1970, 1, 1)
 
 
@@ -65,4 +66,6 @@ class Clock:
                 moment = parser.parse(text, default=_NO_DATE, dayfirst=day_first, tzinfos=lambda _, offset: offset or 0)
                 self.has_dates, self._period = True, 86400.0 * (moment.year == _NO_DATE.year)
                 return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        if found := _AFTER_A_FOREIGN_DATE.fullmatch(text):  # a log is shorter than a day, so the time of day will do
+            return self._parse(found[1])
         raise InputError("write a time as seconds, as h:mm:ss, or like 2024-03-01 14:05:09.25.")

@@ -142,6 +142,7 @@ def _readings(header: str) -> Iterator[tuple[str, str, bool]]:
     name, unit = split_header(header)
     yield header, unit, True
     yield name, unit, True
+    yield name.partition("\\")[0], unit, True  # calibration tools add the device
     for gap in _BEFORE_UNIT.finditer(header[:80]):
         if unit := header[gap.end() :]:
             yield header[: gap.start()], re.sub(r"_(?=(s|h|min)\d?$)", "/", unit), False
@@ -149,4 +150,4 @@ def _readings(header: str) -> Iterator[tuple[str, str, bool]]:
 
 def key(name: str) -> str:
     """What is left of a name when case, spacing and punctuation do not count."""
-    return re.sub(r"[\s_.\-#:'\"()]", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_.\-#:'\"()/]", "", unicodedata.normalize("NFKC", name).casefold())

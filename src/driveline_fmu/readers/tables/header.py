@@ -41,7 +41,10 @@ class Header:
         self.reading_columns = self._reading_columns(self.names)
         self.ignored_lines: list[int] = []
         self._above, self._below, self._units = self._row_above(), list[list[str]](), list[str]()
-        self.end = self._take_rows_below()  # the position of the first row of numbers
+        if all(map(_PLAIN_NUMBER.fullmatch, filter(None, self.names))):  # there is no header
+            self.names, self.end = [""] * len(self.names), self._position
+        else:
+            self.end = self._take_rows_below()  # the position of the first row of numbers
         self.texts = {text for _, text in records[self._position - bool(self._above) : self.end]}
         if not self._units and len(self._above) == len(self.names) and self._states_units(self._above):
             self._units, self._above = self._above, []
@@ -70,7 +73,7 @@ class Header:
                 continue  # the row below tells only where the channel came from
             if match:
                 fullness = -1 if text in whole and name else 0 if text == name else 1
-                label, match = text, replace(match, rank=match.rank + _BY_ROWS * fullness)
+                label, match = text or f"#{index + 1}", replace(match, rank=match.rank + _BY_ROWS * fullness)
                 unit = unit or (name if text == above else "")
                 break
         if match and unit and not is_unit(unit) and self._is_abscissa(match) and self.matcher.match(f"{name} {unit}"):
@@ -115,6 +118,8 @@ class Header:
     def _splittings(self, text: str, separator: str, below: list[str]) -> list[list[str]]:
         has_numbers = any(sum(map(is_numeric, split(row, separator))) > 1 for row in below)
         ways = [header_cells(text, separator)] if separator in text and (has_numbers or separator != " ") else []
+        if ways and below and len(ways[0]) == 2 * len(split(below[0], separator)) and all(map(is_unit, ways[0][1::2])):
+            ways.append([f"{name} [{unit}]" for name, unit in zip(ways[0][::2], ways[0][1::2], strict=True)])
         if below and is_numeric(below[0]) and (separator == " " or separator not in text):
             width = len(split(below[0], separator))
             if 1 < width < len(words := text.split()) + (separator != " ") < 30:
@@ -149,11 +154,15 @@ class Header:
 
     def _rise_from_units(self) -> None:
         """Units such as km/h can name columns, so the row that was found may be the one under the names."""
-        if self._position and all(is_unit(unit_text(name)) for name in self.names if self.matcher.match(name)):
-            above = header_cells(self._records[self._position - 1][1], self.separator)
-            only_names = not (self._states_some_unit(above) or any(map(is_numeric, above)))
-            if len(above) == len(self.names) and only_names and self._count(above) >= max(self.named, 1):
-                self._position, self.names = self._position - 1, above
+        if not all(is_unit(unit_text(name)) for name in self.names if self.matcher.match(name)):
+            return
+        for position in range(self._position - 1, max(self._position - 3, -1), -1):
+            above = header_cells(self._records[position][1], self.separator)
+            if len(above) != len(self.names) or self._states_some_unit(above) or any(map(is_numeric, above)):
+                return
+            if self._count(above) >= max(self.named, 1):
+                self._position, self.names = position, above
+                return
 
     @staticmethod
     def _states_some_unit(cells: list[str]) -> bool:

@@ -83,6 +83,11 @@ class Recording:
         found = ", ".join(f"'{label[:40]}'" for label in labels[:12]) + " and more" * (len(labels) > 12)
         wanted = " or ".join(f"'{name}'" for name in names)
         message = f"{self.header_place}: there is no column {wanted}. The header has {found}."
+        if not labels:
+            hint = self.hint(choices[-1], "#1" if choices[-1].name == self.abscissa.name else "#2", "Or else")
+            return InputError(
+                f"{self.header_place}: there is no column {wanted}, as there is no header. Add one.{hint}"
+            )
         if choices[0].mapped:
             return InputError(f"{message} {suggest(names[0], labels) if len(labels) > 12 else ''}".strip())
         for heading in self.unknown():

@@ -84,7 +84,8 @@ class Sheet(Recording):
         for numbers, (stamps, readings, names, *units) in self._blocks(used):
             sorted_rows = defaultdict[tuple[str, str], list[int]](list)
             for place, (name, unit) in enumerate(zip(names, units[0] if units else repeat(""), strict=False)):
-                sorted_rows[name.strip(), unit.strip()].append(place)
+                if readings[place].strip().lower() not in NO_READING:
+                    sorted_rows[" ".join(name.split()), unit.strip()].append(place)
             for channel, members in sorted_rows.items():
                 times, values, lines = found[channel]
                 times.extend([stamps[place] for place in members])
