@@ -28,7 +28,7 @@ def _set_up(unit: str, default: float, description: str, **bound: float) -> Any:
 
 
 class Differential(Mechanical):
-    """A three-shaft gear set with a torque-limited clutch: open, locked, cam and pawl, or Salisbury."""
+    """A three-shaft gear set with a slip limiter: open, locked, cam and pawl, Salisbury, Torsen or viscous."""
 
     example = Example(
         {"kind": "salisbury", "preload": 5.0},
@@ -43,7 +43,16 @@ class Differential(Mechanical):
     carrier = flange(inertia=parameter("kg.m2", 0.04, "Inertia of the cage", at_least=0))
     left = _side()
     right = _side()
-    kind = choice("open", "locked", "cam_and_pawl", "salisbury", description="Type of differential", tunable=True)
+    kind = choice(
+        "open",
+        "locked",
+        "cam_and_pawl",
+        "salisbury",
+        "torsen",
+        "viscous",
+        description="Type of differential",
+        tunable=True,
+    )
     power_ramp = _ramp(60, "Ramp angle under power")
     coast_ramp = _ramp(30, "Ramp angle on the overrun; 90 deg makes a 1-way unit")
     clutches = count(1, "Number of clutches", at_least=0, only=SALISBURY, tunable=True)
@@ -68,6 +77,13 @@ class Differential(Mechanical):
         only=("cam_and_pawl",),
         tunable=True,
     )
+    split = parameter("1", 0.5, "Share of the torque that the gears give to left", above=0, below=1)
+    bias_ratio = parameter(
+        "1", 3, "Most torque on the slower side over that on the faster", at_least=1, only=("torsen",), tunable=True
+    )
+    viscous_damping = parameter(
+        "N.m.s/rad", 10, "Torque difference over slip", at_least=0, only=("viscous",), tunable=True
+    )
     initial_speed = parameter("rad/s", 0, "Speed of the carrier at the start")
     initial_slip = parameter("rad/s", 0, "Slip at the start")
     initial_angle = parameter("rad", 0, "Angle of all three flanges at the start")
@@ -87,17 +103,18 @@ class Differential(Mechanical):
         for shaft in (carrier, left, right):
             self.add_body(shaft.inertia, shaft.speed)
             self.start(shaft.angle, self.initial_angle)
-        pins = self.add_gear(carrier.speed - (left.speed + right.speed) / 2)
+        pins = self.add_gear(carrier.speed - self.split * left.speed - (1 - self.split) * right.speed)
         preload = where(self.kind == "salisbury", self.preload, 0)
         cam_locks = both(self.kind == "cam_and_pawl", both(self.cam_locking >= 1, self._under_power(pins)))
         rigid = either(self.kind == "locked", cam_locks)
-        clutches = self.add_friction(
-            "clutches", self.slip / 2, preload, grows_with=(pins, lambda _, side: self._fraction(side)), rigid=rigid
-        )
+        clutches = self.add_friction("clutches", self.slip / 2, preload, grows_with=(pins, self._fraction), rigid=rigid)
+        viscous = where(self.kind == "viscous", self.viscous_damping, 0) * self.slip
+        self.add_torque(-viscous / 2, self.slip, work="heat")
 
-        self.bias_torque, self.clutch_power = clutches.torque, clutches.power
-        left.drive_torque, right.drive_torque = (pins - self.bias_torque) / 2, (pins + self.bias_torque) / 2
-        self.locking_fraction = self._fraction(pins)
+        self.bias_torque, self.clutch_power = clutches.torque + viscous, clutches.power + viscous * self.slip / 2
+        left.drive_torque = self.split * pins - self.bias_torque / 2
+        right.drive_torque = pins - left.drive_torque
+        self.locking_fraction = self._fraction(clutches.torque, pins)
         self.locking_capacity = where(rigid, NO_LIMIT, self.locking_fraction * fabs(pins) + preload)
         self.locked = both(clutches.holds, self.locking_capacity > 0)
 
@@ -121,7 +138,10 @@ class Differential(Mechanical):
     def _under_power(self, pins: Scalar) -> Scalar:
         return where(self.ramp_selection == "throttle", self.throttle > 0, pins > 0)
 
-    def _fraction(self, pins: Scalar) -> Scalar:
+    def _fraction(self, bias: Scalar, pins: Scalar) -> Scalar:
+        """Only the signs of the two torques count."""
+        favoured = where(bias * pins > 0, 1 - self.split, self.split)
+
         def of_kind(ramp: Scalar, cam: Scalar) -> Scalar:
             law, clutches = self.locking_law, self.clutches
             plates = locking.physical(ramp, clutches, self.plate_friction, self.friction_radius / self.ramp_radius)
@@ -129,4 +149,5 @@ class Differential(Mechanical):
             others = where(self.kind == "cam_and_pawl", cam, where(self.kind == "locked", 1, 0))
             return where(self.kind == "salisbury", where(law == "physical", plates, gpl), others)
 
-        return where(self._under_power(pins), of_kind(self.power_ramp, self.cam_locking), of_kind(self.coast_ramp, 0))
+        ramps = where(self._under_power(pins), of_kind(self.power_ramp, self.cam_locking), of_kind(self.coast_ramp, 0))
+        return where(self.kind == "torsen", locking.torsen(self.bias_ratio, favoured), ramps)

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import pairwise
 from typing import ClassVar
 
 from driveline_fmu.modelling.declaration import Group, Variable, internal, walk
 from driveline_fmu.modelling.statements import Notice, Statements
-from driveline_fmu.physics.ops import Scalar, negate, where
+from driveline_fmu.physics.ops import Scalar, either, negate, where
 
 NOTICE_VALUES = 3  # that one message can show
 
@@ -113,6 +114,12 @@ class Component(Group):
     def require(self, condition: Scalar, text: str, *values: Scalar) -> None:
         """Fail unless `condition` holds. Each `{}` in the text takes one of the values."""
         self._statements.notices[text] = notice(negate(condition), True, text, values)
+
+    def require_rising(self, name: str, values: Sequence[Scalar], in_use: Scalar) -> None:
+        """Fail unless the first `in_use` of a table's `values` rise. The `{}` in `name` takes a point's number."""
+        for number, (before, value) in enumerate(pairwise(values), 2):
+            text = f"{name.format(number)} = {{}}: it must be above {name.format(number - 1)}, which is {{}}."
+            self.require(either(in_use < number, before < value), text, value, before)
 
     def warn(self, when: Scalar, text: str, *values: Scalar) -> None:
         """Warn once."""

@@ -10,12 +10,13 @@ from driveline_fmu.modelling.component import Component, name_of, notice
 from driveline_fmu.modelling.declaration import Group, output, parameter
 from driveline_fmu.modelling.statements import Contact, Motion
 from driveline_fmu.physics.expression import is_number, symbol
-from driveline_fmu.physics.ops import Scalar, negate
+from driveline_fmu.physics.ops import TINY, Scalar, maximum, negate
 
 SPEED_TOLERANCE = 1e-6  # rad/s
 # As the firmness of `in_step`, between 0 for not at all and 1 for gear teeth: a shaft gives way to known speeds, and a
 # clutch counts only where nothing else fixes the speed.
 ELASTICALLY, LOOSELY = 0.75, 0.5
+AT_REST, AS_A_LAST_RESORT = 0.25, 0.125  # for what even those leave open, in this order
 BODY, COORDINATE = 2, 3  # how much a speed is wanted as a state, where gears leave a choice
 
 
@@ -97,6 +98,13 @@ class Mechanical(Component):
         torque, shown_slip, holds = (symbol(f"{full}:{member}") for member in ("torque", "slip", "holds"))
         self.dissipate(torque * shown_slip)
         return Friction(torque, shown_slip, holds, torque * shown_slip)
+
+    def add_one_way(self, name: str, slip: Scalar) -> Friction:
+        """The speed `slip` is free to be negative, and is held at zero by whatever it takes to keep it from rising."""
+        torque = symbol(f"{self._statements.prefix}{name}:torque")
+        # It holds more than any positive torque, and no negative one. A slip that starts positive ends at once.
+        holding = 2 * maximum(torque, 0.0) + TINY
+        return self.add_friction(name, slip, 0.0, holding_limit=holding, rigid=slip > 100 * SPEED_TOLERANCE)
 
     def add_motion(self, name: str, speed: Scalar, acceleration: Scalar, *, when: Scalar = True) -> Scalar:
         """Prescribe the acceleration of `speed`, `when` the parameters say so. Gives the torque that this takes."""

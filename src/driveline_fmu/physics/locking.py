@@ -33,6 +33,11 @@ def physical(ramp: Scalar, clutches: Scalar, friction: Scalar, radius_ratio: Sca
     return _by_cotangent(ramp, _plate_gain(clutches, friction, radius_ratio))
 
 
+def torsen(bias_ratio: Scalar, share: Scalar) -> Scalar:
+    """The fraction at which the side that the gears give `share` has `bias_ratio` times its usual odds of torque."""
+    return 2 * (bias_ratio * share / (bias_ratio * share + 1 - share) - share)
+
+
 def locking_table(
     ramps: Iterable[float],
     clutches: Iterable[int],

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import pairwise
 
 from driveline_fmu.physics.expression import Scalar as Scalar
-from driveline_fmu.physics.expression import apply
+from driveline_fmu.physics.expression import apply, is_number
 
 TINY = 1e-30  # keeps a denominator off zero without moving any physical value
 
@@ -64,3 +65,19 @@ def piecewise(x: Scalar, breaks: Sequence[Scalar], pieces: Sequence[Scalar]) -> 
 def pick(index: Scalar, items: Sequence[Scalar], first: int = 1) -> Scalar:
     """The item with a whole-numbered `index`, counted from `first`."""
     return piecewise(index, [first + n + 0.5 for n in range(len(items) - 1)], items)
+
+
+def look_up(x: Scalar, xs: Sequence[Scalar], ys: Sequence[Scalar], *, points: Scalar = None) -> Scalar:
+    """Straight between the points of a table whose `xs` rise, and level beyond. Only the first `points` count."""
+    if len(xs) != len(ys) or not len(xs):
+        raise TypeError(f"a table needs as many values as points, and at least one, but has {len(ys)} for {len(xs)}")
+    if any(is_number(x1) and is_number(x0) and x1 <= x0 for x0, x1 in pairwise(xs)):
+        raise TypeError(f"the points of a table must rise, but are {', '.join(map(str, xs))}")
+    used = [True if points is None else number <= points for number in range(2, len(xs) + 1)]
+    slopes = [
+        where(counts, (y1 - y0) / maximum(x1 - x0, TINY), 0.0)
+        for counts, (x0, x1), (y0, y1) in zip(used, pairwise(xs), pairwise(ys), strict=True)
+    ]
+    breaks = [xs[0], *(where(counts, at, 1 / TINY) for counts, at in zip(used, xs[1:], strict=True))]
+    lines = [y0 + slope * (x - x0) for x0, y0, slope in zip(xs, ys, slopes, strict=False)]
+    return piecewise(x, breaks, [ys[0], *lines, ys[-1]])
