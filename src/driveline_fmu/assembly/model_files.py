@@ -12,17 +12,18 @@ SYSTEM_FORMAT, MANEUVER_FORMAT = 2, 1  # the latest
 
 
 def bundled(kind: str) -> dict[str, Path]:
-    """The "vehicles" or the "maneuvers" that come with the package, by name."""
+    """The "vehicles", "examples" or "maneuvers" that come with the package, by name."""
     return {path.stem: path for path in sorted((models_folder() / kind).glob("*.toml"))}
 
 
 def locate(kind: str, name: str | Path, folder: Path = Path()) -> Path:
-    """A bundled file by its name, or else a user's by its path."""
-    if str(name) in bundled(kind):
-        return bundled(kind)[str(name)]
+    """A bundled file by its name, or else a user's by its path. An example will do in place of a vehicle."""
+    known = bundled(kind) | (bundled("examples") if kind == "vehicles" else {})
+    if str(name) in known:
+        return known[str(name)]
     if (folder / name).exists() or Path(name).suffix:
         return folder / name
-    raise InputError(f"'{name}' is neither a file nor one of the bundled {kind}. {suggest(str(name), bundled(kind))}")
+    raise InputError(f"'{name}' is neither a file nor one of the bundled {kind}. {suggest(str(name), known)}")
 
 
 def check_format(file: TomlFile, latest: int, unstated: int = 1) -> int:

@@ -16,6 +16,7 @@ from driveline_fmu.assembly.settings import Setting, Settings
 from driveline_fmu.assembly.setup import Setup, assemble
 from driveline_fmu.assembly.supplier.declaration import from_recipe
 from driveline_fmu.assembly.system import System
+from driveline_fmu.cosim.input_curve import InputCurve
 from driveline_fmu.cosim.structure import FmuSystem
 from driveline_fmu.errors import InputError
 from driveline_fmu.readers.toml_file import TomlFile
@@ -40,6 +41,8 @@ def recipe_of(setup: Setup) -> dict[str, Any]:
         "values": {name: setting.value for name, setting in given.items()},
         "suppliers": {part: supplier.recipe() for part, supplier in system.suppliers.items()},
     }
+    if system.inputs:
+        recipe["inputs"] = {name: [curve.times, curve.values, curve.whole] for name, curve in system.inputs.items()}
     if maneuver:
         first_row = next(row for row in reversed(maneuver.table) if row[0] <= 0)  # the driver's FMU holds the rest
         own = {name: value for name, value in vars(maneuver).items() if name not in ("settings", "set_table")}
@@ -90,7 +93,11 @@ def _system(package: FmuSystem, recipe: dict[str, Any]) -> System:
         c.name: from_recipe(c, layout, noted[c.name], package.name) for c in package.components if c.name in noted
     }
     times = {key: float(value) for key, value in recipe.get("times", {}).items()}
-    return System(recipe["name"], recipe["description"], layout, settings, suppliers, times)
+    inputs = {
+        name: InputCurve(tuple(map(float, moments)), tuple(map(float, values)), whole, f"the table in {package.name}")
+        for name, (moments, values, whole) in recipe.get("inputs", {}).items()
+    }
+    return System(recipe["name"], recipe["description"], layout, settings, suppliers, times, inputs)
 
 
 def _maneuver(package: FmuSystem, recipe: dict[str, Any]) -> Maneuver | None:
@@ -106,7 +113,7 @@ def _maneuver(package: FmuSystem, recipe: dict[str, Any]) -> Maneuver | None:
 def _edits(package: FmuSystem, setup: Setup, start_slack: float) -> Settings:
     """Where the bindings or the FMUs' start values no longer say what the recipe does."""
     layout, edits, built = setup.layout, Settings(), setup.values
-    wired = {target for _, target in layout.wires()}
+    wired = {target for _, target in layout.wires()} | setup.system.inputs.keys()
     for name, value in starts_in(package, layout).items():
         if name in layout.settable and name not in wired and layout.split(name)[0] not in setup.system.suppliers:
             is_derived = name in setup.settings and setup.settings[name].note == "derived"

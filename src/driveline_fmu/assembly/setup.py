@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from driveline_fmu.assembly.idle_overrides import idle_overrides
+from driveline_fmu.assembly.inputs import last_time, refuse_second_source
 from driveline_fmu.assembly.layout import Layout
 from driveline_fmu.assembly.maneuver import Maneuver
 from driveline_fmu.assembly.roles import Roles, is_vehicle, roles_in
@@ -57,7 +58,9 @@ class Setup:
 
     @property
     def stop_time(self) -> float:
-        return self.maneuver.stop_time if self.maneuver else self.system.times.get("stop_time", USUAL_DURATION)
+        if self.maneuver:
+            return self.maneuver.stop_time
+        return self.system.times.get("stop_time", max(last_time(self.system.inputs), 0) or USUAL_DURATION)
 
     @property
     def interval(self) -> float:
@@ -181,6 +184,8 @@ def assemble(system: System, maneuver: Maneuver | None, overrides: Settings) -> 
     asked = maneuver.settings_for(layout, setup.roles) if maneuver else Settings()
     given = setup.given
     given.take(system.settings, asked, overrides)
+    refuse_second_source(system.inputs, overrides)
+    given.update({name: Setting(curve(0.0), curve.origin, "from a table") for name, curve in system.inputs.items()})
     _refuse_connected_inputs(layout, given, [setup.roles.name("gearbox.gear")] if maneuver else [])
     _check_shafts(layout, given, in_vehicle=maneuver is not None)
     _check_sizes(layout, given)

@@ -5,18 +5,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from driveline_fmu.assembly.inputs import inputs_of_layout
 from driveline_fmu.assembly.layout import Layout
 from driveline_fmu.assembly.layout_reader import LAYOUT_KEYS, PART_KEYS, format_1_layout, read_layout
 from driveline_fmu.assembly.model_files import SYSTEM_FORMAT, check_format, locate
 from driveline_fmu.assembly.settings import Settings, from_overrides
 from driveline_fmu.assembly.supplier.declaration import KEYS, Supplier, read_supplier
+from driveline_fmu.cosim.input_curve import InputCurve
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import DEFAULT_VEHICLE
 from driveline_fmu.readers.toml_file import TomlFile, read_toml
 from driveline_fmu.units import to_si
 
 TIMES = ("step", "stop_time", "interval")
-_TOP_KEYS = ("format", "base", "description", *TIMES, *LAYOUT_KEYS)
+_TOP_KEYS = ("format", "base", "description", "input", *TIMES, *LAYOUT_KEYS)
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,13 @@ class System:
     settings: Settings = field(default_factory=Settings)
     suppliers: Mapping[str, Supplier] = field(default_factory=dict)  # by the part that each replaces
     times: Mapping[str, float] = field(default_factory=dict)  # those of TIMES that it states
+    inputs: Mapping[str, InputCurve] = field(default_factory=dict)  # those that tables feed
+
+    def fed(self, table: Path, mapping: Mapping[str, str]) -> "System":
+        """With the inputs that `table` has columns for."""
+        settings = Settings(self.settings)
+        curves = inputs_of_layout(self.layout, table, mapping, settings.warnings)
+        return replace(self, settings=settings, inputs={**self.inputs, **curves})
 
     def split(self, overrides: Mapping[str, Any]) -> tuple["System", Settings]:
         """The system with those overrides that are for its suppliers' FMUs, and the rest."""
@@ -46,7 +55,8 @@ def load_system(source: str | Path = DEFAULT_VEHICLE) -> System:
 
 
 def read_system(file: TomlFile, derived_from_it: tuple[Path, ...] = ()) -> System:
-    tables = [key for key in file.data if key not in _TOP_KEYS]
+    is_part = {key: isinstance(raw, dict) and key not in LAYOUT_KEYS for key, raw in file.data.items()}
+    tables = [key for key in file.data if key not in _TOP_KEYS or (key == "input" and is_part[key])]
     has_types = any(isinstance(file.data[key], dict) and "type" in file.data[key] for key in tables)
     version = check_format(file, SYSTEM_FORMAT, unstated=SYSTEM_FORMAT if has_types else 1)
     if version == 1 and has_types:
@@ -72,7 +82,13 @@ def read_system(file: TomlFile, derived_from_it: tuple[Path, ...] = ()) -> Syste
     found = {part: read_supplier(file, layout, part, inherited.get(part)) for part in layout.parts}
     suppliers = {part: supplier for part, supplier in found.items() if supplier}
     description = str(file.data.get("description", base.description))
-    return System(file.path.stem, description, layout, settings, suppliers, {**base.times, **_times(file)})
+    inputs = {name: curve for name, curve in base.inputs.items() if base.layout.split(name)[0] in kept}
+    system = System(file.path.stem, description, layout, settings, suppliers, {**base.times, **_times(file)}, inputs)
+    if "input" not in file.data or "input" in tables:
+        return system
+    if not isinstance(file.data["input"], str):
+        raise InputError(f'{file.where("input")}: input must be the path of a table, such as input = "torque.csv".')
+    return system.fed(file.path.parent / file.data["input"], {})
 
 
 def _base(file: TomlFile, derived_from_it: tuple[Path, ...]) -> System | None:

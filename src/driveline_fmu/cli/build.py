@@ -45,13 +45,13 @@ def build(
 
 
 def list_models() -> None:
-    """List the bundled vehicles and maneuvers."""
+    """List the bundled vehicles, maneuvers and examples."""
     from driveline_fmu.studies.build import list_models as bundled_models
 
     for kind, descriptions in bundled_models().items():
         typer.secho(kind.capitalize(), bold=True)
         for name, description in descriptions.items():
-            typer.echo(f"  {name:<14}{description}")
+            typer.echo(f"  {name:<20}{description}")
     typer.echo("`driveline copy NAME` writes one out to edit.")
 
 
@@ -59,7 +59,7 @@ def copy(
     name: Annotated[str, typer.Argument(help="A name from `driveline list`.")],
     destination: Annotated[Path | None, typer.Argument(help="File or folder.", show_default="my-NAME.toml")] = None,
 ) -> None:
-    """Write out a copy of a bundled vehicle or maneuver to edit."""
+    """Write out a copy of a bundled vehicle, maneuver or example to edit."""
     from driveline_fmu.studies.build import copy_model
 
     typer.echo(copy_model(name, destination))

@@ -11,10 +11,13 @@ from driveline_fmu.errors import InputError
 
 _ASSIGNMENT = "COMPONENT.VARIABLE=VALUE, such as chassis.mass=1300"
 
-Source = Annotated[str, typer.Argument(help="A bundled vehicle, or a .toml, .ssp or .fmu file.")]
+Source = Annotated[str, typer.Argument(help="A bundled vehicle or example, or a .toml, .ssp or .fmu file.")]
 ManeuverName = Annotated[
     str | None,
     typer.Option("--maneuver", help="A bundled maneuver, or a .toml file or a log.", show_default="acceleration"),
+]
+InputTable = Annotated[
+    Path | None, typer.Option("--input", metavar="FILE", help="A table whose columns are named after free inputs.")
 ]
 Columns = Annotated[
     list[str] | None,

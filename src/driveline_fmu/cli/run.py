@@ -12,6 +12,7 @@ from driveline_fmu.files import DEFAULT_VEHICLE
 def run(
     source: options.Source = DEFAULT_VEHICLE,
     maneuver: options.ManeuverName = None,
+    table: options.InputTable = None,
     columns: options.Columns = None,
     assignments: options.Assignments = None,
     step: options.Step = None,
@@ -21,13 +22,14 @@ def run(
     tolerance: options.Tolerance = None,
     out: options.Out = Path("results"),
 ) -> None:
-    """Drive a vehicle through a maneuver, or run any SSP package or FMU."""
+    """Drive a vehicle through a maneuver, or run a system file, an SSP package or an FMU."""
     from driveline_fmu.studies.run import run as run_source
 
     with options.progress_bar("Running") as progress:
         done = run_source(
             source,
             maneuver=maneuver,
+            input=table,
             columns=options.split_assignments(columns, "--map"),
             overrides=options.split_assignments(assignments),
             step=step,

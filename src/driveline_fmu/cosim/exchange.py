@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from driveline_fmu.cosim.input_curve import InputCurve
 from driveline_fmu.cosim.slaves import Call, RunningFmu, perform
 from driveline_fmu.cosim.structure import FmuVariable
 from driveline_fmu.cosim.variables import checked, declared, family
@@ -187,9 +188,11 @@ class Stimuli:
             real = family(variable.type) == "Real"
             self._signals.append((connection, signal, variable, real, self._bus.arrays[array], index))
 
-    def write(self, time: float) -> None:
+    def write(self, time: float, until: float | None = None) -> None:
+        """For the step from `time` to `until`, or for the start."""
         for connection, signal, variable, real, array, index in self._signals:
-            value = connection.carry(signal(time))
+            held = signal.held(time, until) if until is not None and isinstance(signal, InputCurve) else signal(time)
+            value = connection.carry(held)
             if not real or not math.isfinite(value):
                 value = checked(variable, value, f"At t = {time:.9g} s the input {connection.target}.{variable.name}")
             array[index] = value

@@ -84,8 +84,8 @@ def simulate(
     """Run `system` from its start time, and hand `on_row` the time and the recorded values, in one reused array.
 
     Rows come at the start, at every `interval` (rounded to whole steps) and at the stop time. `values` override
-    start values, and `inputs` are sampled at the start of each step. All names are COMPONENT.VARIABLE.
-    Each FMU is told the `tolerance`.
+    start values, and `inputs` are sampled at the start of each step, or averaged over it if they come from a table.
+    All names are COMPONENT.VARIABLE. Each FMU is told the `tolerance`.
     """
     grid = Grid(system.start_time, stop_time, step)
     if interval is not None and not 0 < interval < math.inf:
@@ -185,7 +185,7 @@ def _run(
         if exchange:
             exchange.write()
         if stimuli:
-            stimuli.write(now)
+            stimuli.write(now, grid.time(index + 1))
         if index == steps - 1:
             length.value = grid.last_step
         perform(steppers)

@@ -1,5 +1,6 @@
 """The files that users take to other tools."""
 
+import json
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -108,20 +109,27 @@ def _archives(
 
 
 def list_models() -> dict[str, dict[str, str]]:
-    """Under "vehicles" and "maneuvers", the description of each bundled one by its name."""
+    """Under "vehicles", "maneuvers" and "examples", the description of each bundled one by its name."""
     return {
         kind: {name: read_toml(path).data["description"] for name, path in bundled(kind).items()}
-        for kind in ("vehicles", "maneuvers")
+        for kind in ("vehicles", "maneuvers", "examples")
     }
 
 
 def copy_model(name: str, destination: str | Path | None = None) -> Path:
-    """Write out a bundled vehicle or maneuver to edit. A file that is there already is left alone."""
-    models = bundled("vehicles") | bundled("maneuvers")
+    """Write out a bundled model to edit, with any table that feeds it. A file that is there already is left alone."""
+    models = bundled("vehicles") | bundled("maneuvers") | bundled("examples")
     if name not in models:
-        raise InputError(f"'{name}' is not a bundled vehicle or maneuver. {suggest(name, models)}")
+        raise InputError(f"'{name}' is not a bundled vehicle or maneuver, nor an example. {suggest(name, models)}")
     path = Path(destination or ".")
     path = path if path.suffix and not path.is_dir() else path / f"my-{name}.toml"
-    if path.exists():
-        raise InputError(f"{path} is there already. Give another path, or remove it first.")
-    return write_file(path, models[name].read_bytes())
+    files, table = {path: models[name].read_bytes()}, read_toml(models[name]).data.get("input")
+    if isinstance(table, str):
+        copied = path.with_suffix(Path(table).suffix)
+        files[path] = files[path].replace(f'"{table}"'.encode(), json.dumps(copied.name, ensure_ascii=False).encode())
+        files[copied] = (models[name].parent / table).read_bytes()
+    for taken in filter(Path.exists, files):
+        raise InputError(f"{taken} is there already. Give another path, or remove it first.")
+    for target, content in files.items():
+        write_file(target, content)
+    return path

@@ -7,12 +7,14 @@ from typing import Any
 
 from fmpy.model_description import ModelVariable
 
+from driveline_fmu.assembly.inputs import refuse_second_source
 from driveline_fmu.assembly.package import line_taps
 from driveline_fmu.assembly.recipe import starts_in
 from driveline_fmu.assembly.setup import Setup
 from driveline_fmu.assembly.supplier.step import advice
 from driveline_fmu.compiler.variables import variables_of
 from driveline_fmu.components.shaft import ShaftStub
+from driveline_fmu.cosim.input_curve import InputCurve
 from driveline_fmu.cosim.master import Outcome, Signal, start_values
 from driveline_fmu.cosim.overrides import override_values
 from driveline_fmu.cosim.structure import Value
@@ -43,6 +45,7 @@ class Experiment:
     stop_time: float
     interval: float  # between samples
     samples_per_row: int = 1  # of the results that the user gets
+    inputs: Mapping[str, InputCurve] = field(default_factory=dict)  # those that tables feed
 
     @cached_property
     def signals(self) -> list[str]:
@@ -64,6 +67,7 @@ class Experiment:
     def case(self, overrides: Mapping[str, Any] | None = None) -> Case:
         """Check `overrides` and work out what follows from them."""
         values = override_values(self.simulator.outline, {**self.overrides, **(overrides or {})})
+        refuse_second_source(self.inputs, values)
         start_values(self.simulator.outline, values)
         return Case(None, values)
 
@@ -76,7 +80,7 @@ class Experiment:
     ) -> Outcome:
         times = {"step": self.step, "stop_time": self.stop_time, "interval": self.interval}
         columns = self.signals if record is None else record
-        return self.simulator.run(case.values, columns, on_row, inputs or {}, case.taps, **times)
+        return self.simulator.run(case.values, columns, on_row, {**self.inputs, **(inputs or {})}, case.taps, **times)
 
 
 @dataclass(kw_only=True)
@@ -86,6 +90,9 @@ class OwnExperiment(Experiment):
     setup: Setup  # as it was built
     from_archive: bool = False
     longest_step: float | None = None  # if `step` was not asked for, and was chosen for a supplier's ports
+
+    def __post_init__(self) -> None:
+        self.inputs = self.setup.system.inputs
 
     @cached_property
     def signals(self) -> list[str]:
@@ -125,7 +132,7 @@ class OwnExperiment(Experiment):
 
     def case(self, overrides: Mapping[str, Any] | None = None) -> Case:
         wanted = {**self.overrides, **(overrides or {})}
-        if not wanted:
+        if not wanted and not (self.from_archive and self.inputs):  # another table may make another start
             return Case(self.setup, {}, self._taps(self.setup))
         setup, values = self.setup.changed(wanted), dict[str, Value]()
         suppliers = setup.system.suppliers

@@ -7,10 +7,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from driveline_fmu.assembly.cut import Cut
+from driveline_fmu.assembly.inputs import Curves, inputs_of_package, last_time
 from driveline_fmu.assembly.one_piece import NOT_IN_ONE_PIECE, one_piece_fmu, package_in_one_piece
 from driveline_fmu.assembly.package import native_package, package
 from driveline_fmu.assembly.recipe import setup_of
-from driveline_fmu.assembly.setup import USUAL_DURATION, USUAL_STEP, Setup
+from driveline_fmu.assembly.setup import USUAL_DURATION, USUAL_STEP, Setup, assemble
 from driveline_fmu.cosim.master import Grid
 from driveline_fmu.cosim.ssp_reader import open_system
 from driveline_fmu.cosim.structure import FmuSystem
@@ -67,10 +68,17 @@ def _of_system(request: Request, opened: Opener) -> Experiment:
 
 def _of_archive(request: Request, outline: FmuSystem, opened: Opener) -> Experiment:
     path = Path(request.source)
-    if request.maneuver is not None or request.columns:
+    if request.maneuver is not None or (request.columns and request.input is None):
         raise InputError(f"{path.name} runs as it is, and takes no maneuver. Give a vehicle in its place.")
     setup, in_one_piece, longest = setup_of(outline), request.native, None
-    step, stop_time = _times(request, outline)
+    inputs = {}
+    if request.input is not None and setup:
+        fed = setup.system.fed(Path(request.input), request.columns)
+        inputs = {name: curve for name, curve in fed.inputs.items() if curve is not setup.system.inputs.get(name)}
+        setup = assemble(fed, setup.maneuver, setup.overrides)
+    elif request.input is not None:
+        inputs = inputs_of_package(outline, Path(request.input), request.columns, outline.warnings)
+    step, stop_time = _times(request, outline, inputs)
     if in_one_piece and path.suffix.lower() == ".fmu":
         outline.warnings.append(f"--native has no effect on a single FMU, so {path.name} runs as it is.")
         in_one_piece = False
@@ -86,17 +94,23 @@ def _of_archive(request: Request, outline: FmuSystem, opened: Opener) -> Experim
         system.start_time, system.warnings = outline.start_time, outline.warnings
         simulator, step = OnePieceSimulator(archive, system, outline, _groups(setup)), min(step, outline.step or step)
     if setup is None:
-        return Experiment(path.stem, simulator, request.overrides, step, stop_time, step)
+        return Experiment(path.stem, simulator, request.overrides, step, stop_time, step, inputs=inputs)
     times = step, stop_time, setup.interval
     return OwnExperiment(
         path.stem, simulator, request.overrides, *times, setup=setup, from_archive=True, longest_step=longest
     )
 
 
-def _times(request: Request, system: FmuSystem) -> tuple[float, float]:
+def _times(request: Request, system: FmuSystem, inputs: Curves) -> tuple[float, float]:
     given = request.times()
     step = given.get("step", system.step or USUAL_STEP)
     stop_time = given.get("stop_time", system.stop_time)
+    is_single = Path(request.source).suffix.lower() == ".fmu"  # whose own stop time is only that of an example
+    if "stop_time" not in given and last_time(inputs) > system.start_time:
+        if is_single or stop_time is None:
+            stop_time = last_time(inputs)
+        elif last_time(inputs) > stop_time:
+            system.warnings.append(f"{system.name} stops at {stop_time:g} s, before the table ends. Give --stop-time.")
     if stop_time is None or math.isinf(stop_time):
         stop_time = system.start_time + USUAL_DURATION
         system.warnings.append(f"{system.name} states no stop time, so it runs to {stop_time:g} s. Give --stop-time.")

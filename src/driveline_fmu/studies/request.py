@@ -29,8 +29,9 @@ class Request:
     stop_time: float | str | None = None
     interval: float | str | None = None
     native: bool = False
-    columns: Mapping[str, str] = field(default_factory=dict)  # the headers of a trace, by our names
+    columns: Mapping[str, str] = field(default_factory=dict)  # the headers of a trace or of `input`, by our names
     tolerance: float | str | None = None
+    input: str | Path | None = None  # a table that feeds free inputs
 
     @property
     def is_archive(self) -> bool:
@@ -50,7 +51,20 @@ class Request:
         chosen = self.maneuver or DEFAULT_MANEUVER
         if isinstance(chosen, Maneuver):
             return chosen
-        return load_maneuver(chosen, self.columns, self.times().get("stop_time", math.inf))
+        return load_maneuver(chosen, self._split_columns()[0], self.times().get("stop_time", math.inf))
+
+    def _split_columns(self) -> tuple[Mapping[str, str], Mapping[str, str]]:
+        """Those for the maneuver, and those for the table of inputs."""
+        if self.input is None:
+            return self.columns, {}
+        if not isinstance(self.maneuver, str | Path) or Path(self.maneuver).suffix.lower() in ("", ".toml"):
+            return {}, self.columns
+        of_parts = {
+            name: header
+            for name, header in self.columns.items()
+            if "." in name and not name.startswith("driver.") and name != "chassis.speed"
+        }
+        return {name: header for name, header in self.columns.items() if name not in of_parts}, of_parts
 
     def chosen_tolerance(self) -> float | None:
         if self.tolerance is None:
@@ -66,8 +80,12 @@ class Request:
     def unpaced_setup(self) -> Setup:
         """With a step that suppliers' FMUs may not bear."""
         (system, overrides), times = load_system(self.source).split(self.overrides), self.times()
+        if self.input is not None:
+            system = system.fed(Path(self.input), self._split_columns()[1])
         if not is_vehicle(system.layout.declared) and self.maneuver is None:
-            if "stop_time" not in {**system.times, **times}:
+            if self.columns and self.input is None:
+                raise InputError("--map names the columns of a table. Give that with --input.")
+            if "stop_time" not in {**system.times, **times} and not system.inputs:
                 overrides.warnings.append(f"{system.name} states no stop time, so it runs to {USUAL_DURATION:g} s.")
             return assemble(replace(system, times={**system.times, **times}), None, overrides)
         maneuver = self.chosen_maneuver()

@@ -35,6 +35,7 @@ def run(
     source: str | Path = DEFAULT_VEHICLE,
     *,
     maneuver: str | Path | None = None,
+    input: str | Path | None = None,
     columns: Mapping[str, str] | None = None,
     overrides: Mapping[str, Any] | None = None,
     step: float | str | None = None,
@@ -48,12 +49,15 @@ def run(
 ) -> Run:
     """Run a bundled vehicle, a system file, an SSP package or an FMU.
 
-    `overrides` maps COMPONENT.VARIABLE to a number in SI or a text with its unit. `columns` maps our names to the
-    headers of a trace. `tolerance` goes to the FMUs' solvers. With `out`, the package, results.csv, summary.json and
+    `overrides` maps COMPONENT.VARIABLE to a number in SI or a text with its unit. `input` is a table that feeds
+    free inputs, and `columns` maps our names to its headers, or to those of a trace.
+    `tolerance` goes to the FMUs' solvers. With `out`, the package, results.csv, summary.json and
     report.html are written there, also if the run fails or is interrupted. `progress` is told the share that is done,
     and `warn` what cannot wait for the end.
     """
-    request = Request(source, maneuver, overrides or {}, step, stop_time, interval, native, columns or {}, tolerance)
+    request = Request(
+        source, maneuver, overrides or {}, step, stop_time, interval, native, columns or {}, tolerance, input
+    )
     with guarded_outputs() as outputs, prepare(request) as experiment:
         case, folder = experiment.case(), None if out is None else Path(out)
         require_room(experiment, folder, warn)

@@ -1,7 +1,7 @@
-"""The three kinds of table that users bring: maneuvers, dyno curves and measured logs."""
+"""The kinds of table that users bring: maneuvers, dyno curves, measured logs and inputs."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,6 +26,7 @@ from driveline_fmu.readers.tables.table import Table, open_recording, table_from
 
 _SHORT_NAMES = {f"driver.{column.name}": column.name for column in DRIVER_INPUTS}
 _NO_COLUMN = "none"
+_CLOCK_TIME = 3600.0  # s; a table of inputs that begins later has the time of day
 
 
 def read_trace(path: str | Path, mapping: Mapping[str, str] | None = None) -> Table:
@@ -133,6 +134,19 @@ def read_log(path: str | Path, mapping: Mapping[str, str], units: Mapping[str, s
         if known[name].unit not in ("1", "s") and _SHORT_NAMES.get(header, header) != name
     )
     return _from_time_zero(table)
+
+
+def read_inputs(path: Path, inputs: Sequence[Column], mapping: Mapping[str, str]) -> Table:
+    """`time` as it is written, unless it is a clock's, and any of the `inputs`. `mapping` is as for `read_log`."""
+    known = _mapped({column.name: column for column in (TIME, *inputs)}, mapping, {})
+    table = table_from(_opened(path, known), list(known.values()))
+    table.warnings.extend(
+        f"{path}: column '{header}' states no unit, so it is read as {known[name].unit}."
+        for name, header in table.unitless.items()
+        if known[name].mapped and known[name].unit not in ("1", "s")
+    )
+    from_zero = _from_time_zero(table)
+    return from_zero if table.columns["time"][0] >= _CLOCK_TIME else table
 
 
 def _opened(path: str | Path, known: Mapping[str, Column]) -> Recording:

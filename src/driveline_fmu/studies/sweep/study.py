@@ -55,6 +55,7 @@ def sweep(
     *,
     vary: Mapping[str, str | Iterable[Any]],
     maneuver: str | Path | None = None,
+    input: str | Path | None = None,
     columns: Mapping[str, str] | None = None,
     overrides: Mapping[str, Any] | None = None,
     step: float | str | None = None,
@@ -81,7 +82,9 @@ def sweep(
         raise InputError("A sweep needs something to vary, such as --vary chassis.mass=1200,1300.")
     if scheduler is not None and workers is not None:
         raise InputError("--workers counts local processes, and a cluster has its own. Give it or --scheduler.")
-    request = Request(source, maneuver, overrides or {}, step, stop_time, interval, native, columns or {}, tolerance)
+    request = Request(
+        source, maneuver, overrides or {}, step, stop_time, interval, native, columns or {}, tolerance, input
+    )
     patience = seconds_of_patience(timeout)
     refuse_huge(list(vary.values()), samples)
     with guarded_outputs() as outputs, prepare(request) as experiment, ExitStack() as stack:
@@ -125,6 +128,7 @@ def _identity(experiment: Experiment, shipment: Shipment, design: Design) -> str
             (shipment.version, experiment.step, experiment.stop_time, experiment.interval, sorted(case.values.items()))
         ),
         *[repr(experiment.simulator.tolerance)] * bool(experiment.simulator.tolerance),
+        *(repr((name, curve.times, curve.values)) for name, curve in experiment.inputs.items()),
         repr(maneuver and (maneuver.analysis, maneuver.event_time, maneuver.start)),
         *(repr((axis.parameter.name, axis.sampled, axis.values)) for axis in design.axes),
     )

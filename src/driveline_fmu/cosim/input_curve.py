@@ -1,0 +1,47 @@
+"""An input's course in time, as a table gives it."""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+_SAME_TIME = 1e-9  # of a step
+
+
+@dataclass(frozen=True)
+class InputCurve:
+    """Straight between rows, and level before the first and after the last. Two rows at one time make a step."""
+
+    times: tuple[float, ...]
+    values: tuple[float, ...]
+    whole: bool = False  # a whole number, which keeps each row's value until the next
+    origin: str = field(default="", compare=False)
+
+    def __call__(self, time: float) -> float:
+        return self._before_row(bisect_right(self.times, time), time)
+
+    def held(self, start: float, end: float) -> float:
+        """The value to hold over a step: the mean, so that a torque gives its true impulse."""
+        if self.whole:
+            return self((start + end) / 2)
+        slack = _SAME_TIME * (end - start)
+        first, last = bisect_right(self.times, start + slack), bisect_left(self.times, end - slack)
+        if first >= last:
+            return self._before_row(first, (start + end) / 2)
+        edges = [start, *self.times[first:last], end]
+        pieces = [(b - a, self._before_row(first + n, (a + b) / 2)) for n, (a, b) in enumerate(pairwise(edges))]
+        mean = sum(length * value for length, value in pieces) / (end - start)
+        values = [value for _, value in pieces]
+        return min(max(mean, min(values)), max(values))  # rounding must not take it past the input's bounds
+
+    def means(self, times: NDArray[np.float64]) -> NDArray[np.float64]:
+        """From each of the `times` to the next."""
+        return np.array([self.held(start, end) for start, end in pairwise(times.tolist())])
+
+    def _before_row(self, row: int, time: float) -> float:
+        if row in (0, len(self.times)) or self.whole:
+            return self.values[max(row - 1, 0)]
+        start, span, low = self.times[row - 1], self.times[row] - self.times[row - 1], self.values[row - 1]
+        return low + (self.values[row] - low) * (time - start) / span if span else low
