@@ -26,7 +26,7 @@ NOT_IN_ONE_PIECE = f"A system with a supplier's FMU cannot be compiled into one 
 
 def one_piece_fmu(setup: Setup, platforms: Sequence[str], sources: bool, name: str = "") -> bytes:
     topology = replace(setup.topology, name=identifier(name)) if name else setup.topology
-    times = setup.step, setup.stop_time
+    times = setup.one_piece_step, setup.stop_time
     values = setup.one_piece_values()
     return build_native_fmu(topology, values, setup.table, platforms=platforms, sources=sources, times=times)
 

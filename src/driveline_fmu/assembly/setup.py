@@ -1,15 +1,19 @@
 """A system, its maneuver if it is a vehicle, and overrides, put together into checked start values for every part."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
+from driveline_fmu.assembly.cut import Cut
 from driveline_fmu.assembly.idle_overrides import idle_overrides
 from driveline_fmu.assembly.inputs import last_time, refuse_second_source
 from driveline_fmu.assembly.layout import Layout
+from driveline_fmu.assembly.locking_gears import loop_facts, refuse_locked_gears
 from driveline_fmu.assembly.maneuver import Maneuver
+from driveline_fmu.assembly.pace import Pace, ShaftMode, dividing
 from driveline_fmu.assembly.roles import Roles, is_vehicle, roles_in
 from driveline_fmu.assembly.settings import Setting, Settings, Values, refusal
 from driveline_fmu.assembly.supplier.installation import Installation
@@ -18,12 +22,20 @@ from driveline_fmu.assembly.vehicle import hidden_settings, start_choices
 from driveline_fmu.assembly.vehicle_rules import vehicle_rules
 from driveline_fmu.compiler.instance import Instance, Refusal
 from driveline_fmu.compiler.library import start_program_of
+from driveline_fmu.compiler.model import Model
+from driveline_fmu.compiler.start import StartRules
 from driveline_fmu.compiler.topology import Table, Topology
 from driveline_fmu.errors import InputError
 from driveline_fmu.export.python_kernels import starter
 
 VEHICLE, RIG = "Vehicle", "System"  # the names of the one-piece models
 USUAL_STEP, USUAL_DURATION = 1e-3, 1.0  # s, for a file that states none
+
+
+class _Started(NamedTuple):
+    worked_out: dict[str, float]  # parameters
+    first_inputs: dict[str, float]  # of those that signals drive
+    inertias: dict[str, float]  # that each shaft meets at a flange
 
 
 @dataclass(frozen=True)
@@ -42,7 +54,7 @@ class Setup:
     def topology(self) -> Topology:
         """The whole, in one piece."""
         whole = self.layout.topology(VEHICLE if self.maneuver else RIG)
-        return replace(whole, rules=vehicle_rules) if self.maneuver else whole
+        return replace(whole, rules=_rules_of_vehicle if self.maneuver else _rules_of_rig)
 
     @cached_property
     def roles(self) -> Roles:
@@ -54,7 +66,28 @@ class Setup:
 
     @property
     def step(self) -> float:
-        return self.maneuver.step if self.maneuver else self.system.times.get("step", USUAL_STEP)
+        """Between separate FMUs."""
+        if self.maneuver:
+            return self.maneuver.step
+        return self.system.times.get("step") or dividing(self.interval, self.pace.step)
+
+    @property
+    def one_piece_step(self) -> float:
+        """Of the host, which has only to feed the inputs and take the rows."""
+        if self.maneuver or "step" in self.system.times:
+            return self.step
+        return dividing(self.interval, self.pace.longest_step)
+
+    @cached_property
+    def pace(self) -> Pace:
+        lines, modes = Cut(self.layout).lines, []
+        for shaft in self.layout.shafts:
+            inertias = [self._started.inertias[flange] for flange, _ in self.layout.ends_of(shaft)]
+            mobility = sum(1 / inertia for inertia in inertias if inertia < 1e20)
+            stiffness, damping = (self.values[f"{shaft}.{quantity}"] for quantity in ("stiffness", "damping"))
+            if mobility and stiffness + damping:
+                modes.append(ShaftMode(shaft, math.sqrt(stiffness * mobility), damping * mobility, shaft in lines))
+        return Pace(modes, self.stop_time, self.system.inputs)
 
     @property
     def stop_time(self) -> float:
@@ -64,7 +97,7 @@ class Setup:
 
     @property
     def interval(self) -> float:
-        return self.maneuver.interval if self.maneuver else self.system.times.get("interval", self.step)
+        return self.maneuver.interval if self.maneuver else self.system.times.get("interval") or self.pace.interval
 
     @property
     def title(self) -> str:
@@ -80,8 +113,7 @@ class Setup:
         return Values(self.layout, self.settings)
 
     @cached_property
-    def _started(self) -> tuple[dict[str, float], dict[str, float]]:
-        """The parameters that the start works out, and the first values of the inputs that signals drive."""
+    def _started(self) -> _Started:
         instance = self._instance()
         instance.enter_initialisation()
         try:
@@ -90,14 +122,15 @@ class Setup:
             raise self._refused(error) from None
         memory, slots = instance.memory, start_program_of(self.topology).slots
         worked_out = {name: memory[slots[f"start.{name}"]] + 0.0 for name in self._derivable if name not in self.given}
-        return worked_out, {name: memory[slots[name]] + 0.0 for name in self.layout.signals}
+        inertias = {flange: memory[slots[f"{flange}.send.inertia"]] for flange in self.topology.shaft_ends}
+        return _Started(worked_out, {name: memory[slots[name]] + 0.0 for name in self.layout.signals}, inertias)
 
     @cached_property
     def settings(self) -> Settings:
         """All that is given or follows from it, a shaft's values at its ends too. The rest keeps its default."""
         settings = Settings(self.given)
         # Some masters exchange nothing during initialisation, so inputs get their first values too.
-        worked_out, first_inputs = self._started
+        worked_out, first_inputs, _ = self._started
         settings.update({name: Setting(value, note="derived") for name, value in (worked_out | first_inputs).items()})
         at_ends = self.layout.at_ends({name: setting.value for name, setting in settings.items()})
         for name, value in at_ends.items():
@@ -193,6 +226,7 @@ def assemble(system: System, maneuver: Maneuver | None, overrides: Settings) -> 
     instance, slots = setup._instance(), start_program_of(setup.topology).slots
     instance.kernels.facts(instance.memory)
     facts = {name[5:]: instance.memory[slot] for name, slot in slots.items() if name.startswith("fact.")}
+    refuse_locked_gears(facts)
     stated = list(given)
     if maneuver:
         given.take(start_choices(setup.roles, maneuver, given, facts))
@@ -201,6 +235,15 @@ def assemble(system: System, maneuver: Maneuver | None, overrides: Settings) -> 
     if system.suppliers:
         given.warnings += setup.installation.warnings + setup.installation.unheard([*asked, *overrides])
     return setup
+
+
+def _rules_of_rig(model: Model) -> StartRules:
+    return StartRules(facts=loop_facts(model))
+
+
+def _rules_of_vehicle(model: Model) -> StartRules:
+    rules = vehicle_rules(model)
+    return replace(rules, facts=rules.facts | loop_facts(model))
 
 
 def _refuse_connected_inputs(layout: Layout, given: Settings, start_conditions: list[str]) -> None:

@@ -27,7 +27,7 @@ Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="COMPONENT.VARIABLE=VALUE", help='Override a value, such as "60 deg".'),
 ]
-Step = Annotated[str | None, typer.Option(metavar="S", help="Communication step.", show_default="the maneuver's")]
+Step = Annotated[str | None, typer.Option(metavar="S", help="Communication step.", show_default="chosen to suit")]
 StopTime = Annotated[str | None, typer.Option(metavar="S", help="When to stop.", show_default="the maneuver's")]
 Tolerance = Annotated[
     str | None, typer.Option(metavar="X", help="Scales the errors that the solvers allow.", show_default="1e-4")

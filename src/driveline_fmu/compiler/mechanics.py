@@ -68,6 +68,7 @@ class Mechanics:
         for one, other in kinematics.loops:
             slip = symbol(f"{one}.speed") - (0.0 if other == GROUND else symbol(f"{other}.speed"))
             self._add_contact(f"{one}={other}", Contact(slip, rigid=True), None)
+            self._drop_rounding(f"{one}={other}", kinematics.row(symbol(f"{one}.speed")))
         for flange, load in loads.items():
             add_to(self.torques, kinematics.basis[f"{flange}.speed"], load)
 
@@ -96,6 +97,12 @@ class Mechanics:
                     f"{place_of(traced.component)}: a friction can grow only with the torque that add_gear or"
                     " add_friction gave. Put any other load into its limit."
                 )
+
+    def _drop_rounding(self, loop: str, side: Values) -> None:
+        """Ratios that agree around a loop but for their last digits must not lock it."""
+        row = self.constraints[loop].row
+        for name in (name for name in side if name in row):
+            row[name] = self._plays[loop][name] = where(fabs(row[name]) <= 1e-9 * fabs(side[name]), 0.0, row[name])
 
     def _add_contact(self, name: str, contact: Contact, traced: Trace | None) -> None:
         mode = symbol(f"{name}:mode")

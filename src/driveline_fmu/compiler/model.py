@@ -87,7 +87,7 @@ class Model:
     def in_step(self, known: Sequence[Known], changed: Mapping[str, Scalar] | None = None) -> Substitution:
         """Puts in the speeds of the system running as one train, with the variables in `changed` set otherwise."""
         # A shaft to the ground fixes no speed.
-        grounded = {join[0] for join in self.topology.joins if join[1] == GROUND and self._is_shaft(join)}
+        grounded = {join[0] for join in self.topology.joins if join[1] == GROUND and self.is_shaft(join)}
         said = [traced.said for traced in self.traces.values() if grounded.isdisjoint(traced.flanges)]
         statements = [found for each in said for found in each.in_step.values()]
         speeds = Substitution(changed or {})(speeds_in_step(self.kinematics, statements, known))
@@ -100,7 +100,7 @@ class Model:
 
     def notices(self) -> tuple[list[Notice], list[Notice]]:
         """Those that concern parameters alone, declared bounds first, and those to check all along."""
-        joined = {flange for join in self.topology.joins if not self._is_shaft(join) for flange in join}
+        joined = {flange for join in self.topology.joins if not self.is_shaft(join) for flange in join}
         fixed, others = list[Notice](), list[Notice]()
         for part, traced in self.traces.items():
             bounds, said = self._bounds(part), traced.said
@@ -119,7 +119,7 @@ class Model:
             (fixed if names <= parameters else running).append(notice)
         return fixed, running + self.resolve(self.mechanics.notices())
 
-    def _is_shaft(self, join: tuple[str, str]) -> bool:
+    def is_shaft(self, join: tuple[str, str]) -> bool:
         return any(flange != GROUND and f"{flange}.angle" not in self.variables for flange in join)
 
     def _bounds(self, part: str) -> dict[str, list[Notice]]:

@@ -8,6 +8,7 @@ from typing import Any
 from fmpy.model_description import ModelVariable
 
 from driveline_fmu.assembly.inputs import refuse_second_source
+from driveline_fmu.assembly.pace import dividing
 from driveline_fmu.assembly.package import line_taps
 from driveline_fmu.assembly.recipe import starts_in
 from driveline_fmu.assembly.setup import Setup
@@ -89,7 +90,9 @@ class OwnExperiment(Experiment):
 
     setup: Setup  # as it was built
     from_archive: bool = False
-    longest_step: float | None = None  # if `step` was not asked for, and was chosen for a supplier's ports
+    longest_step: float | None = (
+        None  # if `step` was not asked for, and was chosen for the shafts or a supplier's ports
+    )
 
     def __post_init__(self) -> None:
         self.inputs = self.setup.system.inputs
@@ -128,6 +131,8 @@ class OwnExperiment(Experiment):
         if not self.longest_step:
             return self
         setup = self.setup.timed(step=self.longest_step).changed({**self.overrides, **overrides})
+        if not setup.maneuver:
+            setup = setup.timed(step=dividing(self.interval, min(self.longest_step, setup.pace.step)))
         return replace(self, step=setup.paced(step_is_fixed=False).step)
 
     def case(self, overrides: Mapping[str, Any] | None = None) -> Case:
@@ -165,8 +170,11 @@ class OwnExperiment(Experiment):
         inputs: Mapping[str, Signal] | None = None,
     ) -> Outcome:
         try:
-            return super().simulate(case, on_row, record, inputs)
+            outcome = super().simulate(case, on_row, record, inputs)
         except SimulationError as error:
             if case.setup and case.setup.installation.joints:
                 error.args = (f"{error} {advice(case.setup.installation.joints, self.step)}",)
             raise
+        if case.setup and not case.setup.maneuver and not self.simulator.in_one_piece:
+            outcome.warnings[:0] = replace(case.setup.pace, duration=self.stop_time).doubts(self.step)
+        return outcome

@@ -9,6 +9,7 @@ from pathlib import Path
 from driveline_fmu.assembly.cut import Cut
 from driveline_fmu.assembly.inputs import Curves, inputs_of_package, last_time
 from driveline_fmu.assembly.one_piece import NOT_IN_ONE_PIECE, one_piece_fmu, package_in_one_piece
+from driveline_fmu.assembly.pace import step_for
 from driveline_fmu.assembly.package import native_package, package
 from driveline_fmu.assembly.recipe import setup_of
 from driveline_fmu.assembly.setup import USUAL_DURATION, USUAL_STEP, Setup, assemble
@@ -42,7 +43,8 @@ def prepare(request: Request) -> Iterator[Experiment]:
         experiment.simulator.tolerance = tolerance
         if experiment.simulator.in_one_piece and given.get("step") == experiment.step:  # a longer one is the host's
             experiment.simulator.fixed_values = {"max_step": given["step"]}
-        yield experiment.sampled(given.get("interval", max(experiment.interval, given.get("step", 0))))
+        usual = experiment.setup.interval if isinstance(experiment, OwnExperiment) else experiment.interval
+        yield experiment.sampled(given.get("interval", max(usual, given.get("step", 0))))
 
 
 def _groups(setup: Setup | None) -> list[str]:
@@ -61,9 +63,21 @@ def _of_system(request: Request, opened: Opener) -> Experiment:
         archive, system = opened("system.ssp", content)
         system.warnings += [f"{NOT_IN_ONE_PIECE} Our parts run as separate native FMUs."] * request.native
         simulator = PackageSimulator(archive, system, system, _groups(setup))
-    longest = request.unpaced_setup().step if request.step is None and setup.system.suppliers else None
-    times = setup.step, setup.stop_time, setup.interval
+    longest = None
+    if request.step is None and not simulator.in_one_piece:
+        unpaced = request.unpaced_setup() if setup.system.suppliers else setup
+        if not (setup.maneuver or "step" in unpaced.system.times):
+            longest = unpaced.interval
+        elif setup.system.suppliers:
+            longest = unpaced.step
+    step = setup.one_piece_step if simulator.in_one_piece else setup.step
+    times = step, setup.stop_time, _sampling(setup)
     return OwnExperiment(setup.system.name, simulator, {}, *times, setup=setup, longest_step=longest)
+
+
+def _sampling(setup: Setup) -> float:
+    """Work through an input is summed from the samples, so those keep up with it however few the rows are."""
+    return setup.interval if setup.maneuver else min(setup.interval, setup.pace.longest_step)
 
 
 def _of_archive(request: Request, outline: FmuSystem, opened: Opener) -> Experiment:
@@ -82,6 +96,14 @@ def _of_archive(request: Request, outline: FmuSystem, opened: Opener) -> Experim
     if in_one_piece and path.suffix.lower() == ".fmu":
         outline.warnings.append(f"--native has no effect on a single FMU, so {path.name} runs as it is.")
         in_one_piece = False
+    if setup and not setup.maneuver:
+        setup = setup.timed(**request.times() | {"stop_time": stop_time or setup.stop_time})
+        if request.step is None and "step" not in setup.system.times:
+            changed = setup.changed(request.overrides)
+            step = changed.one_piece_step if in_one_piece and not setup.system.suppliers else min(step, changed.step)
+            longest = None if in_one_piece else outline.step
+    elif request.step is None and inputs:
+        step = min(step, step_for(inputs.values(), stop_time))
     if setup and setup.system.suppliers:
         paced = setup.timed(step=step).changed(request.overrides).paced(step_is_fixed=request.step is not None)
         outline.warnings += paced.overrides.warnings + [f"{NOT_IN_ONE_PIECE} The package runs as it is."] * in_one_piece
@@ -92,10 +114,11 @@ def _of_archive(request: Request, outline: FmuSystem, opened: Opener) -> Experim
         content = package_in_one_piece(outline, path.stem, platforms=[this_platform()], sources=False, setup=setup)
         archive, system = opened(f"{path.stem}.fmu", content)
         system.start_time, system.warnings = outline.start_time, outline.warnings
-        simulator, step = OnePieceSimulator(archive, system, outline, _groups(setup)), min(step, outline.step or step)
+        simulator = OnePieceSimulator(archive, system, outline, _groups(setup))
+        step = step if setup and not setup.maneuver else min(step, outline.step or step)
     if setup is None:
         return Experiment(path.stem, simulator, request.overrides, step, stop_time, step, inputs=inputs)
-    times = step, stop_time, setup.interval
+    times = step, stop_time, _sampling(setup)
     return OwnExperiment(
         path.stem, simulator, request.overrides, *times, setup=setup, from_archive=True, longest_step=longest
     )
