@@ -90,15 +90,44 @@ MPa = 1e6 Pa
 GPa = 1e9 Pa
 bar = 1e5 Pa
 psi = lbf / inch ** 2
+A = [current] = ampere = amperes
+mA = 0.001 A
+kA = 1000 A
+coulomb = A * s
+Ah = A * h
+V = W / A = volt = volts
+mV = 0.001 V
+kV = 1000 V
+Ohm = V / A = ohms
+mOhm = 0.001 Ohm
+kOhm = 1000 Ohm
+henry = Ohm * s
+mH = 0.001 henry
+uH = 1e-6 henry
+farad = s / Ohm
+mF = 0.001 farad
+uF = 1e-6 farad
+Wb = V * s
+siemens = 1 / Ohm
+tesla = Wb / m ** 2
+mol = [substance]
+cd = [luminosity]
+sr = rad ** 2
+lm = cd * sr
+lx = lm / m ** 2
 """.strip().splitlines()
 
 _BASES = {"kg": "[mass]", "m": "[length]", "s": "[time]", "rad": "[angle]", "K": "[temperature]"}
+_BASES |= {"A": "[current]", "mol": "[substance]", "cd": "[luminosity]"}
 # People say pounds and kilograms for forces too, and g for an acceleration. The wanted dimension decides.
 _AS_WEIGHT = {"lb": "lbf", "kg": "kgf", "g": "gravity"}
+# As a variable's unit these are SI. In what people write, they are more often hours, degrees, seconds or tonnes.
+_ELECTRICAL = {"H": "henry", "F": "farad", "C": "coulomb", "S": "siemens", "T": "tesla"}
 _RESPELLINGS = [
     (r"^\[(.*)\]$", r"\1"),
     (r"°\s*([CF])\b", r"deg\1"),
     (r"°", " deg"),
+    (r"Ω", "Ohm"),
     (r"%", " percent"),
     (r"[µμ]", "u"),
     (r"(?i)\bin(?![a-z])", "inch"),
@@ -190,7 +219,7 @@ def conversion(from_unit: str, to_unit: str) -> tuple[float, float]:
 
 
 def _worked_out(from_unit: str, to_unit: str) -> tuple[float, float]:
-    source, target = _parse(from_unit), _parse(to_unit)
+    source, target = _parse(from_unit), _parse_declared(to_unit)
     if target is None:
         raise InputError(f"cannot convert '{from_unit}' to the unknown unit '{to_unit}'. Give a bare number.")
     if source is None:
@@ -204,10 +233,10 @@ def _worked_out(from_unit: str, to_unit: str) -> tuple[float, float]:
 
 @cache
 def base_exponents(unit: str) -> dict[str, int]:
-    """The powers of kg, m, s, rad and K in a unit such as `N.m.s/rad`, as FMI and SSP describe it."""
+    """The powers of the base units and rad in a unit such as `N.m.s/rad`, as FMI and SSP describe it."""
 
     def worked_out() -> bytes:
-        if (parsed := _parse(unit)) is None:
+        if (parsed := _parse_declared(unit)) is None:
             raise InputError(f"'{unit}' is not a known unit.")
         return struct.pack(f"{len(_BASES)}i", *(int(parsed.dimensionality[name]) for name in _BASES.values()))
 
@@ -246,6 +275,10 @@ def _spellings() -> dict[str, str]:
         exact |= dict.fromkeys([name, *others], name)
     folded = [spelling.lower() for spelling in exact]
     return {s.lower(): name for s, name in exact.items() if folded.count(s.lower()) == 1} | exact
+
+
+def _parse_declared(unit: str) -> Any:
+    return _parse(re.sub(r"(?<![^./(])[HFCST](?![A-Za-z])", lambda found: _ELECTRICAL[found[0]], unit))
 
 
 @cache

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from driveline_fmu.assembly.layout import Layout
+from driveline_fmu.assembly.part_types import can_be_a_line
 from driveline_fmu.compiler.library import Source, program_of
 from driveline_fmu.compiler.topology import GROUND, Topology
 from driveline_fmu.compiler.variables import variables_of
@@ -50,7 +51,8 @@ class Cut:
     def __init__(self, layout: Layout) -> None:
         self.layout, self.pieces = layout, dict[str, Piece]()
         together = {part: [part] for part in layout.parts}
-        ties = [[layout.split(flange)[0] for flange in join if flange != GROUND] for join in layout.joins]
+        joins = [*layout.joins, *(ends for s, ends in layout.shafts.items() if not can_be_a_line(layout.declared[s]))]
+        ties = [[layout.split(flange)[0] for flange in join if flange != GROUND] for join in joins]
         for tie in (*ties, *layout.groups.values()):
             merged = list(dict.fromkeys(member for part in tie for member in together[part]))
             together |= dict.fromkeys(merged, merged)

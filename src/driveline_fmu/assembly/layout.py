@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
+from driveline_fmu.assembly.part_types import table_of
 from driveline_fmu.compiler.inner_shafts import QUANTITIES, sign_at
 from driveline_fmu.compiler.topology import GROUND, Topology, Wire
 from driveline_fmu.compiler.trace import flanges_of
@@ -158,7 +159,7 @@ class Layout:
         """As a system file has it, with no values."""
         found: dict[str, Any] = {"rigid": [list(flanges) for flanges in self.rigid]} if self.rigid else {}
         for part, component in self.declared.items():
-            table = found.setdefault(part.partition("[")[0], {"type": component.__name__})
+            table = found.setdefault(part.partition("[")[0], table_of(component))
             if part.endswith("]"):
                 table.setdefault("between", []).append(list(self.between[part]))
             elif part in self.between:

@@ -5,8 +5,8 @@ from functools import cache
 from typing import Any
 
 from driveline_fmu.assembly.layout import Ends, Layout
+from driveline_fmu.assembly.part_types import shaped, type_named
 from driveline_fmu.compiler.topology import GROUND
-from driveline_fmu.components import COMPONENTS
 from driveline_fmu.components.shaft import Shaft
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import models_folder
@@ -41,6 +41,7 @@ def read_layout(file: TomlFile, tables: list[str], base: Layout) -> Layout:
                 f" and leave '{GROUND}' to the ground."
             )
         kind = _type(file, name) if "type" in table else declared[members[0]]
+        kind = shaped(kind, table, file.where(name, "elements"))
         if "between" in table and not issubclass(kind, Shaft):
             raise InputError(f"{file.where(name, 'between')}: {name} is no Shaft. Join its flanges under rigid.")
         if issubclass(kind, Shaft) and ("between" in table or not members):
@@ -63,10 +64,8 @@ def read_layout(file: TomlFile, tables: list[str], base: Layout) -> Layout:
 
 
 def _type(file: TomlFile, name: str) -> type[Component]:
-    raw, types = file.data[name]["type"], {**COMPONENTS, "Shaft": Shaft}
-    if not isinstance(raw, str) or raw not in types:
-        raise InputError(f"{file.where(name, 'type')}: type = {raw} is not known. {suggest(str(raw), types)}")
-    return types[raw]
+    folder = file.path.parent if file.text else None  # a package's recipe has no text
+    return type_named(file.data[name]["type"], folder, file.where(name, "type"))
 
 
 def _shafts(file: TomlFile, name: str) -> dict[str, Ends]:

@@ -12,6 +12,8 @@ import numpy as np
 from driveline_fmu.assembly.layout import Layout
 from driveline_fmu.components.chassis import Chassis
 from driveline_fmu.components.engine import MOST_POINTS, Engine
+from driveline_fmu.components.shaft import Shaft
+from driveline_fmu.components.shaft_variants import Tube
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.modelling.declaration import Variable
 from driveline_fmu.readers.tables import read_dyno
@@ -145,6 +147,9 @@ def targets(layout: Layout, name: str, origin: str = "") -> dict[str, float]:
     hint, part = suggest(name, [*layout.settable, *layout.aliases, *curves]), layout.split(name)[0]
     if layout.typed(name) == "GearMesh.ratio":
         hint = f"The ratio is {part}.b.teeth over {part}.a.teeth."
+    shaft, _, short = name.rpartition(".")
+    if {shaft, f"{shaft}[1]"} & layout.between.keys() and short in Tube().members().keys() - Shaft().members().keys():
+        hint = f"A shaft has {short} only if its table in the system file gives it a value, so add one there."
     whole = "car" if layout.of_type(Chassis) else "system"
     raise InputError(f"{origin}{': ' * bool(origin)}'{name}' is no parameter or input of the {whole}. {hint}")
 

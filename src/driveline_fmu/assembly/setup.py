@@ -268,6 +268,8 @@ def _check_shafts(layout: Layout, given: Settings, *, in_vehicle: bool) -> None:
     values, ends = Values(layout, given), {flange for ends in layout.shafts.values() for flange in ends}
     for shaft in layout.shafts:
         name, shown = f"{shaft}.stiffness", shaft.partition("[")[0]
+        if f"{shaft}.length" in layout.settable:  # its dimensions give its stiffness
+            continue
         if in_vehicle and values[name] == 0:
             remedy = "" if name in given else ' Give it, or start the file with base = "m3-e30".'
             raise refusal(given, name, f"{shown}.stiffness = 0 N.m/rad: in a car it must be above 0.{remedy}")

@@ -9,6 +9,7 @@ from driveline_fmu.assembly.inputs import inputs_of_layout
 from driveline_fmu.assembly.layout import Layout
 from driveline_fmu.assembly.layout_reader import LAYOUT_KEYS, PART_KEYS, format_1_layout, read_layout
 from driveline_fmu.assembly.model_files import SYSTEM_FORMAT, check_format, locate
+from driveline_fmu.assembly.part_types import is_like
 from driveline_fmu.assembly.settings import Settings, from_overrides
 from driveline_fmu.assembly.supplier.declaration import KEYS, Supplier, read_supplier
 from driveline_fmu.cosim.input_curve import InputCurve
@@ -71,7 +72,7 @@ def read_system(file: TomlFile, derived_from_it: tuple[Path, ...] = ()) -> Syste
         raise InputError(f'{file.path} has no parts. Give each a table with a type, or start with base = "m3-e30".')
 
     # A part that the file gives another type leaves its base's values behind.
-    kept = {p for p, kind in base.layout.declared.items() if layout.declared.get(p) is kind}
+    kept = {p for p, kind in base.layout.declared.items() if is_like(layout.declared.get(p), kind)}
     settings = Settings(base.settings)
     for name in [name for name in settings if base.layout.split(name)[0] not in kept]:
         del settings[name]

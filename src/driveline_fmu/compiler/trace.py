@@ -53,6 +53,9 @@ def flanges_of(component: type[Component]) -> list[str]:
 
 
 def trace(component: type[Component], prefix: str = "") -> Trace:
+    if replay := vars(component).get("_replay"):  # a transcript's
+        replayed: Trace = replay(prefix)
+        return replayed
     cases: Values = {}
     flanges = [prefix + name for name in flanges_of(component)]
     readings: list[Statements] = []
@@ -87,6 +90,8 @@ def trace(component: type[Component], prefix: str = "") -> Trace:
 
 def place_of(component: type[Component], error: BaseException | None = None) -> str:
     """The file and line in a part's own code at which `error` arose, or else at which its equations begin."""
+    if place := vars(component).get("_place"):  # a transcript's
+        return str(place)
     code = inspect.unwrap(component.equations).__code__
     frames = [f for f in traceback.extract_tb(error.__traceback__ if error else None) if f.filename == code.co_filename]
     return f"{code.co_filename}, line {frames[-1].lineno if frames else code.co_firstlineno}: {component.__name__}"

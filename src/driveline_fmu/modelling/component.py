@@ -1,10 +1,11 @@
 """What any component's equations can say. The compiler turns these statements into kernels."""
 
+import copyreg
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import pairwise
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from driveline_fmu.modelling.declaration import Group, Variable, internal, walk
 from driveline_fmu.modelling.statements import Notice, Statements
@@ -124,6 +125,20 @@ class Component(Group):
     def warn(self, when: Scalar, text: str, *values: Scalar) -> None:
         """Warn once."""
         self._statements.notices[text] = notice(when, False, text, values)
+
+
+class _Made(type):
+    """Of a class that no module holds. It is pickled as the call that makes it."""
+
+    _made_by: tuple[Callable[..., Any], tuple[Any, ...]]
+
+
+copyreg.pickle(_Made, lambda made: made._made_by)
+
+
+def made_class(name: str, base: type, members: dict[str, Any], maker: Callable[..., Any], *arguments: Any) -> Any:
+    """A part's class that is put together at run time, by `maker(*arguments)`."""
+    return _Made(name, (base,), members | {"_made_by": (maker, arguments)})
 
 
 def notice(when: Scalar, is_error: bool, text: str, values: tuple[Scalar, ...]) -> Notice:

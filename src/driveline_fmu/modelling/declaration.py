@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, TypedDict, Unpack
 
 from driveline_fmu.errors import suggest
+from driveline_fmu.modelling.si_units import checked
 
 Causality = Literal["parameter", "input", "output", "local", "internal"]
 Type = Literal["Real", "Integer", "Boolean", "Enumeration"]
@@ -94,7 +95,7 @@ def value_reference(name: str) -> int:
 
 
 def parameter(unit: str, default: float, description: str, **options: Unpack[Options]) -> Any:
-    return Variable("parameter", "Real", unit, float(default), description, **options)
+    return Variable("parameter", "Real", checked(unit), float(default), description, **options)
 
 
 def count(default: int, description: str, **options: Unpack[Options]) -> Any:
@@ -123,7 +124,7 @@ def output(unit: str, description: str, **options: Unpack[Options]) -> Any:
 
 def state(unit: str, description: str, **options: Unpack[Options]) -> Any:
     """A continuous state that hosts can read but not connect."""
-    return Variable("local", "Real", unit, 0, description, **options)
+    return Variable("local", "Real", checked(unit), 0, description, **options)
 
 
 def internal(description: str) -> Any:
@@ -135,7 +136,7 @@ def _typed(causality: Causality, unit: str, default: float, description: str, op
     if unit in ("Integer", "Boolean"):
         kind: Type = "Integer" if unit == "Integer" else "Boolean"
         return replace(Variable(causality, kind, "", int(default), description, **options), discrete=True)
-    return Variable(causality, "Real", unit, float(default), description, **options)
+    return Variable(causality, "Real", checked(unit), float(default), description, **options)
 
 
 class Group:
@@ -148,9 +149,10 @@ class Group:
         """While the equations are read, `_assignable` keeps a misspelt output from passing unnoticed."""
         allowed = vars(self).get("_assignable")
         if allowed is not None and name not in allowed and not name.startswith("_"):
-            raise AttributeError(
-                f"'{name}' is no output of this part, so it cannot be assigned. {suggest(name, allowed)}"
-            )
+            hint = suggest(name, allowed) if allowed else ""
+            if name in ("torque", "speed", "angle") and "receive" in vars(self):
+                hint = "A part acts on its flanges with add_torque, add_gear and the like"
+            raise AttributeError(f"'{name}' is no output of this part, so it cannot be assigned. {hint}".strip())
         vars(self)[name] = value
 
     def members(self) -> dict[str, Any]:

@@ -23,6 +23,10 @@ def sign(x: Scalar) -> Scalar:
     return where(x > 0, 1.0, where(x < 0, -1.0, 0.0))
 
 
+def tanh(x: Scalar) -> Scalar:
+    return 1 - 2 / (exp(2 * clip(x, -20, 20)) + 1)
+
+
 def any_of(conditions: Iterable[Scalar]) -> Scalar:
     found: Scalar = False
     for condition in conditions:
