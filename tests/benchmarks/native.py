@@ -1,36 +1,31 @@
-"""The speed of the native FMUs, beside OpenModelica's and the Python form's. Run it on Linux, on a quiet machine:
+"""The speed of a system in one piece, beside OpenModelica's FMU and beside the first release. On Linux, with `omc`:
 
-    python tests/benchmarks/native.py
+    python tests/benchmarks/native.py [shuffle] [car] [chain]
 
-It installs nothing. It fails if the fused shuffle benchmark or Vehicle.fmu misses its target.
+`car` takes the first release from git, and needs its CasADi: pip install casadi. It fails if a target is missed.
 """
 
+import json
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from itertools import pairwise
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import numpy as np
-from driveline_fmu.assembly.fused import vehicle_fmu
 from support import c_host, shuffle
-from support.native import ENGINE_TORQUE, HALF_SHAFT_TORQUE, HERE, bundled_car, fused_shuffle, shaft_wires
+from support.cycles import write_cycle
+from support.native import ENGINE_TORQUE, HALF_SHAFT_TORQUE, in_one_piece, shuffle_system, system_file
 from support.rig import SCRATCH
 
-from driveline_fmu.assembly.package import native_package, package
-from driveline_fmu.components import COMPONENTS
-from driveline_fmu.cosim.master import simulate
-from driveline_fmu.cosim.ssp_reader import open_system
-from driveline_fmu.export.native import Part, build_fused_fmu
-from driveline_fmu.files import models_folder, write_file
+from driveline_fmu.files import models_folder
 
-STEP = 1e-3
-LEAST_RATIO, LARGEST_ERROR, LEAST_REAL_TIME, MOST_BYTES = 3, 0.003, 100, 20e6
-ROUNDS = 30
+ROOT, FIRST_RELEASE = Path(__file__).parents[2], "85a0002"
+STEP, ROUNDS = 1e-3, 20
 NO_OPENMODELICA = (
     "The comparison needs OpenModelica's `omc` on the PATH. One way to get it:\n"
     "  micromamba create -n openmodelica -c conda-forge openmodelica && micromamba activate openmodelica"
@@ -40,9 +35,25 @@ setCommandLineOptions("--fmiFlags=s:cvode");
 buildModelFMU(ShuffleBenchmark, version="2.0", fmuType="cs", platforms={"static"});
 getErrorString();
 """
+missed = []
+
+
+def report(label, value, *, at_least=-np.inf, at_most=np.inf):
+    target = f"at least {at_least:g}" if np.isfinite(at_least) else f"at most {at_most:g}"
+    print(f"  {label:64}{value:9.3g}   ({target})", flush=True)
+    if not at_least <= value <= at_most:
+        missed.append(label)
+
+
+def least_seconds(runs):
+    """In turns, so that all meet the machine's quiet moments."""
+    rounds = [[run().seconds for run in runs] for _ in range(ROUNDS)]
+    return np.min(rounds, axis=0)
 
 
 def openmodelica_fmu():
+    if not shutil.which("omc"):
+        sys.exit(NO_OPENMODELICA)
     folder = Path(tempfile.mkdtemp(dir=SCRATCH))
     shutil.copy(models_folder() / "modelica" / "ShuffleBenchmark.mo", folder)
     (folder / "export.mos").write_text(EXPORT)
@@ -53,83 +64,80 @@ def openmodelica_fmu():
 
 
 def shuffle_benchmark():
-    version = subprocess.run(["omc", "--version"], capture_output=True, text=True, check=True).stdout.strip()
-    peer = f"OpenModelica {version}, CVODE"
-    contestants = {
-        peer: (c_host.unpack(openmodelica_fmu()), "engine_torque", "half_shaft_torque"),
-        "fused": (c_host.unpack(fused_shuffle()), ENGINE_TORQUE, HALF_SHAFT_TORQUE),
+    def runner(archive, drive, torque):
+        folder = c_host.unpack(archive)
+        return lambda: c_host.run(folder, shuffle.DURATION, [torque], {drive: shuffle.engine_torque}, repeats=5)
+
+    runs = {
+        "OpenModelica's FMU with CVODE": runner(openmodelica_fmu(), "engine_torque", "half_shaft_torque"),
+        "ours": runner(in_one_piece(shuffle_system()), ENGINE_TORQUE, HALF_SHAFT_TORQUE),
     }
-
-    def run(name, **options):
-        folder, drive, torque = contestants[name]
-        return c_host.run(folder, shuffle.DURATION, [torque], {drive: shuffle.engine_torque}, repeats=5, **options)
-
-    # In turns, so that both meet the machine's quiet moments.
-    rounds = [{name: run(name).seconds for name in contestants} for _ in range(ROUNDS)]
-    seconds, errors = {name: min(each[name] for each in rounds) for name in contestants}, {}
+    seconds = least_seconds(runs.values())
     print(f"Shuffle benchmark, from the C host at {STEP * 1e3:g} ms")
-    for name, (_, _, torque) in contestants.items():
-        result = run(name, times_steps=True)
-        errors[name] = shuffle.rms_error(STEP * np.arange(1, len(result[torque]) + 1), result[torque])
-        print(
-            f"  {name:44}{shuffle.DURATION / seconds[name]:7.0f} x real time, worst step "
-            f"{result.worst_step * 1e6:4.0f} us, RMS error of half-shaft torque {errors[name]:.3%} of its peak"
-        )
-    ratio = seconds[peer] / seconds["fused"]
-    print(f"  ratio {ratio:.2f}; the target is {LEAST_RATIO} within {LARGEST_ERROR:.1%}")
-    return ratio >= LEAST_RATIO and max(errors.values()) <= LARGEST_ERROR
+    for (name, run), taken in zip(runs.items(), seconds, strict=True):
+        (torques,) = run().threads[0].values()
+        error = shuffle.rms_error(STEP * np.arange(1, len(torques) + 1), torques)
+        report(f"{name}, {shuffle.DURATION / taken:.0f} x real time: error in %", 100 * error, at_most=0.02)
+    report("our speed over OpenModelica's", seconds[0] / seconds[1], at_least=10)
 
 
-def in_master(archive, duration):
-    """The least CPU time of three runs."""
-    moments = []
-    with open_system(write_file(SCRATCH / "car.ssp", archive)) as system:
-        for _ in range(3):
-            simulate(
-                system,
-                step=STEP,
-                stop_time=duration,
-                interval=duration,
-                on_row=lambda *_: moments.append(time.process_time()),
-            )
-    return np.diff(moments)[::2].min()
+def command(source, cache, *arguments):
+    """Its seconds by the clock and of CPU time, its summary, and the folder of its results."""
+    out = Path(tempfile.mkdtemp(dir=SCRATCH))
+    environment = os.environ | {"PYTHONPATH": str(source), "DRIVELINE_CACHE": str(cache)}
+    words = [sys.executable, "-m", "driveline_fmu", "run", *map(str, arguments), "--out", str(out)]
+    began, before = time.perf_counter(), sum(os.times()[2:4])
+    subprocess.run(words, env=environment, check=True, capture_output=True)
+    times = time.perf_counter() - began, sum(os.times()[2:4]) - before
+    return *times, json.loads((out / "summary.json").read_text()), out
 
 
 def car_benchmark():
-    car = bundled_car()
-    duration, folder = car.maneuver.stop_time, c_host.unpack(vehicle_fmu(car, HERE, False))
-    print(f"{car.vehicle.name}, {car.maneuver.name} for {duration:g} s, at {STEP * 1e3:g} ms")
-    for name, archive in (("pythonfmu", package(car)), ("native", native_package(car, HERE, False))):
-        print(f"  {name + ' FMUs in the master':44}{duration / in_master(archive, duration):7.1f} x real time")
-    result = c_host.run(folder, duration, ["chassis.speed"], repeats=20)
-    worst = c_host.run(folder, duration, ["chassis.speed"], repeats=5, times_steps=True).worst_step
-    print(
-        f"  {'Vehicle.fmu from the C host':44}{duration / result.seconds:7.0f} x real time, worst step "
-        f"{worst * 1e6:4.0f} us, {result.peak_bytes / 1e6:.1f} MB in all"
-    )
-    return duration / result.seconds >= LEAST_REAL_TIME and result.peak_bytes < MOST_BYTES
+    first = Path(tempfile.mkdtemp(dir=SCRATCH))
+    files = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, capture_output=True, check=True).stdout
+    subprocess.run(["tar", "-x"], cwd=first, input=files, check=True)
+    both = [(first / "src", first / "cache"), (ROOT / "src", Path(tempfile.mkdtemp(dir=SCRATCH)))]
+
+    print("The M3, beside the first release")
+    for label, most in (("with an empty cache", 30), ("again", 2)):
+        clock, cpu, *_ = command(*both[1], "--native", "--stop-time", 0.01)
+        report(f"seconds for `run --native` to start {label} ({cpu:.1f} of CPU)", clock, at_most=most)
+    for maneuver, duration, target in (("acceleration", 16, 1.5), ("tip-in", 2, 3)):
+        outs = [command(*each, "--native", "--maneuver", maneuver, "--stop-time", duration)[3] for each in both]
+        folders = [c_host.unpack((out / "Vehicle.fmu").read_bytes()) for out in outs]
+        runs = [lambda f=f, d=duration: c_host.run(f, d, ["chassis.speed"], repeats=3) for f in folders]
+        old, new = least_seconds(runs)
+        report(f"Vehicle.fmu on {maneuver}, {duration / new:.0f} x real time: gain", old / new, at_least=target)
+    report("MB of the C host with Vehicle.fmu", runs[1]().peak_bytes / 1e6, at_most=20)
+    cycle = write_cycle(SCRATCH / "cycle.csv", 1800)
+    for each in both:
+        command(*each, "--native", "--maneuver", cycle, "--stop-time", 1)
+        command(*each, "--stop-time", 0.01)
+    old, new = (min(command(*each, "--native", "--maneuver", cycle)[1] for _ in range(2)) for each in both)
+    report(f"`run --native` on a drive cycle of 1,800 s, in {new:.1f} s of CPU: gain", old / new, at_least=3)
+    old, new = np.min([[command(*each)[1] for each in both] for _ in range(3)], axis=0)
+    report(f"`run` of the pythonfmu car, in {new:.1f} s of CPU: cost over the first", new / old, at_most=1.15)
 
 
-def scaling_benchmark():
-    print(f"A chain of rotors on shafts in one FMU, which steps once per {STEP * 1e3:g} ms")
-    for count in (2, 4, 8, 16, 32, 64):
-        names = [f"rotor{number}" for number in range(count)]
-        values = {name: {"inertia": 0.1, "preload_torque": 0.1, "initial_speed": 100.0} for name in names}
-        wires = []
-        for first, second in pairwise(names):
-            wires += shaft_wires(f"{first}.b", f"{second}.a")
-            values[first] |= {"b.shaft.stiffness": 1e4, "b.shaft.damping": 1.0}
-            values[second] |= {"a.shaft.stiffness": 1e4, "a.shaft.damping": 1.0}
-        parts = [Part(name, COMPONENTS["RevoluteJoint"], values[name]) for name in names]
-        folder = c_host.unpack(build_fused_fmu("Chain", parts, wires, step=STEP, stop_time=1, platforms=HERE))
-        run = c_host.run(folder, 1.0, ["rotor0.a.speed"], {"rotor0.a.torque": lambda _: 50.0}, repeats=100)
-        per_step = run.seconds * STEP
-        print(f"  {count:3} components{per_step * 1e6:7.2f} us a step,{per_step * 1e9 / count:5.0f} ns each")
+def chain_benchmark():
+    print("A chain of rotors on shafts")
+    builds, runs = [], []
+    for count in (20, 200):
+        tables = {f"rotor{n}": {"type": "RevoluteJoint", "inertia": 0.1, "preload_torque": 0.1} for n in range(count)}
+        tables["rotor0"] |= {"initial_speed": 100.0}
+        for n in range(1, count):
+            ends = [f"rotor{n - 1}.b", f"rotor{n}.a"]
+            tables[f"shaft{n}"] = {"type": "Shaft", "between": ends, "stiffness": 1e4, "damping": 1.0}
+        _, cpu, _, out = command(ROOT / "src", tempfile.mkdtemp(dir=SCRATCH), system_file(tables), "--native", "--stop-time", STEP)
+        folder, shaken = c_host.unpack(next(out.glob("*.fmu")).read_bytes()), {"rotor0.a.torque": lambda t: 50 * np.sin(20 * t)}
+        builds.append(cpu)
+        runs.append(lambda f=folder, i=shaken: c_host.run(f, 1.0, ["rotor0.a.speed"], i))
+    steps = least_seconds(runs) * STEP
+    report(f"200 over 20 to build, in {builds[1]:.0f} and {builds[0]:.0f} s of CPU", builds[1] / builds[0], at_most=15)
+    report(f"200 over 20 per step, in {steps[1] * 1e6:.0f} and {steps[0] * 1e6:.1f} us", steps[1] / steps[0], at_most=15)
 
 
 if __name__ == "__main__":
-    has_peer = bool(shutil.which("omc"))
-    on_target = [has_peer and shuffle_benchmark(), car_benchmark()]
-    scaling_benchmark()
-    if not all(on_target):
-        sys.exit("A target was missed." if has_peer else NO_OPENMODELICA)
+    for chosen in sys.argv[1:] or ("shuffle", "car", "chain"):
+        {"shuffle": shuffle_benchmark, "car": car_benchmark, "chain": chain_benchmark}[chosen]()
+    sys.exit(f"Missed: {'; '.join(missed)}" if missed else None)

@@ -12,11 +12,11 @@ class CircularDefinition(Exception):
     """Its argument lists the names around the circle."""
 
 
-def ordered(roots: Iterable[Scalar], most: float = float("inf")) -> list[Expression]:
-    """Every expression that `roots` are made of, operands first. The search ends once it has found over `most`."""
+def ordered(roots: Iterable[Scalar]) -> list[Expression]:
+    """Every expression that `roots` are made of, operands first."""
     found: dict[int, Expression] = {}
     pending = list(roots)
-    while pending and len(found) <= most:
+    while pending:
         node = pending.pop()
         if type(node) is Expression and node.index not in found:
             found[node.index] = node

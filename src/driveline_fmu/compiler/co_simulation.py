@@ -3,20 +3,24 @@
 from dataclasses import replace
 from functools import cached_property
 
-from driveline_fmu.compiler.calculus import Substitution, names_in, ordered
+from driveline_fmu.compiler.calculus import Substitution
 from driveline_fmu.compiler.coupling import Clock, ShaftEnd, uneven_steps
+from driveline_fmu.compiler.graph import Kernel
 from driveline_fmu.compiler.kernels import Kernels
 from driveline_fmu.compiler.model import Model
 from driveline_fmu.compiler.program import TOLERANCES, USUAL_TOLERANCE, Program
 from driveline_fmu.compiler.stepper import Stepper
 from driveline_fmu.compiler.topology import Topology
+from driveline_fmu.modelling.flange import is_sent
 from driveline_fmu.modelling.imposed_motion import SAMPLED
+from driveline_fmu.modelling.mechanical import SPEED_SHARE
 from driveline_fmu.modelling.statements import Notice, Values
-from driveline_fmu.physics.expression import symbol
-from driveline_fmu.physics.ops import Scalar, any_of, both, clip, either, fabs, negate, where
+from driveline_fmu.physics.expression import is_number, symbol
+from driveline_fmu.physics.ops import Scalar, any_of, both, clip, either, fabs, minimum, negate, where
 
 SYSTEM_COARSENESS = 100.0  # a whole system's factor on its parts' tolerances
-GLANCE = 40  # operations, within which an output is worked out without the others
+SYSTEM_SPEED_SHARE = 1e-6  # before that factor: the relative tolerance of its speeds
+GLANCE = 60  # operations and operands, within which an output is worked out without the others
 _DIVERGED = "the solution is no longer finite. Check the sizes of the inputs and parameters."
 
 
@@ -25,13 +29,14 @@ class CoSimulation:
         self.clock, self.ends = Clock(), [ShaftEnd(flange) for flange in topology.line_ends]
         loads, delays = {e.flange: e.torque() for e in self.ends}, {e.flange: e.added_inertia() for e in self.ends}
         self.model = model = Model(topology, loads, delays)
-        model.definitions |= model.cases | {SAMPLED: True}
+        # With no shaft to another FMU, steps may outgrow the host's for as long as the inputs stay as they are.
+        self.runs_ahead = not topology.line_ends and not topology.is_one_part
+        self.is_coarse = self.runs_ahead and len(topology.parts) > 1
+        model.definitions |= model.cases | {SAMPLED: True, SPEED_SHARE: SYSTEM_SPEED_SHARE * self.is_coarse}
         model.definitions |= {name: value for end in self.ends for name, value in end.outputs().items()}
         # Outputs must not follow an input that is set between steps. Word from a shaft's far end has its own copy.
         received = tuple(f"{end.flange}.receive." for end in self.ends)
         self.kernels = Kernels(model, [name for name in model.named("input") if not name.startswith(received)])
-        # With no shaft to another FMU, steps may outgrow the host's for as long as the inputs stay as they are.
-        self.runs_ahead = not topology.line_ends and not topology.is_one_part
         self.reinits: Values = model.resolve(model.said("reinits"))
 
     @cached_property
@@ -40,12 +45,12 @@ class CoSimulation:
         rates = dict(model.rates)
         for end in self.ends:  # within a step, so that its mean speed keeps all its digits
             rates[f"{end.flange}.travel"] = rates.pop(f"{end.flange}.angle")
-        coarseness = SYSTEM_COARSENESS if self.runs_ahead and len(parts) > 1 else max(p.coarseness for p in parts)
+        coarseness = SYSTEM_COARSENESS if self.is_coarse else max(p.coarseness for p in parts)
         asked, stick_slip = symbol("solver.tolerance"), model.stick_slip
         quiet_for = symbol("time") - symbol("solver.disturbed_at")
         return Stepper(
-            rates=model.resolve(rates),
-            tolerances=model.resolve(model.tolerances),
+            rates={n: x for n, x in model.resolve(rates).items() if n in model.tolerances or not is_number(x, 0)},
+            tolerances=model.resolve(self._tolerances()),
             never_falling=set(model.said("never_falling")),
             indicators=model.resolve(model.indicators + stick_slip.indicators),
             abrupt=either(model.resolve(stick_slip.abrupt), kernels.switch_due),
@@ -59,6 +64,17 @@ class CoSimulation:
             next_row=kernels.next_row,
             ahead=where(model.resolve(model.sampling), 0.0, quiet_for) if self.runs_ahead else 0.0,
         )
+
+    def _tolerances(self) -> dict[str, tuple[Scalar, Scalar]]:
+        """In a whole system, a slip or a closing speed need not be known better than the speeds on either side."""
+        tolerances, kinematics = dict(self.model.tolerances), self.model.kinematics
+        for name in kinematics.coordinates if self.is_coarse else ():
+            absolute, relative = tolerances[name]
+            moved = [symbol(other) for other in kinematics.moved_by(name) if other != name]
+            if moved and all(len(kinematics.row(speed)) > 1 for speed in moved):
+                absolute += SYSTEM_SPEED_SHARE * fabs(moved[0])
+            tolerances[name] = absolute, minimum(relative, SYSTEM_SPEED_SHARE)
+        return tolerances
 
     def _starting(self) -> dict[str, Values]:
         solver = {"time": 0.0, "clock.reached": self.clock.start, "solver.proposed": 1e30, "solver.disturbed_at": -1e30}
@@ -76,12 +92,13 @@ class CoSimulation:
         continuous = list(model.rates) if all(part.model_exchange for part in model.topology.parts.values()) else []
         traced = self._starting() | {"begin": self._begin(), "attempt": self.stepper.attempt()}
         traced |= {"advance": self._advance(), "finish": self._finish(), "observe": self._observe(continuous)}
-        glances = self._glances(traced["observe"]) if self.runs_ahead else {}
-        traced |= glances | ({"coast": self._coast()} if self.runs_ahead else {})
+        traced |= {"coast": self._coast()} if self.runs_ahead else {}
 
         modal = [*self._discrete_inputs(), *(f"{end.flange}.far.inertia" for end in ends)]
         notices = [notice for end in ends for notice in end.parameter_notices()]
         program = kernels.program(traced, notices, modal, (), continuous)
+        glances = self._glances(program) if self.runs_ahead else {}
+        program.kernels.update(glances)
         shown = {
             name.removeprefix("shown."): index for name, index in program.slots.items() if name.startswith("shown.")
         }
@@ -129,9 +146,9 @@ class CoSimulation:
 
     def _coast(self) -> Values:
         """In place of `begin`, while nothing from outside has changed."""
-        clock, kernels = self.clock, self.kernels
+        clock = self.clock
         reasons = [negate(clock.started), symbol("solver.unsettled"), clock.notices()[0].when]
-        disturbed = any_of([*reasons, self.model.resolve(self.model.sampling), kernels.any_change(kernels.held)])
+        disturbed = any_of([*reasons, self.model.resolve(self.model.sampling), symbol("solver.disturbed")])
         remaining = where(disturbed, symbol("solver.remaining"), clock.now + clock.step - clock.start - symbol("time"))
         return {"solver.disturbed": disturbed, "solver.remaining": remaining}
 
@@ -175,14 +192,15 @@ class CoSimulation:
         found: Values = Substitution(self.stepper.within(self._share()))(values)
         return found
 
-    def _glances(self, observed: Values) -> dict[str, Values]:
+    def _glances(self, program: Program) -> dict[str, Kernel]:
         """For each part, a kernel for those of its outputs that are little more than states."""
-        glances: dict[str, Values] = {}
+        glances: dict[str, Kernel] = {}
         numbers = {part: number for number, part in enumerate(self.model.topology.parts)}
-        for slot, value in observed.items():
+        for slot, node in program.kernels["observe"].items():
             name = slot.removeprefix("shown.")
             part = next((name[:end] for end, c in enumerate(name) if c == "." and name[:end] in numbers), "")
-            wanted = bool(part) and self.model.variables[name].causality == "output" and ".send." not in name
-            if wanted and len(ordered([value], most=GLANCE)) <= GLANCE and names_in(value):
-                glances.setdefault(f"glance{numbers[part]}", {})[slot] = value
+            wanted = bool(part) and program.variables[name].causality == "output" and not is_sent(name)
+            # A host that reads a few outputs at every step seldom wants energies.
+            if wanted and program.variables[name].unit != "J" and len(program.graph.reached([node], GLANCE)) <= GLANCE:
+                glances.setdefault(f"glance{numbers[part]}", {})[slot] = node
         return glances

@@ -50,10 +50,10 @@ class Graph:
                 moved[index] = self._node(operation, *map(placed, operands))
         return {slot: placed(index) for slot, index in kernel.items()}
 
-    def reached(self, roots: Collection[int]) -> list[int]:
-        """The nodes that `roots` need, operands first."""
+    def reached(self, roots: Collection[int], most: float = float("inf")) -> list[int]:
+        """The nodes that `roots` need, operands first. The search ends once it has found over `most`."""
         seen, pending = set(roots), list(roots)
-        while pending:
+        while pending and len(seen) <= most:
             node = self.nodes[pending.pop()]
             if node[0] not in LEAVES:
                 for operand in node[1:]:

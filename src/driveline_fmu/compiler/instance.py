@@ -88,6 +88,8 @@ class Instance:
             if begun:
                 self._observe()  # the last step's outputs belong to the old value
             self.prepared = False
+        if begun and self.coast and value != self.memory[port.slot]:
+            self.memory[DISTURBED] = 1.0
         self.memory[port.slot] = float(value)
         if not begun:
             self.observed = False

@@ -15,7 +15,7 @@ from driveline_fmu.compiler.topology import GROUND, Topology, prefix_of
 from driveline_fmu.compiler.trace import Chosen, trace
 from driveline_fmu.compiler.variables import variables_of
 from driveline_fmu.errors import InputError
-from driveline_fmu.modelling.mechanical import SPEED_TOLERANCE
+from driveline_fmu.modelling.mechanical import SPEED_SHARE, SPEED_TOLERANCE
 from driveline_fmu.modelling.statements import Notice, Values
 from driveline_fmu.physics.expression import as_set, symbol
 from driveline_fmu.physics.ops import Scalar, any_of, where
@@ -50,6 +50,7 @@ class Model:
                 self.variables[name] = replace(self.variables[name], causality="local")
 
         self.definitions = self.said("outputs") | kinematics.definitions() | mechanics.definitions
+        self.definitions[SPEED_SHARE] = 0.0
         self.definitions |= self.stick_slip.definitions() | self.shafts.definitions() | self._wired()
         felt = self.said("felt") | {f"{flange}:felt": symbol(f"{flange}.speed") for flange in self.flanges}
         self.definitions |= {name: mechanics.inertia_along(speed) for name, speed in felt.items()}

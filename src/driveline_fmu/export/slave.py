@@ -34,6 +34,8 @@ class Slave(Fmi2Slave):  # type: ignore[misc]
         self.ports = {port.reference: port for port in ports}
         reals = [port for port in ports if port.type == "Real"]
         self.real_inputs = {p.reference: (p.slot, p.low, p.high) for p in reals if p.causality == "input"}
+        if self.instance.coast:  # it must be told of every change
+            self.real_inputs = {}
         self.real_slots = {port.reference: port.slot for port in reals}
         self.always_current = {port.reference for port in reals if not port.observed}
 

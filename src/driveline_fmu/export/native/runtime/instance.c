@@ -141,6 +141,7 @@ bool model_set(Fmu *fmu, const Port *port, double value) {
         if (has_begun(fmu)) observe(fmu); /* the last step's outputs belong to the old value */
         fmu->progress.prepared = false;
     }
+    if (has_begun(fmu) && fmu->model->equations->coast && value != m[port->slot]) m[DISTURBED] = true;
     m[port->slot] = value;
     if (!has_begun(fmu)) fmu->progress.observed = false;
     return true;
