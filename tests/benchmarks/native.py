@@ -128,13 +128,20 @@ def chain_benchmark():
         for n in range(1, count):
             ends = [f"rotor{n - 1}.b", f"rotor{n}.a"]
             tables[f"shaft{n}"] = {"type": "Shaft", "between": ends, "stiffness": 1e4, "damping": 1.0}
-        _, cpu, _, out = command(ROOT / "src", tempfile.mkdtemp(dir=SCRATCH), system_file(tables), "--native", "--stop-time", STEP)
-        folder, shaken = c_host.unpack(next(out.glob("*.fmu")).read_bytes()), {"rotor0.a.torque": lambda t: 50 * np.sin(20 * t)}
+        _, cpu, _, out = command(
+            ROOT / "src", tempfile.mkdtemp(dir=SCRATCH), system_file(tables), "--native", "--stop-time", STEP
+        )
+        folder, shaken = (
+            c_host.unpack(next(out.glob("*.fmu")).read_bytes()),
+            {"rotor0.a.torque": lambda t: 50 * np.sin(20 * t)},
+        )
         builds.append(cpu)
         runs.append(lambda f=folder, i=shaken: c_host.run(f, 1.0, ["rotor0.a.speed"], i))
     steps = least_seconds(runs) * STEP
     report(f"200 over 20 to build, in {builds[1]:.0f} and {builds[0]:.0f} s of CPU", builds[1] / builds[0], at_most=15)
-    report(f"200 over 20 per step, in {steps[1] * 1e6:.0f} and {steps[0] * 1e6:.1f} us", steps[1] / steps[0], at_most=15)
+    report(
+        f"200 over 20 per step, in {steps[1] * 1e6:.0f} and {steps[0] * 1e6:.1f} us", steps[1] / steps[0], at_most=15
+    )
 
 
 if __name__ == "__main__":

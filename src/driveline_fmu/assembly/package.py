@@ -1,7 +1,9 @@
 """A system as an SSP package that runs alone in any master."""
 
 import json
+import os
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import cast
 
@@ -102,11 +104,15 @@ def package(setup: Setup, builder: FmuBuilder = build_fmu) -> bytes:
         table = setup.table if program_of(piece.source).first_row else None
         return builder(piece.source, piece.baked(setup.values.given), table)
 
-    return zipped(structure_files(plan) | {f"resources/{member.file}": content(member.name) for member in plan.members})
+    with ThreadPoolExecutor(os.cpu_count()) as pool:  # each build waits for a process of its own
+        archives = pool.map(content, [member.name for member in plan.members])
+        files = {f"resources/{member.file}": archive for member, archive in zip(plan.members, archives, strict=True)}
+    return zipped(structure_files(plan) | files)
 
 
 def native_package(setup: Setup, platforms: Sequence[str], sources: bool) -> bytes:
-    return package(setup, partial(build_native_fmu, platforms=platforms, sources=sources))
+    """A flange with a shaft is no port for Model Exchange, so these FMUs do not offer that."""
+    return package(setup, partial(build_native_fmu, platforms=platforms, sources=sources, model_exchange=False))
 
 
 def line_taps(setup: Setup) -> dict[str, Connection]:

@@ -39,7 +39,7 @@ def speeds_in_step(kinematics: Kinematics, in_step: Sequence[tuple[Scalar, Scala
 
     factors, speeds = _factorised(kinematics, rows, weights), dict.fromkeys(kinematics.coordinates, 0.0)
     targets = values = [0.0] * len(in_step) + [each.value for each in known]
-    for _ in range(_ROUNDS):
+    for _ in range(_ROUNDS if len(known) > 1 else 1):  # one known speed contradicts nothing
         pulls: Values = {}
         for row, weight, target in zip(rows, weights, targets, strict=True):
             add_to(pulls, row, weight * (target - dot(row, speeds)))

@@ -61,7 +61,7 @@ C = Language(
     test=("if (!{}) {{", "if ({}) {{"),
     statement="{} = {};",
     closing="}",
-    longest=500,  # a compiler takes more than twice as long over a function of twice the length
+    longest=160,  # longer functions take a compiler more time for each line, and run no faster
 )
 
 

@@ -1,5 +1,6 @@
 """A value that is not known yet. Arithmetic on it builds the formula that a kernel will later work out."""
 
+import gc
 import itertools
 import math
 import operator
@@ -172,8 +173,11 @@ def tracing() -> Iterator[None]:
     """Around all the work on one model, so that its kernels do not depend on what was traced before or beside it."""
     global _made
     with _tracer:
-        outer, _made = _made, {}
+        outer, _made, collecting = _made, {}, gc.isenabled()
+        gc.disable()  # expressions form no cycles, and to look for some takes a third of the time
         try:
             yield
         finally:
             _made = outer
+            if collecting:
+                gc.enable()

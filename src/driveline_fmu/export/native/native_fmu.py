@@ -27,6 +27,7 @@ def build_native_fmu(
     platforms: Sequence[str] = ALL_PLATFORMS,
     sources: bool = True,
     times: tuple[float, float] | None = None,
+    model_exchange: bool = True,
 ) -> bytes:
     """The archive, with `values` as its start values and `table` as its time table.
 
@@ -37,7 +38,10 @@ def build_native_fmu(
 
     def build() -> bytes:
         program = program_of(component)
-        rows, exchange = table or program.default_table, program.continuous_states and exchange_program_of(component)
+        rows, exchange = (
+            table or program.default_table,
+            model_exchange and program.continuous_states and exchange_program_of(component),
+        )
         files = runtime_files()
         files["equations.c"] = cached(f"C {key}", lambda: equations_source("co_simulation", program).encode()).decode()
         files["ports.c"] = variables_source("co_simulation", program)
@@ -62,7 +66,7 @@ def build_native_fmu(
         members["resources/start.json"] = start  # for joining it with others; the binary reads no file
         return zipped(members | shared_contents(component, starts, rows, native=True))
 
-    return cached(f"native {key} {sorted(platforms)} {sources} {times} {start}", build)
+    return cached(f"native {key} {sorted(platforms)} {sources} {times} {model_exchange} {start}", build)
 
 
 def _default_table(source: Source) -> Table:

@@ -39,6 +39,8 @@ ALL_PLATFORMS = ("linux64", "win64", "darwin64")
 _FLAGS = (
     "-std=c99 -O2 -g0 -fPIC -fvisibility=hidden -fno-stack-protector -fno-sanitize=undefined -fomit-frame-pointer"
     " -ffp-contract=off -fno-math-errno -fno-builtin-sin -fno-builtin-cos -D__USE_MINGW_ANSI_STDIO=0"
+    # The kernels have no repeated terms left, so these passes would double the time to compile and find nothing.
+    " -fno-slp-vectorize -mllvm -enable-gvn-memdep=false -mllvm -enable-pre=false"
 )
 _C_FUNCTIONS = "calloc free memcpy memset memcmp strlen strcmp"
 _MATH_FUNCTIONS = "sin cos tan atan atan2 sqrt fabs exp log pow"
