@@ -90,39 +90,19 @@ MPa = 1e6 Pa
 GPa = 1e9 Pa
 bar = 1e5 Pa
 psi = lbf / inch ** 2
-A = [current] = ampere = amperes
-mA = 0.001 A
-kA = 1000 A
-coulomb = A * s
-Ah = A * h
-V = W / A = volt = volts
-mV = 0.001 V
-kV = 1000 V
-Ohm = V / A = ohms
-mOhm = 0.001 Ohm
-kOhm = 1000 Ohm
-henry = Ohm * s
-mH = 0.001 henry
-uH = 1e-6 henry
-farad = s / Ohm
-mF = 0.001 farad
-uF = 1e-6 farad
-Wb = V * s
-siemens = 1 / Ohm
-tesla = Wb / m ** 2
-mol = [substance]
-cd = [luminosity]
-sr = rad ** 2
-lm = cd * sr
-lx = lm / m ** 2
 """.strip().splitlines()
+# These count only where a variable is declared in one. Elsewhere V is a speed, H an hour and cd a drag coefficient.
+_RARE = {
+    **{"A": "[current]", "mol": "[substance]", "cd": "[luminosity]", "sr": "rad ** 2", "lm": "cd_ * sr_"},
+    **{"lx": "lm_ / m ** 2", "C": "A_ * s", "Ah": "A_ * h", "V": "W / A_", "Ohm": "V_ / A_", "S": "1 / Ohm_"},
+    **{"H": "Ohm_ * s", "F": "s / Ohm_", "Wb": "V_ * s", "T": "Wb_ / m ** 2"},
+    **{p + name: f"{10.0**n} {name}_" for p, n in (("u", -6), ("m", -3), ("k", 3)) for name in (*"AVHF", "Ohm")},
+}
 
 _BASES = {"kg": "[mass]", "m": "[length]", "s": "[time]", "rad": "[angle]", "K": "[temperature]"}
 _BASES |= {"A": "[current]", "mol": "[substance]", "cd": "[luminosity]"}
 # People say pounds and kilograms for forces too, and g for an acceleration. The wanted dimension decides.
 _AS_WEIGHT = {"lb": "lbf", "kg": "kgf", "g": "gravity"}
-# As a variable's unit these are SI. In what people write, they are more often hours, degrees, seconds or tonnes.
-_ELECTRICAL = {"H": "henry", "F": "farad", "C": "coulomb", "S": "siemens", "T": "tesla"}
 _RESPELLINGS = [
     (r"^\[(.*)\]$", r"\1"),
     (r"°\s*([CF])\b", r"deg\1"),
@@ -219,12 +199,12 @@ def conversion(from_unit: str, to_unit: str) -> tuple[float, float]:
 
 
 def _worked_out(from_unit: str, to_unit: str) -> tuple[float, float]:
-    source, target = _parse(from_unit), _parse_declared(to_unit)
+    source, target = (_parse(unit, rare=_is_rare(to_unit)) for unit in (from_unit, to_unit))
     if target is None:
         raise InputError(f"cannot convert '{from_unit}' to the unknown unit '{to_unit}'. Give a bare number.")
     if source is None:
         raise InputError(f"'{from_unit}' is not a known unit. {_allowed(to_unit)}")
-    for candidate in (source, _parse(from_unit, as_weight=True)):
+    for candidate in (source, _parse(from_unit, as_weight=True, rare=_is_rare(to_unit))):
         if candidate.dimensionality == target.dimensionality:
             offset, at_one = (float(_registry().convert(x, candidate, target)) for x in (0.0, 1.0))
             return at_one - offset, offset
@@ -236,7 +216,7 @@ def base_exponents(unit: str) -> dict[str, int]:
     """The powers of the base units and rad in a unit such as `N.m.s/rad`, as FMI and SSP describe it."""
 
     def worked_out() -> bytes:
-        if (parsed := _parse_declared(unit)) is None:
+        if (parsed := _parse(unit, rare=_is_rare(unit))) is None:
             raise InputError(f"'{unit}' is not a known unit.")
         return struct.pack(f"{len(_BASES)}i", *(int(parsed.dimensionality[name]) for name in _BASES.values()))
 
@@ -277,12 +257,12 @@ def _spellings() -> dict[str, str]:
     return {s.lower(): name for s, name in exact.items() if folded.count(s.lower()) == 1} | exact
 
 
-def _parse_declared(unit: str) -> Any:
-    return _parse(re.sub(r"(?<![^./(])[HFCST](?![A-Za-z])", lambda found: _ELECTRICAL[found[0]], unit))
+def _is_rare(declared: str) -> bool:
+    return any(name in _RARE for name in re.split(r"[./()\d-]", declared))
 
 
 @cache
-def _parse(unit: str, as_weight: bool = False) -> Any:
+def _parse(unit: str, as_weight: bool = False, rare: bool = False) -> Any:
     """A pint unit, or None. Only known names and small powers reach pint, which would evaluate any expression."""
     text = _plain(unit)
     for pattern, replacement in _RESPELLINGS:
@@ -299,6 +279,7 @@ def _parse(unit: str, as_weight: bool = False) -> Any:
         factors = []
         for spelling, power in _FACTOR.findall(piece):
             name = _spellings().get(spelling) or _spellings().get(spelling.lower())
+            name = f"{spelling}_" if rare and spelling in _RARE else name
             if name is None:
                 return None
             factors.append((_AS_WEIGHT.get(name, name) if as_weight else name) + (f"**{power}" if power else ""))
@@ -314,5 +295,5 @@ def _registry() -> Any:
     import pint
 
     registry: Any = pint.UnitRegistry(None)
-    registry.load_definitions(_DEFINITIONS)
+    registry.load_definitions([*_DEFINITIONS, *(f"{name}_ = {meaning}" for name, meaning in _RARE.items())])
     return registry

@@ -87,3 +87,13 @@ def test_base_exponents(unit, exponents):
 
 def test_conversion_with_an_offset():
     assert conversion("degC", "degF") == pytest.approx((1.8, 32))
+
+
+@pytest.mark.parametrize(
+    ("text", "unit", "value"),
+    [("500 mV", "V", 0.5), ("2 mH", "H", 2e-3), ("1 Ah", "C", 3600), ("5 mΩ", "Ohm", 5e-3), ("2 kW/A", "V", 2e3)],
+)
+def test_electrical_units_count_for_a_variable_that_has_one(text, unit, value):
+    assert to_si(text, unit, "x") == pytest.approx(value)
+    assert base_exponents("V/(K.s)") == {"kg": 1, "m": 2, "s": -4, "A": -1, "K": -1}
+    assert to_si("2 H", "s", "x") == 7200
