@@ -8,10 +8,11 @@ import numpy as np
 from driveline_fmu.assembly.setup import Setup
 from driveline_fmu.assembly.supplier.installation import adapter_name
 from driveline_fmu.components import Chassis
+from driveline_fmu.components.rack_and_pinion import RackAndPinion
 from driveline_fmu.components.shaft import ShaftStub
 from driveline_fmu.modelling.mechanical import Mechanical
 from driveline_fmu.studies.report import EnergyRow
-from driveline_fmu.studies.results import Results
+from driveline_fmu.studies.results import Floats, Results
 
 _TERMS = ("supplied", "stored", "dissipated")
 
@@ -29,6 +30,22 @@ def _accounts(setup: Setup, part: str) -> list[str]:
     return adapters if found else [part]
 
 
+def _loads(setup: Setup) -> dict[str, str]:
+    """The inputs in use that do work, each with the travel along which it does."""
+    layout = setup.layout
+    travels = {f"{flange}.torque": f"{flange}.angle" for flange in layout.all_flanges()}
+    travels |= {f"{rack}.b.force": f"{rack}.b.position" for rack in layout.of_type(RackAndPinion)}
+    return {load: travel for load, travel in travels.items() if load in setup.given or load in layout.signals}
+
+
+def _between_samples(load: str, results: Results, setup: Setup) -> Floats | float:
+    """An input's mean from each sample to the next."""
+    if source := setup.layout.signals.get(load):
+        return (results[source][1:] + results[source][:-1]) / 2
+    curve = setup.system.inputs.get(load)
+    return curve.means(results["time"]) if curve else setup.given[load].value
+
+
 def energy_balance(results: Results, setup: Setup) -> EnergyBalance:
     """Every term is an output of the FMUs, so what is left over is the error of the solver and the coupling."""
     layout = setup.layout
@@ -37,19 +54,22 @@ def energy_balance(results: Results, setup: Setup) -> EnergyBalance:
     ends: dict[str, list[str]] = {}
     for shaft in layout.shafts:
         ends.setdefault(shaft.partition("[")[0], []).extend(flange for flange, _ in layout.ends_of(shaft))
-    loaded = {f: setup.given[f"{f}.torque"].value for f in layout.all_flanges() if f"{f}.torque" in setup.given}
+    loads = _loads(setup)
     needed = [f"{account}.energy.{term}" for of_part in accounts.values() for account in of_part for term in _TERMS]
     needed += [f"{flange}.shaft.{term}" for flanges in ends.values() for flange in flanges for term in _TERMS[1:]]
-    if not all(name in results for name in (*needed, *(f"{flange}.angle" for flange in loaded))):
+    if not all(
+        name in results
+        for name in (*needed, *loads.values(), *(layout.signals[n] for n in loads if n in layout.signals))
+    ):
         return EnergyBalance([], None)
     rows, scale = [], 0.0
     for part, of_part in accounts.items():
         supplied, stored, dissipated = (
             np.sum([results[f"{account}.energy.{term}"] for account in of_part], axis=0) for term in _TERMS
         )
-        for flange, torque in loaded.items():
-            if layout.split(flange)[0] == part:
-                supplied = supplied + torque * results[f"{flange}.angle"]
+        for load in (load for load in loads if layout.split(load)[0] == part):
+            work = _between_samples(load, results, setup) * np.diff(results[loads[load]])
+            supplied = supplied + np.r_[0.0, np.cumsum(work)]
         rows.append(EnergyRow(part, supplied[-1] - supplied[0], stored[-1] - stored[0], dissipated[-1]))
         scale += stored[0] + np.diff(supplied).clip(min=0).sum()
     for name, flanges in ends.items():

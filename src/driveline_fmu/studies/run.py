@@ -17,7 +17,7 @@ from driveline_fmu.export.native import this_platform
 from driveline_fmu.export.ssp_xml import parameter_set
 from driveline_fmu.files import DEFAULT_VEHICLE, write_file
 from driveline_fmu.modelling.declaration import Type, Variable
-from driveline_fmu.studies import run_report
+from driveline_fmu.studies import run_report, system_report
 from driveline_fmu.studies.evaluation import SUMMARY_FORMAT, Run, evaluate, figures
 from driveline_fmu.studies.experiment import Case, Experiment
 from driveline_fmu.studies.outputs import Outputs, guarded_outputs, require_room
@@ -168,5 +168,6 @@ def _write(
         warnings=done.warnings,
         parameters=run_report.parameters(experiment, case),
         failure=failure,
+        tables=system_report.events(setup.layout, done.results) if setup and not setup.maneuver else (),
     )
     write_report(folder / REPORT, report)

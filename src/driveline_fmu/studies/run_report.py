@@ -10,11 +10,12 @@ from driveline_fmu.assembly.setup import Setup
 from driveline_fmu.cosim.variables import declared
 from driveline_fmu.export.fmi_units import display_unit, shown_as
 from driveline_fmu.modelling.flange import is_sent
+from driveline_fmu.studies import system_report
 from driveline_fmu.studies.experiment import Case, Experiment
 from driveline_fmu.studies.report import Curve, Diagram, Link, ParameterRow, Plot
 from driveline_fmu.studies.results import Results
 
-MOST_PLOTS = 40  # of a system that is not our car
+MOST_PLOTS = 40  # of someone else's package
 _DEG, _RPM = 180 / pi, 30 / pi
 
 
@@ -46,6 +47,8 @@ _PLOTS: dict[str, tuple[str, float, dict[str, str]]] = {
 
 def plots(experiment: Experiment, setup: Setup | None, results: Results) -> list[Plot]:
     time = results["time"]
+    if setup and not setup.maneuver:
+        return system_report.plots(setup, results)
     if setup is None or setup.maneuver is None:
         units = {
             name: experiment.variable(name) and declared(experiment.variable(name), "unit")
@@ -74,13 +77,10 @@ def _says_nothing(curve: Curve) -> bool:
 
 
 def diagram(experiment: Experiment, case: Case) -> Diagram:
-    if case.setup and experiment.simulator.in_one_piece:
-        layout = case.setup.layout
-        nodes, ends = list(layout.parts), [(*layout.split(s), layout.split(t)[0]) for s, t in layout.wires()]
-        ends = [end for end in ends if end[0] in nodes]
-    else:
-        nodes = [component.name for component in experiment.simulator.outline.components]
-        ends = [(c.source, c.source_variable, c.target) for c in experiment.simulator.outline.connections]
+    if case.setup and not case.setup.installation.adapters:
+        return system_report.diagram(case.setup.layout)
+    nodes = [component.name for component in experiment.simulator.outline.components]
+    ends = [(c.source, c.source_variable, c.target) for c in experiment.simulator.outline.connections]
     signals, shafts = defaultdict(list), []
     for source, variable, target in ends:
         if not is_sent(variable):
