@@ -224,6 +224,15 @@ def base_exponents(unit: str) -> dict[str, int]:
     return {base: power for base, power in zip(_BASES, powers, strict=True) if power}
 
 
+def is_si(unit: str) -> bool:
+    """Whether `base_exponents` says all about `unit`: it is known, and needs no factor or offset."""
+    if not unit or not is_unit(unit):
+        return False
+    powers = " ".join(f"{base}^{power}" for base, power in base_exponents(unit).items())
+    factor, offset = conversion(unit, powers or "1")
+    return math.isclose(factor, 1, rel_tol=1e-12) and not offset
+
+
 def is_unit(text: str, like: str | None = None) -> bool:
     """Whether `text` is a unit, and one that converts to `like` if that is given."""
     try:

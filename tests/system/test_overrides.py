@@ -11,9 +11,9 @@ from support.native import HERE
 from driveline_fmu import InputError, Results, build, copy_model, run
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.export import build_fmu
-from driveline_fmu.export.fmi_units import is_modelica_si
 from driveline_fmu.files import unzipped, zipped
 from driveline_fmu.modelling.flange import LINE
+from driveline_fmu.units import is_si
 
 
 @pytest.fixture(scope="module")
@@ -178,5 +178,5 @@ def test_options_that_would_be_ignored_are_not(tmp_path):
 
 
 def test_only_units_that_can_be_read_rightly_are_written_to_an_ssv():
-    assert all(map(is_modelica_si, ["1", "1/rad", "kg.m2", "N.m.s/rad", "rad/s2"]))
-    assert not any(map(is_modelica_si, ["m/s^2", "kg.m^2", "s-1", "Nm", "mm", "m/s/s", "N.m/(rad/s)"]))
+    assert all(map(is_si, ["m/s^2", "Nm", "1", "1/rad", "kg.m2", "N.m.s/rad", "rad/s2"]))
+    assert not any(map(is_si, ["mm", "rpm", "degC", "%", "furlong", ""]))

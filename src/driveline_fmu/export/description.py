@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element, SubElement
 
 from driveline_fmu.compiler.program import Program
-from driveline_fmu.export.fmi_units import DISPLAY_FACTORS, base_exponents, display_unit, nominal
+from driveline_fmu.export.fmi_units import DISPLAY_FACTORS, display_unit, nominal
 from driveline_fmu.export.ssp_xml import xml_file
 from driveline_fmu.files import digest
 from driveline_fmu.modelling.declaration import Variable
+from driveline_fmu.units import base_exponents
 from driveline_fmu.version import __version__
 
 _NAME = r"[A-Za-z_]\w*(\[\d+])?(\.[A-Za-z_]\w*(\[\d+])?)*"

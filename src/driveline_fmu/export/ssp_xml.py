@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from driveline_fmu.export.fmi_units import base_exponents
 from driveline_fmu.modelling.declaration import Variable
+from driveline_fmu.units import base_exponents
 
 STANDARD = "http://ssp-standard.org/SSP1/"
 COMMON = {"xmlns:ssc": STANDARD + "SystemStructureCommon"}

@@ -7,9 +7,9 @@ from driveline_fmu.assembly.supplier.declaration import MapEntry, Supplier
 from driveline_fmu.cosim.conversions import BASES, Unit, conversion, variable_unit
 from driveline_fmu.cosim.variables import can_start, declared, family, is_numeric
 from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.export.fmi_units import base_exponents
 from driveline_fmu.modelling.declaration import Variable, parameter
 from driveline_fmu.modelling.flange import LINE
+from driveline_fmu.units import base_exponents
 from driveline_fmu.units import conversion as conversion_by_name
 
 PortKind = Literal["shaft", "torque", "speed"]  # our shaft interface, or what an ordinary port takes

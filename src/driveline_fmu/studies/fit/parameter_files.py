@@ -12,18 +12,18 @@ import tomli_w
 from driveline_fmu.assembly.model_files import SYSTEM_FORMAT, bundled
 from driveline_fmu.assembly.settings import Settings
 from driveline_fmu.assembly.setup import Setup
-from driveline_fmu.export.fmi_units import is_modelica_si
 from driveline_fmu.export.ssp_xml import parameter_set
 from driveline_fmu.modelling.declaration import Variable
 from driveline_fmu.studies.parameters import Parameter, supplier_of
 from driveline_fmu.studies.request import Request
+from driveline_fmu.units import is_si
 
 
 def fitted_set(name: str, values: Mapping[Parameter, float]) -> bytes:
     """An .ssv for the whole system. A value with no unit is in its variable's own."""
     entries: dict[str, tuple[Variable, float]] = {}
     for parameter, value in values.items():
-        unit = parameter.unit if is_modelica_si(parameter.unit) else ""
+        unit = parameter.unit if is_si(parameter.unit) else ""
         entries |= parameter.overrides((Variable("parameter", "Real", unit, value, ""), value))
     return parameter_set(name, entries)
 
