@@ -33,7 +33,7 @@ def drive():
             experiment.simulator.tolerance = tolerance
             case, recorder = experiment.case(overrides), MemoryRecorder(experiment.signals)
             outcome = experiment.simulate(case, recorder.add)
-            summary = summarise(recorder.results(), case.setup, outcome.wall_time)
+            summary = summarise(recorder.results(), case.setup, outcome)
             return summary.flat() | {"warnings": outcome.warnings + summary.warnings}, recorder.results()
 
         yield drive

@@ -18,6 +18,7 @@ from driveline_fmu.assembly.roles import Roles, is_vehicle, roles_in
 from driveline_fmu.assembly.settings import Setting, Settings, Values, refusal
 from driveline_fmu.assembly.supplier.installation import Installation
 from driveline_fmu.assembly.system import System
+from driveline_fmu.assembly.unusual import likely_unit, unusual_values
 from driveline_fmu.assembly.vehicle import hidden_settings, start_choices
 from driveline_fmu.assembly.vehicle_rules import vehicle_rules
 from driveline_fmu.compiler.instance import Instance, Refusal
@@ -177,7 +178,14 @@ class Setup:
     def _refused(self, error: Refusal) -> InputError:
         part, _, text = str(error).partition(": ")
         text = f"{part}.{text}" if self.layout.split(f"{part}.")[0] else str(error)
-        return refusal(self.given, re.split("[ :]", text)[0], text)
+        name = re.split("[ :]", text)[0]
+        hint = likely_unit(self.layout.settable[name], self.given[name].value) if name in self.given else ""
+        return refusal(self.given, name, " ".join([text, hint] if hint else [text, *self.oddities]))
+
+    @cached_property
+    def oddities(self) -> list[str]:
+        """A warning for each given value that has probably lost its unit."""
+        return list(unusual_values(self.layout, self.given, in_vehicle=self.maneuver is not None))
 
     @cached_property
     def installation(self) -> Installation:
@@ -228,6 +236,7 @@ def assemble(system: System, maneuver: Maneuver | None, overrides: Settings) -> 
     facts = {name[5:]: instance.memory[slot] for name, slot in slots.items() if name.startswith("fact.")}
     refuse_locked_gears(facts)
     stated = list(given)
+    given.warnings += setup.oddities
     if maneuver:
         given.take(start_choices(setup.roles, maneuver, given, facts))
     setup = replace(setup, facts=facts)

@@ -2,7 +2,9 @@
 
 import functools
 import sys
+import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -36,6 +38,11 @@ def _explaining(command: Callable[..., None]) -> Callable[..., None]:
             command(**arguments)
         except (DrivelineError, OSError) as error:
             typer.secho(f"error: {error}", fg="red", err=True)
+            raise typer.Exit(1) from None
+        except ArithmeticError as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            fault = f"{error}, in {Path(frame.filename).name}, line {frame.lineno} of version {__version__}"
+            typer.secho(f"error: {fault}. That is a fault of the program, not of your files.", fg="red", err=True)
             raise typer.Exit(1) from None
         except KeyboardInterrupt:
             typer.echo("Interrupted. Any results so far are kept.", err=True)

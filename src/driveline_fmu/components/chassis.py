@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from functools import reduce
 from math import pi
 from typing import Any
 
@@ -6,7 +7,7 @@ from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import group, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
 from driveline_fmu.modelling.mechanical import Mechanical
-from driveline_fmu.physics.ops import Scalar, atan2, cos, fabs, hypot, maximum, sin, smooth_step, where
+from driveline_fmu.physics.ops import Scalar, atan2, cos, fabs, hypot, maximum, minimum, sin, smooth_step, where
 from driveline_fmu.physics.tyre import GRAVITY, MagicFormula, combined_forces, load_factor, shared_load
 
 LEFT, RIGHT = 1, -1
@@ -16,12 +17,16 @@ MOST_STEADY_SLIP = 0.15  # past a tyre's peak, where there is no steady running 
 
 def _axle(brake_torque: float) -> Any:
     return group(
-        track=parameter("m", 1.4, "Distance between the wheels", above=0),
-        wheel_radius=parameter("m", 0.3, "Rolling radius", above=0),
-        wheel_inertia=parameter("kg.m2", 1, "Inertia of one wheel with its hub and brake", above=0),
-        brake_torque=parameter("N.m", brake_torque, "Brake torque on one wheel with the pedal down", at_least=0),
-        cornering_stiffness=parameter("1/rad", 21.92, "Side force per slip angle and per unit of load", above=0),
-        grip=parameter("1", 1, "Factor on the peak friction of this axle's tyres", at_least=0),
+        track=parameter("m", 1.4, "Distance between the wheels", above=0, usual=(0.8, 2.5)),
+        wheel_radius=parameter("m", 0.3, "Rolling radius", above=0, usual=(0.1, 0.7)),
+        wheel_inertia=parameter("kg.m2", 1, "Inertia of one wheel with its hub and brake", above=0, usual=(0, 30)),
+        brake_torque=parameter(
+            "N.m", brake_torque, "Brake torque on one wheel with the pedal down", at_least=0, usual=(20, 30000.0)
+        ),
+        cornering_stiffness=parameter(
+            "1/rad", 21.92, "Side force per slip angle and per unit of load", above=0, usual=(3, 80)
+        ),
+        grip=parameter("1", 1, "Factor on the peak friction of this axle's tyres", at_least=0, usual=(0, 3)),
         initial_slip=parameter("1", 0, "Longitudinal slip of the tyres at the start", above=-1, below=1),
     )
 
@@ -41,7 +46,7 @@ def _wheel() -> Any:
 def _formula(shape: float, peak: float, curvature: float, **more: Any) -> Any:
     return group(
         shape=parameter("1", shape, "Magic Formula shape factor C", above=0, at_most=2),
-        peak=parameter("1", peak, "Magic Formula peak friction coefficient D", above=0),
+        peak=parameter("1", peak, "Magic Formula peak friction coefficient D", above=0, usual=(0, 3)),
         curvature=parameter("1", curvature, "Magic Formula curvature factor E", at_most=1),
         **more,
     )
@@ -69,28 +74,33 @@ class Chassis(Mechanical):
 
     left = flange()
     right = flange()
-    mass = parameter("kg", 1300, "Mass with driver and fuel", above=0)
-    yaw_inertia = parameter("kg.m2", 1800, "Inertia about the vertical axis", above=0)
-    wheelbase = parameter("m", 2.6, "Distance between the axles", above=0)
+    mass = parameter("kg", 1300, "Mass with driver and fuel", above=0, usual=(100, 20000.0))
+    yaw_inertia = parameter("kg.m2", 1800, "Inertia about the vertical axis", above=0, usual=(20, 200000.0))
+    wheelbase = parameter("m", 2.6, "Distance between the axles", above=0, usual=(1, 7))
     rear_weight = parameter("1", 0.5, "Share of the weight on the rear axle at rest", above=0, below=1)
-    centre_height = parameter("m", 0.5, "Height of the centre of mass", at_least=0)
+    centre_height = parameter("m", 0.5, "Height of the centre of mass", at_least=0, usual=(0, 2))
     front_roll_share = parameter("1", 0.55, "Share of the lateral load transfer at the front", at_least=0, at_most=1)
     transfer_time = parameter("s", 0.08, "Lag of the load transfer, which stands for the suspension", above=0)
-    drag_coefficient = parameter("1", 0, "Aerodynamic drag coefficient", at_least=0)
-    frontal_area = parameter("m2", 2, "Area that the drag coefficient refers to", at_least=0)
-    air_density = parameter("kg/m3", 1.2, "Density of the air", at_least=0)
-    rolling_resistance = parameter("1", 0, "Rolling resistance per unit of load", at_least=0)
+    drag_coefficient = parameter("1", 0, "Aerodynamic drag coefficient", at_least=0, usual=(0, 2))
+    frontal_area = parameter("m2", 2, "Area that the drag coefficient refers to", at_least=0, usual=(0.3, 10))
+    air_density = parameter("kg/m3", 1.2, "Density of the air", at_least=0, usual=(0.3, 2))
+    rolling_resistance = parameter("1", 0, "Rolling resistance per unit of load", at_least=0, usual=(0, 0.3))
     front = _axle(1400)
     rear = _axle(600)
     tyre = group(
         longitudinal=_formula(
-            1.6411, 1.1739, 0.46403, stiffness=parameter("1", 22.303, "Force per slip and per unit of load", above=0)
+            1.6411,
+            1.1739,
+            0.46403,
+            stiffness=parameter("1", 22.303, "Force per slip and per unit of load", above=0, usual=(3, 100)),
         ),
         lateral=_formula(1.3507, 1.0489, -0.0074722),
         load_sensitivity=parameter("1", 0.1, "Share of its grip lost at twice the static load", at_least=0, below=1),
-        relaxation_length=parameter("m", 0.2, "Distance rolled while a tyre's force builds up", above=0),
-        damping_time=parameter("s", 0.003, "Damping of the carcass over its stiffness", at_least=0),
-        standstill_damping_time=parameter("s", 0.012, "The same at rest, where rolling damps nothing", at_least=0),
+        relaxation_length=parameter("m", 0.2, "Distance rolled while a tyre's force builds up", above=0, usual=(0, 2)),
+        damping_time=parameter("s", 0.003, "Damping of the carcass over its stiffness", at_least=0, usual=(0, 0.1)),
+        standstill_damping_time=parameter(
+            "s", 0.012, "The same at rest, where rolling damps nothing", at_least=0, usual=(0, 0.1)
+        ),
     )
     initial_speed = parameter("m/s", 0, "Forward speed at the start", display="km/h")
     initial_traction = parameter("N", 0, "Sum of the tyre forces that has shifted the load at the start")
@@ -98,10 +108,10 @@ class Chassis(Mechanical):
     brake = signal("1", "Brake pedal; 1 is down", at_least=0, at_most=1)
     steering = signal("rad", "Angle of the front wheels, positive to the left", above=-pi / 2, below=pi / 2)
     road = group(
-        grade=signal("1", "Rise over run, along the heading at the start"),
+        grade=signal("1", "Rise over run, along the heading at the start", usual=(0, 0.8)),
         added_grade=signal("1", "Adds to grade; in a car, a trace's grade comes in here"),
-        left_friction=signal("1", "Friction under the left wheels; 1 is dry asphalt", 1, at_least=0),
-        right_friction=signal("1", "Friction under the right wheels; 1 is dry asphalt", 1, at_least=0),
+        left_friction=signal("1", "Friction under the left wheels; 1 is dry asphalt", 1, at_least=0, usual=(0, 2)),
+        right_friction=signal("1", "Friction under the right wheels; 1 is dry asphalt", 1, at_least=0, usual=(0, 2)),
     )
 
     speed = output("m/s", "Forward speed", display="km/h")
@@ -145,6 +155,8 @@ class Chassis(Mechanical):
             self.initial(left.initial_slip, left.slip - mean_slip)
             self.initial(right.initial_slip, right.slip - mean_slip)
 
+        self._warn_of_lifting(front_load, rear_load)
+
         pushes = [
             self._corner("front_left", front, LEFT),
             self._corner("front_right", front, RIGHT),
@@ -155,6 +167,16 @@ class Chassis(Mechanical):
         self.traction_yaw_moment = (wheel.rear_right.traction - wheel.rear_left.traction) * rear.track / 2
         self.body_slip_angle = atan2(self.lateral_speed, maximum(fabs(self.speed), 0.1))
         self.store((self.mass * self.lateral_speed**2 + self.yaw_inertia * self.yaw_rate**2) / 2 + self.climb_energy)
+
+    def _warn_of_lifting(self, front_load: Scalar, rear_load: Scalar) -> None:
+        """The body stays level whatever the loads, which is right only while the car stands on its wheels."""
+        righting = (front_load * self.front.track + rear_load * self.rear.track) / 2
+        overturning = fabs(self.rolling_force) * self.centre_height
+        wrong = "The model keeps it level, so the results from here on are wrong."
+        self.warn(overturning > righting, f"the car would roll over. {wrong}")
+        self.warn(minimum(front_load, rear_load) <= 0, f"an axle lifts, so the car would tip up. {wrong}")
+        lightest = reduce(minimum, (wheel.load for wheel in self.wheel.members().values()))
+        self.warn(lightest <= 0, "a wheel lifts off the road. With no suspension, the model is rough from here on.")
 
     def _corner(self, name: str, axle: Any, side: int) -> _Push:
         wheel = getattr(self.wheel, name)

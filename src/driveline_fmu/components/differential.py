@@ -23,8 +23,8 @@ def _ramp(degrees: float, description: str) -> Any:
     return parameter("rad", radians(degrees), description, above=0, at_most=pi / 2, only=SALISBURY, tunable=True)
 
 
-def _set_up(unit: str, default: float, description: str, **bound: float) -> Any:
-    return parameter(unit, default, description, only=SALISBURY, tunable=True, **bound)  # type: ignore[arg-type]
+def _set_up(unit: str, default: float, description: str, **bound: Any) -> Any:
+    return parameter(unit, default, description, only=SALISBURY, tunable=True, **bound)
 
 
 class Differential(Mechanical):
@@ -62,7 +62,7 @@ class Differential(Mechanical):
     )
     ramp_selection = choice("throttle", "torque", description="What tells power from coast", tunable=True)
     plate_friction = _set_up(
-        "1", locking.PLATE_FRICTION, "Physical law: friction coefficient of the plates", at_least=0
+        "1", locking.PLATE_FRICTION, "Physical law: friction coefficient of the plates", at_least=0, usual=(0, 1)
     )
     friction_radius = _set_up("m", locking.FRICTION_RADIUS, "Physical law: mean radius of the plates", above=0)
     ramp_radius = _set_up(

@@ -58,15 +58,19 @@ class Driver(Component):
     )
     gears = count(1, "Number of forward gears", at_least=1, at_most=MOST_GEARS)
     gearing = [parameter("rad/m", 40, "Engine speed over road speed in this gear", above=0)] * MOST_GEARS
-    wheel_radius = parameter("m", 0.3, "Rolling radius of the driven wheels", above=0)
-    idle_speed = parameter("rad/s", 90, "The engine's idle speed", above=0)
-    launch_speed = parameter("rad/s", 350, "Engine speed at which the clutch bites under full throttle", above=0)
+    wheel_radius = parameter("m", 0.3, "Rolling radius of the driven wheels", above=0, usual=(0.1, 0.7))
+    idle_speed = parameter("rad/s", 90, "The engine's idle speed", above=0, usual=(30, 400))
+    launch_speed = parameter(
+        "rad/s", 350, "Engine speed at which the clutch bites under full throttle", above=0, usual=(30, 1200)
+    )
     shift_speed = parameter("rad/s", 650, "Engine speed for changing up under full throttle", above=0)
     cruise_shift_speed = parameter("rad/s", 270, "Engine speed for changing up under a light throttle", above=0)
     clutch_down_time = parameter("s", 0.08, "Time to press the clutch pedal", above=0)
     clutch_up_time = parameter("s", 0.25, "Time to release the clutch pedal", above=0)
-    slip_limit = parameter("1", 0, "Wheel slip beyond which the driver lifts; 0 never to lift", at_least=0)
-    mass = parameter("kg", 1300, "The car's mass", above=0)
+    slip_limit = parameter(
+        "1", 0, "Wheel slip beyond which the driver lifts; 0 never to lift", at_least=0, usual=(0, 1)
+    )
+    mass = parameter("kg", 1300, "The car's mass", above=0, usual=(100, 20000.0))
     engine = group(
         idle_torque=parameter("N.m", 140, "Full-load torque at idle speed", above=0),
         peak_torque=parameter("N.m", 240, "Highest full-load torque", above=0),
@@ -74,7 +78,7 @@ class Driver(Component):
         braking_torque=parameter("N.m", 15, "Friction torque, extrapolated to rest", at_least=0),
         braking_slope=parameter("N.m.s/rad", 0.05, "Rise of that torque with speed", at_least=0),
     )
-    full_braking = parameter("m/s2", 9, "Slowing with the brake pedal down", above=0)
+    full_braking = parameter("m/s2", 9, "Slowing with the brake pedal down", above=0, usual=(2, 50))
     initial_gear = count(1, "Gear at the start", at_least=-1, at_most=MOST_GEARS)
     initial_speed = parameter("m/s", 0, "The car's speed at the start", display="km/h")
     initial_throttle = parameter("1", 0, "Throttle that holds the speed at the start", at_least=0, at_most=1)

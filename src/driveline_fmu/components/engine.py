@@ -2,19 +2,22 @@ from math import pi
 from typing import Any
 
 from driveline_fmu.modelling.component import Example
-from driveline_fmu.modelling.declaration import count, group, output, parameter, signal, state
+from driveline_fmu.modelling.declaration import ANY_SIZE, count, group, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
 from driveline_fmu.modelling.mechanical import LOOSELY, Mechanical
 from driveline_fmu.physics.engine import STALL, EngineMap
-from driveline_fmu.physics.ops import Scalar, both, either, pick, sin, where
+from driveline_fmu.physics.ops import Scalar, both, either, maximum, pick, sin, where
 
 MOST_POINTS = 32
 FASTEST_ENGINE = 2500.0  # rad/s, a little above any piston engine in a car
+FASTEST_IDLE = 400.0  # rad/s, about a racing engine's
 
 
 def _point(number: int) -> Any:
     return group(
-        speed=parameter("rad/s", 100 * number, "Engine speed at this point of the full-load curve", at_least=0),
+        speed=parameter(
+            "rad/s", 100 * number, "Engine speed at this point of the full-load curve", at_least=0, usual=ANY_SIZE
+        ),
         torque=parameter("N.m", 200, "Full-load torque at that speed", at_least=0),
     )
 
@@ -30,10 +33,10 @@ class Engine(Mechanical):
     points = count(2, "Number of points of the curve in use", at_least=1, at_most=MOST_POINTS)
     curve = [_point(number) for number in range(1, MOST_POINTS + 1)]
     braking_torque = parameter("N.m", 0, "Friction and pumping torque, extrapolated to rest", at_least=0)
-    braking_slope = parameter("N.m.s/rad", 0, "Rise of that torque with speed", at_least=0)
-    idle_speed = parameter("rad/s", 90, "Speed that the governor holds", above=0)
-    limit_speed = parameter("rad/s", 700, "Speed at which the fuel is cut entirely", above=0)
-    response_time = parameter("s", 0.03, "Lag of the load behind the throttle", above=0)
+    braking_slope = parameter("N.m.s/rad", 0, "Rise of that torque with speed", at_least=0, usual=(0, 2))
+    idle_speed = parameter("rad/s", 90, "Speed that the governor holds", above=0, usual=(30, FASTEST_IDLE))
+    limit_speed = parameter("rad/s", 700, "Speed at which the fuel is cut entirely", above=0, usual=ANY_SIZE)
+    response_time = parameter("s", 0.03, "Lag of the load behind the throttle", above=0, usual=(0, 1))
     cylinders = count(4, "Number of cylinders of a four-stroke, which sets the ripple's order", at_least=1)
     ripple = parameter("N.m", 0, "Amplitude of the firing ripple", at_least=0)
     clutch_torque = parameter("N.m", 400, "Torque at which the clutch slips with the pedal up", at_least=0)
@@ -88,6 +91,7 @@ class Engine(Mechanical):
         return EngineMap(speeds, torques, self.braking_torque, self.braking_slope, self.idle_speed, self.limit_speed)
 
     def _check(self) -> None:
+        last_speed = pick(self.points, [point.speed for point in self.curve])
         self.require_inertia(self.b.inertia > 0, "b.inertia = 0 kg.m2: it must be above 0.")
         self.warn(
             self.limit_speed > FASTEST_ENGINE,
@@ -99,6 +103,20 @@ class Engine(Mechanical):
             both(self.points > 1, self.curve[0].speed >= self.limit_speed),
             "curve[1].speed = {} rad/s, so the whole curve lies above limit_speed, {} rad/s. Was it meant in rpm?",
             self.curve[0].speed,
+            self.limit_speed,
+        )
+        self.warn(
+            both(
+                self.curve[0].speed < self.limit_speed, last_speed > 2 * maximum(self.limit_speed, FASTEST_ENGINE / 2)
+            ),
+            "the curve ends at {} rad/s, far above limit_speed, {} rad/s. Was it meant in rpm?",
+            last_speed,
+            self.limit_speed,
+        )
+        self.require(
+            self.idle_speed < maximum(self.limit_speed, FASTEST_IDLE),
+            "idle_speed = {} rad/s: it must be below limit_speed, which is {} rad/s.",
+            self.idle_speed,
             self.limit_speed,
         )
         self.require(

@@ -40,8 +40,10 @@ class GearMesh(Teeth):
         only=HYPOID,
     )
     lead_angle = parameter("rad", radians(10), "Lead angle of the worm", above=0, below=pi / 2, only=WORM)
-    static_friction = parameter("1", 0, "Flank friction coefficient at rest", at_least=0, only=WORM)
-    dynamic_friction = parameter("1", 0, "Flank friction coefficient from dynamic_speed on", at_least=0, only=WORM)
+    static_friction = parameter("1", 0, "Flank friction coefficient at rest", at_least=0, only=WORM, usual=(0, 1))
+    dynamic_friction = parameter(
+        "1", 0, "Flank friction coefficient from dynamic_speed on", at_least=0, only=WORM, usual=(0, 1)
+    )
     threshold_speed = parameter("m/s", 1e-3, "Sliding speed at which friction peaks", above=0, only=WORM)
     dynamic_speed = parameter("m/s", 0.1, "Sliding speed from which friction is dynamic", above=0, only=WORM)
     max_stiction_deformation = parameter("m", 1e-6, "Travel of the flanks before they slide", above=0, only=WORM)

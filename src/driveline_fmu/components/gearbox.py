@@ -21,9 +21,11 @@ class Gearbox(Mechanical):
     b = flange()
     rod = [group(inertia=parameter("kg.m2", 0.01, "Inertia about the rod's own axis", at_least=0))] * 4
     gears = count(MOST_GEARS, "Number of forward gears", at_least=1, at_most=MOST_GEARS)
-    ratio = [parameter("1", 1, "Speed of rod 1 over that of rod 4 in this gear", nonzero=True)] * MOST_GEARS
+    ratio = [
+        parameter("1", 1, "Speed of rod 1 over that of rod 4 in this gear", nonzero=True, usual=(0.2, 30))
+    ] * MOST_GEARS
     reverse_ratio = parameter(
-        "1", -1, "Overall ratio in reverse, which turns b backward whatever the sign", nonzero=True
+        "1", -1, "Overall ratio in reverse, which turns b backward whatever the sign", nonzero=True, usual=(0.2, 30)
     )
     primary_ratio = parameter("1", 1, "Speed of rod 1 over that of rod 2", nonzero=True)
     drop_ratio = parameter("1", 1, "Speed of rod 3 over that of rod 4", nonzero=True)

@@ -2,7 +2,7 @@ from typing import Any
 
 from driveline_fmu.components.contacts import StickingContact
 from driveline_fmu.modelling.component import Example
-from driveline_fmu.modelling.declaration import choice, output, parameter, signal, state
+from driveline_fmu.modelling.declaration import ANY_SIZE, choice, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
 from driveline_fmu.modelling.imposed_motion import ImposedMotion
 from driveline_fmu.modelling.mechanical import SPEED_TOLERANCE, Mechanical
@@ -21,15 +21,19 @@ class RevoluteJoint(Mechanical):
     a = flange()
     b = flange()
     inertia = parameter("kg.m2", 0.01, "Inertia of the rotor; it may be 0 if the motion is imposed", at_least=0)
-    static_friction = parameter("1", 0.15, "Friction coefficient at breakaway", at_least=0)
-    dynamic_friction = parameter("1", 0.1, "Friction coefficient from 1.5 times threshold_speed on", at_least=0)
+    static_friction = parameter("1", 0.15, "Friction coefficient at breakaway", at_least=0, usual=(0, 1))
+    dynamic_friction = parameter(
+        "1", 0.1, "Friction coefficient from 1.5 times threshold_speed on", at_least=0, usual=(0, 1)
+    )
     threshold_speed = parameter("m/s", 1e-3, "Speed of the pin's surface at which friction peaks", above=0)
-    max_stiction_deformation = parameter("m", 1e-5, "Travel of the pin's surface before it slides", above=0)
+    max_stiction_deformation = parameter(
+        "m", 1e-5, "Travel of the pin's surface before it slides", above=0, usual=(0, 0.005)
+    )
     pin_radius = parameter("m", 0.01, "Radius at which the radial force rubs", above=0)
     friction_arm = parameter("m", 0.01, "Radius at which the axial force rubs", at_least=0)
     bending_arm = parameter("m", 0.05, "Length of the pin over which the bending moment is carried", above=0)
     preload_torque = parameter("N.m", 0, "Breakaway torque with no load", at_least=0)
-    max_friction_torque = parameter("N.m", 1e30, "Cap on the friction torque", at_least=0)
+    max_friction_torque = parameter("N.m", 1e30, "Cap on the friction torque", at_least=0, usual=ANY_SIZE)
     effect = choice("stiction_and_sliding", "sliding_only", "stiction_only", description="Parts of the friction law")
     motion = choice("free", "angle", "speed", "acceleration", description="What is imposed on the rotor")
     tracking_time = parameter("s", 1e-3, "Model Exchange only: lag behind an imposed angle or speed", above=0)

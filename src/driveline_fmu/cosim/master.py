@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from ctypes import c_double
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from types import MappingProxyType
 
-from driveline_fmu.cosim.exchange import Exchange, Recorder, Stimuli
+from driveline_fmu.cosim.exchange import Exchange, Recorder, Stimuli, Watcher
 from driveline_fmu.cosim.fmu_reader import is_ours, varies_step
 from driveline_fmu.cosim.integration import instance_of
 from driveline_fmu.cosim.interrupts import deferred_interrupts
@@ -33,6 +33,8 @@ class Outcome:
     warnings: list[str]
     ended_by: str | None = None
     """The component that ended the run before its stop time."""
+    watched: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """The `time` and the signals that were to be watched."""
 
 
 class RunFailed(SimulationError):
@@ -80,12 +82,14 @@ def simulate(
     record: Sequence[str] | None = None,
     inputs: Mapping[str, Signal] = MappingProxyType({}),
     tolerance: float | None = None,
+    watch: Sequence[str] = (),
 ) -> Outcome:
     """Run `system` from its start time, and hand `on_row` the time and the recorded values, in one reused array.
 
     Rows come at the start, at every `interval` (rounded to whole steps) and at the stop time. `values` override
     start values, and `inputs` are sampled at the start of each step, or averaged over it if they come from a table.
-    All names are COMPONENT.VARIABLE. Each FMU is told the `tolerance`.
+    All names are COMPONENT.VARIABLE.
+    The signals in `watch` are kept at every step, for the outcome. Each FMU is told the `tolerance`.
     """
     grid = Grid(system.start_time, stop_time, step)
     if interval is not None and not 0 < interval < math.inf:
@@ -109,8 +113,9 @@ def simulate(
             exchange = _initialize(system, slaves, starts, stimuli, grid)
             warnings += _lost_values(system, slaves, starts)
             recorder = Recorder(slaves, columns)
+            watcher = Watcher(slaves, [_column(system, name) for name in watch]) if watch else None
             began = time.perf_counter()
-            steps, ender = _run(slaves, exchange, stimuli, recorder, grid, stride, clock, on_row, interrupts)
+            steps, ender = _run(slaves, exchange, stimuli, recorder, watcher, grid, stride, clock, on_row, interrupts)
             wall_time = time.perf_counter() - began
             if ender:
                 warnings.append(f"{ender} asked to end the run at t = {clock.value:.9g} s, before the stop time.")
@@ -120,7 +125,8 @@ def simulate(
             failure = RunFailed(str(error))
             failure.warnings = warnings + [text for slave in slaves.values() for text in slave.warnings]
             raise failure from error
-    return Outcome(wall_time, steps, warnings + [text for slave in slaves.values() for text in slave.warnings], ender)
+    warnings += [text for slave in slaves.values() for text in slave.warnings]
+    return Outcome(wall_time, steps, warnings, ender, watcher.signals() if watcher else {})
 
 
 def _initialize(
@@ -160,6 +166,7 @@ def _run(
     exchange: Exchange | None,
     stimuli: Stimuli | None,
     recorder: Recorder,
+    watcher: Watcher | None,
     grid: Grid,
     stride: int,
     clock: c_double,
@@ -176,6 +183,8 @@ def _run(
         if exchange:
             exchange.read()
             exchange.watch(now)
+        if watcher:
+            watcher.keep(now)
         if index % stride == 0 or index == steps:
             on_row(now, recorder.read(now))
         if index == steps:

@@ -12,6 +12,21 @@ from driveline_fmu.modelling.si_units import checked
 Causality = Literal["parameter", "input", "output", "local", "internal"]
 Type = Literal["Real", "Integer", "Boolean", "Enumeration"]
 
+ANY_SIZE = (0.0, math.inf)
+_USUAL = {
+    "rad": (0, math.pi),
+    "rad/s": (0, 2500),
+    "s": (0, 2),
+    "m": (0, 0.5),
+    "m/s": (0, 90),
+    "kg.m2": (0, 10),
+    "N.m": (0, 3e4),
+    "N.m/rad": (300, 1e8),
+    "N.m.s/rad": (0, 2000),
+    "N/m": (1e5, 1e11),
+    "W": (1e3, 2e6),
+}
+
 
 class Options(TypedDict, total=False):
     above: float
@@ -26,6 +41,7 @@ class Options(TypedDict, total=False):
     keeps_initial: bool
     display: str
     nominal: float
+    usual: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -48,6 +64,7 @@ class Variable:
     keeps_initial: bool = False  # in a package, a 0 at the first step is ignored: some masters start every input so
     display: str = ""
     nominal: float = 0.0  # a typical size, where the unit's usual one would mislead a host's solver
+    usual: tuple[float, float] | None = None  # the least and greatest size in a car, where its unit's would not do
     name: str = ""
 
     @property
@@ -61,6 +78,12 @@ class Variable:
         low = math.nextafter(self.above, math.inf) if self.above is not None else self.at_least
         high = math.nextafter(self.below, -math.inf) if self.below is not None else self.at_most
         return -largest if low is None else low, largest if high is None else high
+
+    @property
+    def usual_range(self) -> tuple[float, float]:
+        """A car's value of another size, but for 0, gets a warning: its unit has probably been left out."""
+        is_share = self.unit == "1" and (self.at_most == 1 or self.below == 1) and self.limits[0] >= 0
+        return self.usual or ((0, 1) if is_share else _USUAL.get(self.unit, ANY_SIZE))
 
     @property
     def allowed(self) -> str:

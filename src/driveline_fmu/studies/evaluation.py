@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from driveline_fmu.cosim.master import Outcome
 from driveline_fmu.studies.experiment import Case, Experiment
 from driveline_fmu.studies.metrics import Measure
 from driveline_fmu.studies.results import Results
@@ -20,9 +21,9 @@ class Run:
 
 
 def evaluate(
-    experiment: Experiment, case: Case, results: Results, wall_time: float | None, warnings: list[str]
+    experiment: Experiment, case: Case, results: Results, outcome: Outcome | None, warnings: list[str]
 ) -> tuple[Run, Summary]:
-    setup, summary = case.setup, summarise(results, case.setup, wall_time)
+    setup, summary = case.setup, summarise(results, case.setup, outcome)
     warnings = [
         *(setup.given.warnings if setup else ()),
         *experiment.simulator.system.warnings,
@@ -30,6 +31,7 @@ def evaluate(
         *summary.warnings,
     ]
     title = f"{experiment.name}: {setup.maneuver.name}" if setup and setup.maneuver else experiment.name
+    warnings.sort(key=lambda text: setup is not None and text in setup.oddities)  # a likely cause after its effects
     return Run(title, results, summary.flat(), summary.measures, list(dict.fromkeys(warnings))), summary
 
 

@@ -23,7 +23,7 @@ from driveline_fmu.cosim.variables import can_start, family
 from driveline_fmu.errors import SimulationError
 from driveline_fmu.export.connection import Connection
 from driveline_fmu.modelling.flange import is_sent
-from driveline_fmu.studies.simulator import Simulator
+from driveline_fmu.studies.simulator import WATCH_INTERVAL, Simulator
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,16 @@ class Experiment:
     ) -> Outcome:
         times = {"step": self.step, "stop_time": self.stop_time, "interval": self.interval}
         columns = self.signals if record is None else record
-        return self.simulator.run(case.values, columns, on_row, {**self.inputs, **(inputs or {})}, case.taps, **times)
+        watch, inputs = self._watched(case) if list(columns) == self.signals else [], {**self.inputs, **(inputs or {})}
+        return self.simulator.run(case.values, columns, on_row, inputs, case.taps, watch, **times)
+
+    def _watched(self, case: Case) -> list[str]:
+        """The signals whose peaks the metrics need, if the rows are too far apart to catch them."""
+        setup = case.setup
+        if not (setup and setup.maneuver and setup.maneuver.analysis == "trace" and self.interval > WATCH_INTERVAL):
+            return []
+        names = [setup.roles.name(name) for name in ("chassis.speed", "driver.target_speed")]
+        return names if set(names) <= set(self.signals) else []
 
 
 @dataclass(kw_only=True)
@@ -174,6 +183,8 @@ class OwnExperiment(Experiment):
         except SimulationError as error:
             if case.setup and case.setup.installation.joints:
                 error.args = (f"{error} {advice(case.setup.installation.joints, self.step)}",)
+            if case.setup:
+                error.args = (" ".join([str(error), *case.setup.oddities]),)
             raise
         if case.setup and not case.setup.maneuver and not self.simulator.in_one_piece:
             outcome.warnings[:0] = replace(case.setup.pace, duration=self.stop_time).doubts(self.step)

@@ -1,6 +1,6 @@
 """What each maneuver measures. A metric that a run did not reach is None."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from math import pi
 from typing import Any
@@ -39,9 +39,10 @@ class Measure:
 class _Run:
     """Its signals are asked for by role, as in `final_drive.penetration`, whatever the part is called."""
 
-    def __init__(self, results: Results, setup: Setup, maneuver: Maneuver) -> None:
+    def __init__(self, results: Results, setup: Setup, maneuver: Maneuver, watched: Mapping[str, Any]) -> None:
         self.results, self.setup, self.maneuver, self.time = results, setup, maneuver, results["time"]
         self.event = int(np.searchsorted(self.time, maneuver.event_time - 1e-9))
+        self._watched = watched
         self.lacking: dict[str, None] = {}
         self.starts_rolling = abs(self["chassis.speed"][0]) > STANDING
 
@@ -52,6 +53,10 @@ class _Run:
             return self.results[name]
         self.lacking[name] = None
         return np.full_like(self.time, np.nan)
+
+    def closely(self, name: str) -> Any:
+        """Also between the rows, where those of a long run are far apart."""
+        return self._watched[self.setup.roles.name(name)] if self._watched else self[name]
 
     def since_event(self, name: str) -> Any:
         return self[name][self.event :]
@@ -175,9 +180,9 @@ def _hill_start(run: _Run) -> Iterator[Measure]:
 
 def _trace(run: _Run) -> Iterator[Measure]:
     yield Measure("distance", "Distance", run["chassis.distance"][-1], "m")
-    yield Measure("max_speed", "Highest speed", float(run["chassis.speed"].max()), "m/s")
+    yield Measure("max_speed", "Highest speed", float(run.closely("chassis.speed").max()), "m/s")
     if run.maneuver.first("follows_speed"):
-        error = run["chassis.speed"] - run["driver.target_speed"]
+        error = run.closely("chassis.speed") - run.closely("driver.target_speed")
         yield Measure("speed_error_rms", "RMS speed error", float(np.sqrt(np.mean(error**2))), "m/s")
         yield Measure("speed_error_max", "Largest speed error", float(np.abs(error).max()), "m/s")
 
@@ -188,9 +193,11 @@ _METRICS: dict[str, Callable[[_Run], Iterator[Measure]]] = {
 }
 
 
-def measure(results: Results, setup: Setup, maneuver: Maneuver) -> tuple[list[Measure], list[str]]:
+def measure(
+    results: Results, setup: Setup, maneuver: Maneuver, watched: Mapping[str, Any]
+) -> tuple[list[Measure], list[str]]:
     """The maneuver's metrics, and warnings about them."""
-    run = _Run(results, setup, maneuver)
+    run = _Run(results, setup, maneuver, watched)
     measures = [
         *_METRICS[ANALYSES[maneuver.analysis].metrics](run),
         Measure("final_speed", "Final speed", run["chassis.speed"][-1], "m/s"),

@@ -64,7 +64,7 @@ def run(
         if folder is None:
             recorder = MemoryRecorder(experiment.signals)
             outcome = experiment.simulate(case, _telling(recorder.add, experiment, progress))
-            finished = evaluate(experiment, case, recorder.results(), outcome.wall_time, outcome.warnings)[0]
+            finished = evaluate(experiment, case, recorder.results(), outcome, outcome.warnings)[0]
             return replace(finished, results=finished.results.thinned(experiment.samples_per_row))
 
         _begin(request, experiment, case, outputs, folder)
@@ -72,7 +72,7 @@ def run(
         try:
             with writer:
                 outcome = experiment.simulate(case, _telling(writer.add, experiment, progress))
-            finished, summary = evaluate(experiment, case, writer.results(), outcome.wall_time, outcome.warnings)
+            finished, summary = evaluate(experiment, case, writer.results(), outcome, outcome.warnings)
             _write(folder, experiment, case, finished, summary)
         except (DrivelineError, KeyboardInterrupt) as stop:
             failure = str(stop) or "The run was interrupted."

@@ -11,6 +11,8 @@ from driveline_fmu.cosim.structure import FmuSystem, Value
 from driveline_fmu.cosim.variables import can_start, is_numeric
 from driveline_fmu.export.connection import Connection
 
+WATCH_INTERVAL = 0.01  # s
+
 
 @dataclass
 class Simulator:
@@ -63,13 +65,19 @@ class Simulator:
         on_row: Callable[[float, Sequence[float]], None],
         inputs: Mapping[str, Signal],
         taps: Mapping[str, Connection],
+        watch: Sequence[str] = (),
         **times: float,
     ) -> Outcome:
-        """`times` are the step, the stop time and the interval. `taps` give further names to record."""
+        """`times` are the step, the stop time and the interval. `taps` give further names to record.
+
+        The signals in `watch` are kept at least every `WATCH_INTERVAL`, however long the interval.
+        """
         step, interval = times["step"], times["interval"]
+        steps, at_most = (max(round(time / step), 1) for time in (interval, WATCH_INTERVAL))
+        close = step * next(n for n in range(at_most, 0, -1) if steps % n == 0) if watch else interval
         return simulate(
             replace(self.named, taps={**self.named.taps, **taps}),
-            step=step if inputs else self.host_step(step, interval),
+            step=step if inputs else self.host_step(step, close),
             stop_time=times["stop_time"],
             interval=interval,
             values={**self.fixed_values, **values},
@@ -77,6 +85,7 @@ class Simulator:
             on_row=on_row,
             inputs=inputs,
             tolerance=self.tolerance,
+            watch=watch,
         )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from driveline_fmu.assembly.setup import Setup
+from driveline_fmu.cosim.master import Outcome
 from driveline_fmu.studies.energy import EnergyBalance, doubtful_signs, energy_balance
 from driveline_fmu.studies.metrics import Measure, measure
 from driveline_fmu.studies.results import Results
@@ -21,9 +22,10 @@ class Summary:
         return {found.key: None if found.value is None else float(found.value) for found in self.measures}
 
 
-def summarise(results: Results, setup: Setup | None, wall_time: float | None) -> Summary:
-    """`wall_time` is that of the stepping loop, or None for a run that stopped early."""
-    measures, warnings = measure(results, setup, setup.maneuver) if setup and setup.maneuver else ([], [])
+def summarise(results: Results, setup: Setup | None, outcome: Outcome | None) -> Summary:
+    """`outcome` is None for a run that stopped early."""
+    wall_time, watched = (outcome.wall_time, outcome.watched) if outcome else (None, {})
+    measures, warnings = measure(results, setup, setup.maneuver, watched) if setup and setup.maneuver else ([], [])
     energy = energy_balance(results, setup) if setup else EnergyBalance([], None)
     warnings += doubtful_signs(results, setup) if setup else ()
     if (energy.residual or 0) > LARGEST_RESIDUAL:

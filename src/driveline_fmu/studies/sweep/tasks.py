@@ -36,7 +36,7 @@ def close_up(experiment: Experiment, overrides: Mapping[str, Any]) -> tuple[list
 
 def _run(experiment: Experiment, case: Case) -> Run:
     results, outcome = simulate(experiment, case, experiment.signals)
-    done = evaluate(experiment, case, results, outcome.wall_time, outcome.warnings)[0]
+    done = evaluate(experiment, case, results, outcome, outcome.warnings)[0]
     if case.setup and case.setup.maneuver:
         return done
     extremes = []  # a system with no maneuver has no metrics of its own

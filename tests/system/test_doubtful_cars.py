@@ -1,0 +1,83 @@
+"""A number that is probably wrong does not pass in silence."""
+
+import re
+
+import pytest
+from typer.testing import CliRunner
+
+from driveline_fmu import InputError, list_models, run
+from driveline_fmu.cli import app
+from driveline_fmu.studies.request import Request
+
+NEW_WARNINGS = re.compile("the usual|lifts|roll over|curve ends")
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "unit"),
+    [
+        ("final_drive.backlash", 3, "deg"),
+        ("chassis.centre_height", 500, "mm"),
+        ("chassis.rear.wheel_radius", 294, "mm"),
+        ("chassis.road.grade", 15, "%"),
+        ("chassis.mass", 1.3, "t"),
+        ("chassis.initial_speed", 100, "km/h"),
+        ("half_shafts.stiffness", 140, "N.m/deg"),
+        ("engine.response_time", 30, "ms"),
+        ("engine.idle_speed", 700, "rpm"),
+        ("differential.friction_radius", 50, "mm"),
+    ],
+)
+def test_a_forgotten_unit_is_named(name, value, unit):
+    [warning] = Request(overrides={name: value}).setup().given.warnings
+    assert warning.endswith(f'write "{value} {unit}".')
+    assert Request(overrides={name: f"{value} {unit}"}).setup().given.warnings == []
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "unit"), [("engine.idle_speed", 900, "rpm"), ("gearbox.reverse_efficiency", 92, "%")]
+)
+def test_a_refusal_blames_the_value_that_lost_its_unit(name, value, unit):
+    with pytest.raises(InputError, match=f'^at t = 0 s, {name} = {value}.*write "{value} {unit}"'):
+        Request(overrides={name: value}).setup()
+
+
+@pytest.mark.parametrize("vehicle", list_models()["vehicles"])
+def test_no_bundled_value_is_unusual(vehicle):
+    assert Request(vehicle).setup().oddities == []
+
+
+@pytest.mark.tools
+@pytest.mark.parametrize("vehicle", list_models()["vehicles"])
+def test_no_bundled_run_lifts_a_wheel_or_has_an_unusual_value(vehicle):
+    for maneuver in list_models()["maneuvers"]:
+        assert not any(map(NEW_WARNINGS.search, run(vehicle, maneuver=maneuver, native=True).warnings)), maneuver
+
+
+@pytest.mark.parametrize(
+    ("maneuver", "overrides", "warning"),
+    [
+        ("corner-exit", {"chassis.centre_height": 0.8, "chassis.front_roll_share": 1}, "a wheel lifts"),
+        ("corner-exit", {"chassis.centre_height": 1.9}, "would roll over"),
+        ("acceleration", {"chassis.centre_height": 1.9, "chassis.rear_weight": 0.7}, "an axle lifts"),
+    ],
+)
+def test_a_car_that_leaves_the_ground_is_warned_of(maneuver, overrides, warning):
+    warnings = " ".join(run(maneuver=maneuver, overrides=overrides, stop_time=2, native=True).warnings)
+    assert warning in warnings and ("roll over" in warnings) == ("roll over" in warning)
+
+
+@pytest.mark.parametrize("native", [True, pytest.param(False, marks=pytest.mark.tools)])
+def test_a_long_traces_metrics_see_between_its_rows(tmp_path, native):
+    """No car follows a jump of 5 m/s that lasts 0.2 s, and the rows, a second apart, miss it."""
+    (tmp_path / "long.csv").write_text("time,speed [m/s]\n0,20\n1.4,20\n1.4,25\n1.6,25\n1.6,20\n30000,20\n")
+    done, close = (run(maneuver=tmp_path / "long.csv", stop_time=3, interval=i, native=native) for i in (None, 0.01))
+    error = close.results["driver.target_speed"] - close.results["chassis.speed"]
+    assert done.results["time"].tolist() == [0, 1, 2, 3] and error.max() > 4.9
+    assert done.summary["speed_error_max"] == pytest.approx(error.max(), rel=1e-3)
+    assert done.summary["speed_error_rms"] == pytest.approx((error**2).mean() ** 0.5, rel=0.03)
+
+
+def test_an_arithmetic_error_of_ours_is_owned(monkeypatch):
+    monkeypatch.setattr("driveline_fmu.assembly.setup._check_shafts", lambda *_, **__: 1 / 0)
+    result = CliRunner().invoke(app, ["run"])
+    assert result.exit_code == 1 and "not of your files" in result.stderr
