@@ -16,6 +16,7 @@ from driveline_fmu.studies.summary import summarise
 
 G = 9.80665
 RATIOS, FINAL, RADIUS, MASS, WHEEL = (3.72, 2.40, 1.77, 1.26, 1.00), 3.25, 0.294, 1275, 0.9  # the M3's
+CARS = ("lotus-49", "m3-e30")  # test_layouts.py has the others
 LOOSER = {"lash_crossing_time": 0.05, "impact_speed": 0.05, "impacts_per_second": 0.1, "rms_impact_speed": 0.1}
 
 
@@ -39,7 +40,7 @@ def drive():
         yield drive
 
 
-@pytest.mark.parametrize("vehicle", bundled("vehicles"))
+@pytest.mark.parametrize("vehicle", CARS)
 @pytest.mark.parametrize("maneuver", bundled("maneuvers"))
 def test_energy_closes_and_metrics_hold_at_a_tighter_tolerance(drive, vehicle, maneuver):
     usual, finer = (drive(maneuver, vehicle=vehicle, tolerance=tolerance)[0] for tolerance in (None, 1e-6))
@@ -99,7 +100,7 @@ def test_shuffle_frequency_is_the_linearised_models(drive, gear):
     assert summary["shuffle_frequency"] == pytest.approx(expected, rel=0.03)
 
 
-@pytest.mark.parametrize("vehicle", bundled("vehicles"))
+@pytest.mark.parametrize("vehicle", CARS)
 @pytest.mark.parametrize(
     "overrides",
     [
@@ -127,7 +128,7 @@ def test_rattle_comes_once_a_firing_and_needs_the_ripple(drive):
     assert drive("rattle", {"engine.ripple": 0})[0]["impacts_per_second"] == 0
 
 
-@pytest.mark.parametrize("vehicle", bundled("vehicles"))
+@pytest.mark.parametrize("vehicle", CARS)
 def test_locking_helps_on_split_mu(drive, vehicle):
     speeds = [
         drive("split-mu", {"differential.kind": k}, vehicle)[0]["final_speed"] for k in ("open", "salisbury", "locked")
@@ -152,7 +153,7 @@ def test_split_mu_agrees_with_a_hand_calculation(drive, kind, fraction, preload)
     assert results["chassis.acceleration"][late].mean() == pytest.approx(expected, rel=0.03)
 
 
-@pytest.mark.parametrize("vehicle", bundled("vehicles"))
+@pytest.mark.parametrize("vehicle", CARS)
 def test_more_coast_locking_steadies_lift_off(drive, vehicle):
     runs = [drive("lift-off", {"differential.coast_ramp": f"{ramp} deg"}, vehicle)[0] for ramp in (90, 60, 30)]
     for key in ("peak_yaw_rate", "peak_body_slip_angle", "mean_yaw_moment"):
@@ -206,7 +207,7 @@ def test_a_dropped_clutch_stalls_the_engine_with_a_warning(tmp_path):
     assert any("stalled" in warning for warning in run(maneuver=tmp_path / "stall.csv", native=True).warnings)
 
 
-@pytest.mark.parametrize("vehicle", bundled("vehicles"))
+@pytest.mark.parametrize("vehicle", CARS)
 def test_the_driver_follows_a_drive_cycle_within_2_km_h(vehicle, tmp_path):
     done = run(vehicle, maneuver=write_cycle(tmp_path / "cycle.csv", 200), native=True)
     assert done.results["time"][-1] == 200 and done.warnings == []

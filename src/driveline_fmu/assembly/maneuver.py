@@ -25,7 +25,9 @@ from driveline_fmu.units import to_si
 DEFAULT_MANEUVER = "acceleration"
 _FIRST_COLUMNS = 14  # of a table in a package of format 1
 TOP_GEAR = MOST_GEARS + 1  # stands for the last gear, whichever that is
+FASTEST_GEAR = MOST_GEARS + 2  # stands for the lowest gear that can reach the car's top speed
 FASTEST = 200.0  # m/s
+LONGEST = 1e9  # s
 MOST_TRACE_ROWS = 40_000  # recorded; a long drive cycle gets a longer interval
 MOST_EXACT_ROWS = 20_000  # a longer trace loses the rows that its other rows give within these tolerances, in SI
 TRACE_TOLERANCES = {"throttle": 1e-3, "brake": 1e-3, "clutch": 1e-3, "steering": 1e-4, "speed": 5e-3, "grade": 1e-4}
@@ -79,6 +81,7 @@ class Maneuver:
     interval: float = 1e-2
     event_time: float = 0.0  # when the last phase begins, from which most metrics are taken
     event_ramp: float = 0.0  # how long that phase takes to move the controls
+    window: tuple[float, float] | None = None  # from when to when all metrics are taken instead
     start: Start = Start()
     settings: Settings = field(default_factory=Settings)  # holds the warnings from reading it
     set_table: TomlFile | None = None  # the file, if it has a table [set]
@@ -88,6 +91,11 @@ class Maneuver:
         settings, file = Settings(self.settings), self.set_table
         for key, raw in file.data["set"].items() if file else ():
             assert file
+            if key.partition(".")[0] not in layout.declared and (role := roles.lacks(key)):
+                raise InputError(
+                    f"{file.where('set', key)}: {self.name} does not suit this vehicle, which has no"
+                    f" {role.replace('_', ' ')} for it to set."
+                )
             name = key if key.partition(".")[0] in layout.declared else roles.name(key)
             if isinstance(raw, dict):
                 settings.put_table(layout, file, raw, "set", key, part=name)
@@ -165,7 +173,7 @@ def _from_toml(file: TomlFile) -> Maneuver:
     durations = ["step", "interval", "stop_time"]
     found: dict[str, Any] = {"settings": Settings()}
     for key, raw, label in known_keys(
-        file, file.data, ["format", "description", "analysis", *durations, "start", "set", "phase"]
+        file, file.data, ["format", "description", "analysis", *durations, "start", "metrics", "set", "phase"]
     ):
         if key in durations:
             found[key] = _number(raw, "s", 1e-9, 1e9, label)
@@ -182,14 +190,30 @@ def _from_toml(file: TomlFile) -> Maneuver:
     if "stop_time" not in found or not isinstance(file.data.get("phase"), list) or not file.data["phase"]:
         raise InputError(f"{file.path}: a maneuver needs a stop_time and at least one [[phase]].")
     table, begins = _phases(file)
-    return Maneuver(file.path.stem, table, event_time=begins, event_ramp=table[-1][0] - begins, **found)
+    ends = table[-1][0]
+    if "metrics" in file.data:
+        found["window"] = begins, last = _window(file, found["stop_time"])
+        ends = max([begins, *(row[0] for row in table if row[0] < last)])
+    return Maneuver(file.path.stem, table, event_time=begins, event_ramp=ends - begins, **found)
+
+
+def _window(file: TomlFile, stop_time: float) -> tuple[float, float]:
+    times = {"from": 0.0, "to": LONGEST}
+    for key, raw, label in known_keys(file, file.data["metrics"], list(times), "metrics"):
+        times[key] = _number(raw, "s", 0, LONGEST, label)
+    if times["from"] >= (end := min(times["to"], stop_time)):
+        raise InputError(
+            f"{file.where('metrics', 'from')}: from = {times['from']:g} s: it must be before {end:g} s, where"
+            f" {'the window' if end < stop_time else 'the maneuver'} ends."
+        )
+    return times["from"], times["to"]
 
 
 def _start(file: TomlFile) -> Start:
     found: dict[str, Any] = {}
     for key, raw, label in known_keys(file, file.data["start"], ["gear", "speed", "revs", "revved"], "start"):
         if key == "gear":
-            found[key] = TOP_GEAR if _word(raw) == "top" else int(_control("gear", raw, label))
+            found[key] = {"top": TOP_GEAR, "fastest": FASTEST_GEAR}.get(_word(raw)) or int(_control("gear", raw, label))
         elif key == "revved":
             if not isinstance(raw, bool):
                 raise InputError(f"{label} = {raw}: it must be true or false.")

@@ -6,20 +6,25 @@ These are formulas, and go into the one-piece FMU. So they follow whatever a hos
 from typing import Any
 
 from driveline_fmu.assembly.roles import roles_in
+from driveline_fmu.assembly.shift_rules import Automatic
 from driveline_fmu.compiler.calculus import Substitution
 from driveline_fmu.compiler.in_step import Known
 from driveline_fmu.compiler.model import Model
 from driveline_fmu.compiler.start import StartRules, is_given
+from driveline_fmu.compiler.topology import GROUND
 from driveline_fmu.compiler.trace import on_symbols
+from driveline_fmu.components import Clutch, Driver, ShiftController
 from driveline_fmu.components.driver import bite_speed
 from driveline_fmu.components.gearbox import MOST_GEARS
 from driveline_fmu.modelling.statements import Values
 from driveline_fmu.physics.expression import as_set, symbol
-from driveline_fmu.physics.ops import TINY, Scalar, both, either, fabs, maximum, negate, pick, where
+from driveline_fmu.physics.ops import TINY, Scalar, both, either, fabs, maximum, minimum, negate, pick, where
 
 # What the maneuver says. `revs` is 0 unless an engine speed sets the car's.
 REVS, REVVED, TOLERATED_MASS = "setting.revs", "setting.revved", "setting.tolerated_mass"
 GEARS = range(-1, MOST_GEARS + 1)
+FASTEST_MOTOR = 2000.0  # rad/s, which stands for the limit of one that has none
+AT_THE_ROAD = 0.85  # share of the peak power, for a guess at the top speed
 
 
 def vehicle_rules(model: Model) -> StartRules:
@@ -32,18 +37,32 @@ class _Vehicle:
         parts: dict[str, Any] = {r: on_symbols(model.topology.parts[p], f"{p}.") for r, p in self.roles.items()}
         self.chassis, self.driver = parts["chassis"], parts["driver"]
         self.engine: Any = parts.get("engine")
+        self.motor: Any = None if self.engine else parts.get("motor")
+        self.source: Any = self.engine or self.motor
         self.gearbox: Any = parts.get("gearbox")
+        self.converter: Any = parts.get("converter")
+        self.motor_controller: Any = parts.get("motor_controller")
+        shifts_itself = self.gearbox and issubclass(model.topology.parts[self.roles["gearbox"]], ShiftController)
+        self.automatic = Automatic(model.topology, self.roles["gearbox"]) if shifts_itself else None
         self.running = {gear: self._running(gear) for gear in GEARS if gear}
-        # Engine speed over road speed.
+        # The power source's speed over road speed.
         self.gearing = {
-            gear: running(self.engine.speed) if self.engine else 1.0 for gear, running in self.running.items()
+            gear: running(self.source.speed) if self.source else 1.0 for gear, running in self.running.items()
         }
 
     def _running(self, gear: int) -> Substitution:
         """The speeds at 1 m/s."""
-        return self.model.in_step(
-            [Known(self.chassis.speed, 1.0)], {self.gearbox.gear.name: gear} if self.gearbox else {}
-        )
+        known = [Known(self.chassis.speed, 1.0), *self._closed(gear, coupled=True)]
+        return self.model.in_step(known, {self.gearbox.gear.name: gear} if self.gearbox else {})
+
+    def _closed(self, gear: Scalar, coupled: Scalar) -> list[Known]:
+        """The clutches that hold in `gear`. While `coupled`, a torque converter counts as one."""
+        topology, closed = self.model.topology, self.automatic.closed(gear) if self.automatic else []
+        taken = {wire.target for wire in topology.wires} | {join[0] for join in topology.joins if join[1] == GROUND}
+        for part, kind in topology.parts.items():
+            if issubclass(kind, Clutch) and taken.isdisjoint(f"{part}.{name}" for name in ("engagement", "a", "b")):
+                closed.append(Known(symbol(f"{part}.slip"), 0.0, as_set(f"{part}.engagement") > 0))
+        return closed + ([Known(self.converter.slip, 0.0, coupled)] if self.converter else [])
 
     def rules(self) -> StartRules:
         chassis, driver = self.chassis, self.driver
@@ -52,38 +71,84 @@ class _Vehicle:
         rules.facts = {f"gearing[{gear}]": gearing for gear, gearing in self.gearing.items()}
         rules.facts |= {f"effective_mass[{gear}]": self.model.inertia_at(r) for gear, r in self.running.items()}
         rules.facts |= {"cruise_shift_speed": driver.cruise_shift_speed, "gears": driver.gears}
+        rules.facts |= self._top_speeds() | {"has_clutch_pedal": float(not (self.automatic or self.motor))}
+        if self.automatic:
+            rules.parameters |= self.automatic.knowledge(self.running, self.engine, self.converter)
+            rules.parameters[self.gearbox.initial_gear.name] = driver.initial_gear
+            rules.facts["cruise_shift_speed"] = 0.75 * self.gearbox.upshift.light[0]
         if self.engine:
             self._start_the_engine(rules)
+        elif self.motor:
+            self._start_the_motor(rules)
         return rules
+
+    def _limit_speed(self) -> Scalar:
+        return self.engine.limit_speed if self.engine else minimum(self.motor.max_speed, FASTEST_MOTOR)
+
+    def _top_speeds(self) -> Values:
+        """The cube of the speed at which drag takes all the power, and the power source's highest speed."""
+        if not self.source:
+            return {}
+        chassis, power = self.chassis, 0.0 if self.engine else self.motor.max_power
+        if self.engine:
+            curve = self.engine.torque_map()
+            for speed, torque in zip(curve.speeds, curve.torques, strict=True):
+                power = maximum(power, speed * torque)
+        drag = chassis.air_density * chassis.drag_coefficient * chassis.frontal_area / 2
+        return {"cubed_top_speed": AT_THE_ROAD * power / maximum(drag, 1e-6), "limit_speed": self._limit_speed()}
+
+    def _first_gearing(self) -> Scalar:
+        return pick(self.driver.initial_gear, [self.gearing[number or 1] for number in GEARS], first=-1)
+
+    def _first_speed(self, least_revs: Scalar) -> tuple[Scalar, Scalar]:
+        """The car's, and whether it follows from the power source's."""
+        own, cars, gearing = self.source.initial_speed.name, self.chassis.initial_speed.name, self._first_gearing()
+        by_revs = both(symbol(REVS) > 0, negate(is_given(cars)))
+        revs = where(is_given(own), as_set(own), maximum(symbol(REVS) * self._limit_speed(), least_revs))
+        return where(by_revs, revs / where(gearing == 0, 1.0, gearing), as_set(cars)), by_revs
+
+    def _start_the_motor(self, rules: StartRules) -> None:
+        speed, by_revs = self._first_speed(0.0)
+        rules.known = [Known(self.chassis.speed, speed, by_revs), *self._closed(self.driver.initial_gear, True)]
+        rules.pace = where(by_revs, self.motor.speed, self.chassis.speed)
+        rules.steady = either(speed != 0, self.driver.throttle == 0)  # a launch begins with slack shafts
 
     def _start_the_engine(self, rules: StartRules) -> None:
         """In gear, the engine keeps pace with the car. Otherwise it idles, or waits where the clutch bites."""
         chassis, driver, engine = self.chassis, self.driver, self.engine
-        gear = driver.initial_gear
-        gearing = pick(gear, [self.gearing[number or 1] for number in GEARS], first=-1)
+        gear, gearing = driver.initial_gear, self._first_gearing()
         engine_is_given, given = is_given(engine.initial_speed.name), as_set(engine.initial_speed.name)
-        by_revs = both(symbol(REVS) > 0, negate(is_given(chassis.initial_speed.name)))
-        revs = where(engine_is_given, given, maximum(symbol(REVS) * engine.limit_speed, engine.idle_speed))
-        speed = where(by_revs, revs / where(gearing == 0, 1.0, gearing), as_set(chassis.initial_speed.name))
+        speed, by_revs = self._first_speed(engine.idle_speed)
         in_gear = both(both(gear != 0, speed * gearing >= 0.999 * engine.idle_speed), driver.asked_clutch == 0)
-        revved = bite_speed(driver.throttle, engine.idle_speed, driver.launch_speed)
+        bite = maximum(bite_speed(driver.throttle, engine.idle_speed, driver.launch_speed), engine.idle_speed)
+        revved = engine.idle_speed if self.automatic else bite
 
         waiting = Known(
             engine.speed, where(symbol(REVVED), revved, engine.idle_speed), negate(either(in_gear, engine_is_given))
         )
         rules.known = [Known(chassis.speed, speed, by_revs), waiting]
+        rules.known += self._closed(gear, coupled=both(in_gear, either(by_revs, negate(engine_is_given))))
         rules.pace = where(both(by_revs, in_gear), engine.speed, chassis.speed)
-        rules.steady = either(in_gear, speed == 0)
+        rules.steady = either(in_gear, both(speed == 0, driver.throttle == 0) if self.automatic else speed == 0)
         rules.kept = {engine.speed.name: negate(in_gear)}
         rules.resumed = {engine.initial_slip.name: where(engine_is_given, given, engine.speed) - engine.b.speed}
         rules.parameters[driver.initial_clutch.name] = where(in_gear, 0.0, 1.0)
+        if self.automatic:
+            lockup = self.gearbox.lockup
+            locked = both(in_gear, both(gear >= lockup.gear, speed * gearing > lockup.speed))
+            rules.parameters[self.gearbox.initial_lockup.name] = where(locked, 1.0, 0.0)
 
     def _knowledge(self) -> Values:
         chassis, driver = self.chassis, self.driver
         braking = sum(2 * axle.brake_torque / axle.wheel_radius for axle in (chassis.front, chassis.rear))
+        front, rear = self.roles.drives("front"), self.roles.drives("rear")
+        drivetrain = "automatic" if self.automatic else "electric" if self.motor else "manual"
         known = [
+            (chassis.front.driven, float(front)),
+            (chassis.rear.driven, float(rear or not front)),
+            (driver.drivetrain.value, Driver.variables()["drivetrain"].items.index(drivetrain) + 1),
             (driver.gears, self.gearbox.gears if self.gearbox else 1),
-            (driver.wheel_radius, chassis.rear.wheel_radius),
+            (driver.wheel_radius, (chassis.front if front and not rear else chassis.rear).wheel_radius),
             (driver.mass, chassis.mass),
             (driver.full_braking, maximum(braking / chassis.mass, 1e-3)),
             (driver.initial_speed, chassis.initial_speed),
@@ -105,7 +170,24 @@ class _Vehicle:
                 (felt.braking_torque, engine.braking_torque),
                 (felt.braking_slope, engine.braking_slope),
             ]
+        elif self.motor:
+            known += self._felt_motor()
+        if self.motor_controller and "motor" in self.roles:
+            gearing = fabs(self.running[1](symbol(self.roles.name("motor.speed"))))
+            known.append((self.motor_controller.full_brake_torque, maximum(braking, 1e-3) / maximum(gearing, 1e-3)))
         return {parameter.name: formula for parameter, formula in known}
+
+    def _felt_motor(self) -> list[tuple[Scalar, Scalar]]:
+        driver, felt, motor, limit = self.driver, self.driver.engine, self.motor, self._limit_speed()
+        return [
+            (driver.idle_speed, 1e-3 * limit),
+            (driver.shift_speed, 0.97 * limit),
+            (driver.cruise_shift_speed, 0.5 * limit),
+            *((torque, maximum(motor.max_torque, 1e-3)) for torque in (felt.idle_torque, felt.peak_torque)),
+            (felt.max_power, motor.max_power),
+            (felt.braking_torque, self.motor_controller.coast_torque if self.motor_controller else 0.0),
+            (felt.braking_slope, 0.0),
+        ]
 
     def _tolerated_inertias(self) -> Values:
         """A share of the car's mass, as each part's first flange feels it in first gear."""

@@ -12,9 +12,11 @@ from driveline_fmu.components.gear_mesh import GearMesh
 from driveline_fmu.components.gearbox import Gearbox
 from driveline_fmu.components.inertia import Inertia
 from driveline_fmu.components.motor import Motor
+from driveline_fmu.components.motor_controller import MotorController
 from driveline_fmu.components.planetary import Planetary
 from driveline_fmu.components.rack_and_pinion import RackAndPinion
 from driveline_fmu.components.revolute_joint import RevoluteJoint
+from driveline_fmu.components.shift_controller import ShiftController
 from driveline_fmu.components.torque_converter import TorqueConverter
 from driveline_fmu.components.torsion_damper import TorsionDamper
 from driveline_fmu.modelling.component import Component
@@ -32,8 +34,10 @@ __all__ = [
     "Gearbox",
     "Inertia",
     "Motor",
+    "MotorController",
     "Planetary",
     "RevoluteJoint",
+    "ShiftController",
     "TorqueConverter",
     "TorsionDamper",
 ]
@@ -43,6 +47,6 @@ COMPONENTS: dict[str, type[Component]] = {
     for component in (
         *(Gearbox, GearMesh, RackAndPinion, RevoluteJoint, Differential, Engine, Chassis, Driver),
         *(Inertia, Gear, Clutch, Freewheel, Planetary, TorsionDamper, Motor, TorqueConverter),
-        *(ShaftAdapter, GearAdapter),
+        *(MotorController, ShiftController, ShaftAdapter, GearAdapter),
     )
 }

@@ -4,19 +4,33 @@ from math import pi
 from typing import Any
 
 from driveline_fmu.modelling.component import Example
-from driveline_fmu.modelling.declaration import group, output, parameter, signal, state
+from driveline_fmu.modelling.declaration import flag, group, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
 from driveline_fmu.modelling.mechanical import Mechanical
-from driveline_fmu.physics.ops import Scalar, atan2, cos, fabs, hypot, maximum, minimum, sin, smooth_step, where
+from driveline_fmu.physics.ops import (
+    Scalar,
+    atan2,
+    both,
+    clip,
+    cos,
+    fabs,
+    hypot,
+    maximum,
+    minimum,
+    sin,
+    smooth_step,
+    where,
+)
 from driveline_fmu.physics.tyre import GRAVITY, MagicFormula, combined_forces, load_factor, shared_load
 
 LEFT, RIGHT = 1, -1
-CRAWLING = 1.5  # m/s
+CRAWLING, HALTING = 1.5, 0.3  # m/s
 MOST_STEADY_SLIP = 0.15  # past a tyre's peak, where there is no steady running to start from
 
 
-def _axle(brake_torque: float) -> Any:
+def _axle(brake_torque: float, driven: bool) -> Any:
     return group(
+        driven=flag(driven, "This axle counts in driven_speed and traction_yaw_moment; a vehicle works it out"),
         track=parameter("m", 1.4, "Distance between the wheels", above=0, usual=(0.8, 2.5)),
         wheel_radius=parameter("m", 0.3, "Rolling radius", above=0, usual=(0.1, 0.7)),
         wheel_inertia=parameter("kg.m2", 1, "Inertia of one wheel with its hub and brake", above=0, usual=(0, 30)),
@@ -63,7 +77,7 @@ class _Push:
 
 
 class Chassis(Mechanical):
-    """A rear-driven car in the plane of the road, on four Magic Formula tyres, with brakes, drag and grade."""
+    """A car in the plane of the road, driven at any of its four Magic Formula tyres, with brakes, drag and grade."""
 
     stiff = False
     coarseness = 100.0
@@ -74,6 +88,8 @@ class Chassis(Mechanical):
 
     left = flange()
     right = flange()
+    front_left = flange()
+    front_right = flange()
     mass = parameter("kg", 1300, "Mass with driver and fuel", above=0, usual=(100, 20000.0))
     yaw_inertia = parameter("kg.m2", 1800, "Inertia about the vertical axis", above=0, usual=(20, 200000.0))
     wheelbase = parameter("m", 2.6, "Distance between the axles", above=0, usual=(1, 7))
@@ -85,8 +101,8 @@ class Chassis(Mechanical):
     frontal_area = parameter("m2", 2, "Area that the drag coefficient refers to", at_least=0, usual=(0.3, 10))
     air_density = parameter("kg/m3", 1.2, "Density of the air", at_least=0, usual=(0.3, 2))
     rolling_resistance = parameter("1", 0, "Rolling resistance per unit of load", at_least=0, usual=(0, 0.3))
-    front = _axle(1400)
-    rear = _axle(600)
+    front = _axle(1400, driven=False)
+    rear = _axle(600, driven=True)
     tyre = group(
         longitudinal=_formula(
             1.6411,
@@ -101,6 +117,7 @@ class Chassis(Mechanical):
         standstill_damping_time=parameter(
             "s", 0.012, "The same at rest, where rolling damps nothing", at_least=0, usual=(0, 0.1)
         ),
+        braked_damping_time=parameter("s", 0.08, "Adds to that on the brakes, for the suspension's part", at_least=0),
     )
     initial_speed = parameter("m/s", 0, "Forward speed at the start", display="km/h")
     initial_traction = parameter("N", 0, "Sum of the tyre forces that has shifted the load at the start")
@@ -125,6 +142,7 @@ class Chassis(Mechanical):
     lateral_acceleration = output("m/s2", "Acceleration to the left")
     body_slip_angle = output("rad", "Angle of the path to the left of the nose")
     traction_yaw_moment = output("N.m", "Yaw moment from the difference in the driven tyres' traction")
+    driven_speed = output("rad/s", "Mean speed of the driven wheels")
     wheel = group(front_left=_wheel(), front_right=_wheel(), rear_left=_wheel(), rear_right=_wheel())
 
     pitching_force = state("N", "Lagged forward force, which shifts load to the rear")
@@ -137,6 +155,8 @@ class Chassis(Mechanical):
         self.start(self.pitching_force, self.initial_traction)
         self.initial(self.initial_traction, self.pitching_force)
         self.add_body(self.mass, self.speed)
+        self.coordinate(wheel.front_left.speed, self.front_left.speed)
+        self.coordinate(wheel.front_right.speed, self.front_right.speed)
         self.coordinate(wheel.rear_left.speed, self.left.speed)
         self.coordinate(wheel.rear_right.speed, self.right.speed)
 
@@ -164,7 +184,12 @@ class Chassis(Mechanical):
             self._corner("rear_right", rear, RIGHT),
         ]
         self._move(pushes, weight * grade)
-        self.traction_yaw_moment = (wheel.rear_right.traction - wheel.rear_left.traction) * rear.track / 2
+        axles = (front, wheel.front_left, wheel.front_right), (rear, wheel.rear_left, wheel.rear_right)
+        self.traction_yaw_moment = sum(
+            where(axle.driven, (right.traction - left.traction) * axle.track / 2, 0) for axle, left, right in axles
+        )
+        speeds = sum(where(axle.driven, left.speed + right.speed, 0) for axle, left, right in axles)
+        self.driven_speed = speeds / where(both(front.driven, rear.driven), 4, 2)
         self.body_slip_angle = atan2(self.lateral_speed, maximum(fabs(self.speed), 0.1))
         self.store((self.mass * self.lateral_speed**2 + self.yaw_inertia * self.yaw_rate**2) / 2 + self.climb_energy)
 
@@ -191,6 +216,7 @@ class Chassis(Mechanical):
         # The slips are states, which makes the tyre a spring at standstill instead of a division by zero.
         rolling = maximum(hypot(along, across), fabs(wheel.speed * radius))
         damping_time = smooth_step(rolling, 0, tyre.standstill_damping_time, CRAWLING, tyre.damping_time)
+        damping_time += smooth_step(rolling, 0, tyre.braked_damping_time * clip(10 * self.brake, 0, 1), HALTING, 0)
         slips = []
         for slip, speed in zip((wheel.slip, wheel.side_slip), sliding, strict=True):
             rate = (speed - rolling * slip) / tyre.relaxation_length

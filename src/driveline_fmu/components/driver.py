@@ -6,6 +6,7 @@ from driveline_fmu.modelling.component import Component, Example
 from driveline_fmu.modelling.declaration import choice, count, group, internal, output, parameter, signal, state
 from driveline_fmu.physics.engine import EngineMap
 from driveline_fmu.physics.ops import TINY, Scalar, both, clip, either, fabs, maximum, minimum, negate, pick, where
+from driveline_fmu.physics.tyre import GRAVITY
 
 # A maneuver is a table. Pedals, steering and speed run straight from row to row; the rest holds until the next row.
 RAMPED = ("throttle", "brake", "clutch", "steering", "speed", "effort")
@@ -17,15 +18,17 @@ SPEED_GAIN, SPEED_RESET = 1.5, 0.6  # 1/s and 1/s2, a well-damped loop that is s
 HEADING_GAIN, YAW_RATE_GAIN = 0.6, 0.15  # rad/rad and s
 MOST_STEERING = pi / 3  # that a maneuver may ask for, at the road wheels
 STANDING = 0.3  # m/s
-HOLDING_BRAKE = 0.3
+HOLDING_BRAKE, HOLDING_LAG = 0.3, 1.0  # and s, over which the foot settles on it
+EAGER_THROTTLE, EAGER_DEMAND = 0.04, 0.7  # and m/s2, from which the driver lets the clutch pull the engine below idle
+AGAINST_THE_GEAR = 3.0  # m/s
 SPIN_BAND = 3.0  # m/s of wheelspin over which the driver lifts right off
 SHIFT_PAUSE = 1.0  # s
 FOOT_LAG, OVERTRAVEL = 4e-3, 0.01  # s; and a share of the clutch's travel, so that the lagging foot gets to its ends
 
 
 def bite_speed(throttle: Scalar, idle_speed: Scalar, launch_speed: Scalar) -> Scalar:
-    """The engine speed from which the driver lets the clutch in."""
-    return 1.1 * idle_speed + throttle * maximum(launch_speed - 1.1 * idle_speed, 0)
+    """The engine speed from which the driver lets the clutch in. At a light pedal, the idle governor has to pull."""
+    return 0.85 * idle_speed + throttle**3 * maximum(launch_speed - 0.85 * idle_speed, 0)
 
 
 def _foot_for(pedal: Scalar) -> Scalar:
@@ -56,6 +59,9 @@ class Driver(Component):
         "host_auto_gears",
         description="Who drives: the maneuver, or the host, alone or helped with the clutch or the gears too",
     )
+    drivetrain = choice(
+        "manual", "automatic", "electric", description="Only a manual has a clutch pedal; an automatic picks its gears"
+    )
     gears = count(1, "Number of forward gears", at_least=1, at_most=MOST_GEARS)
     gearing = [parameter("rad/m", 40, "Engine speed over road speed in this gear", above=0)] * MOST_GEARS
     wheel_radius = parameter("m", 0.3, "Rolling radius of the driven wheels", above=0, usual=(0.1, 0.7))
@@ -75,6 +81,7 @@ class Driver(Component):
         idle_torque=parameter("N.m", 140, "Full-load torque at idle speed", above=0),
         peak_torque=parameter("N.m", 240, "Highest full-load torque", above=0),
         peak_speed=parameter("rad/s", 500, "Engine speed at that peak", at_least=0),
+        max_power=parameter("W", 0, "Power that caps the full-load torque, as a motor's does; 0 for none", at_least=0),
         braking_torque=parameter("N.m", 15, "Friction torque, extrapolated to rest", at_least=0),
         braking_slope=parameter("N.m.s/rad", 0.05, "Rise of that torque with speed", at_least=0),
     )
@@ -104,6 +111,7 @@ class Driver(Component):
     brake = output("1", "Brake pedal; 1 is down")
     clutch = output("1", "Clutch pedal; 1 is down")
     gear = output("Integer", "The gear asked for")
+    in_drive = output("Boolean", "The choice of gear is left to an automatic")
     steering = output("rad", "Angle of the front wheels, positive to the left")
     target_speed = output("m/s", "The speed being followed, or 0", display="km/h")
     grade = output("1", "The maneuver's grade, as rise over run")
@@ -117,6 +125,7 @@ class Driver(Component):
     asked_clutch = internal("The clutch pedal that the orders name, or 0 where the driver works it")
     acceleration = internal("The car's, which only its start in steady running supplies")
     trim = state("m/s2", "Acceleration that makes up for drag and grade")
+    hold = state("1", "Position of the foot that holds the car on the brake")
     foot = state("1", "Position of the foot on the clutch pedal")
 
     def equations(self) -> None:
@@ -124,26 +133,31 @@ class Driver(Component):
         self.start(self.gear, self.initial_gear)
         self.start(self.wanted_gear, self.initial_gear)
         self.start(self.shifted_at, -SHIFT_PAUSE)
+        manual, automatic = self.drivetrain == "manual", self.drivetrain == "automatic"
+        now.works_clutch, now.clutch = both(manual, now.works_clutch), where(manual, now.clutch, 0)
+        self.in_drive = both(automatic, now.picks_gear)
         first_clutch = where(now.works_clutch, self.initial_clutch, now.clutch)
         self.start(self.foot, _foot_for(first_clutch))
         self.start(self.under_way, first_clutch < 1)
         self.asked_clutch = where(now.works_clutch, 0, now.clutch)
 
-        changing = either(self.wanted_gear != self.gear, self.engaged_gear != self.gear)
+        by_hand = either(manual, both(self.drivetrain == "electric", self.gears > 1))
+        changing = both(by_hand, either(self.wanted_gear != self.gear, self.engaged_gear != self.gear))
         # Given the gears and the clutch, the driver adds nothing. Otherwise a change waits for the pedal.
         assists = either(now.works_clutch, now.picks_gear)
         shifting = both(assists, changing)
-        operates = either(now.works_clutch, shifting)
+        operates = either(now.works_clutch, both(manual, shifting))
         self.clutch = where(operates, clip(self.foot, 0, 1), now.clutch)
-        throttle, self.brake = self._pedals(now, changing)
-        aim = _foot_for(where(shifting, 1, self._clutch_aim(throttle)))
+        throttle, self.brake, eagerness = self._pedals(now, changing)
+        aim = _foot_for(where(shifting, 1, self._clutch_aim(throttle, eagerness)))
         travel = clip((aim - self.foot) / FOOT_LAG, -1 / self.clutch_up_time, 1 / self.clutch_down_time)
         self.der(self.foot, where(operates, travel, 0), absolute=1e-4)
         self.reinit(self.foot, _foot_for(now.clutch), when=negate(operates))
 
-        wanted = where(now.picks_gear, self._picked_gear(throttle, changing), now.gear)
+        picked = where(automatic, maximum(self.engaged_gear, 1), self._picked_gear(throttle, changing))
+        wanted = where(now.picks_gear, picked, now.gear)
         self.switch(self.wanted_gear, wanted)
-        self.switch(self.gear, wanted, when=either(negate(assists), self.clutch >= 1))
+        self.switch(self.gear, wanted, when=either(negate(both(manual, assists)), self.clutch >= 1))
         self.switch(self.was_changing, changing)
         self.switch(self.shifted_at, self.time, when=both(self.was_changing, negate(changing)))
         # After a change the throttle comes back as the clutch does, or the engine would flare.
@@ -153,6 +167,12 @@ class Driver(Component):
         self.steering = where(now.holds_heading, correction, now.steering)
         self.target_speed = where(now.follows_speed, now.speed, 0)
         self.grade = now.grade
+        for gear, way, against in (("reverse", "forward", -1), ("a forward gear", "backward", 1)):
+            self.warn(
+                both(self.gear * against > 0, self.speed * against < -AGAINST_THE_GEAR),
+                f"{gear} is selected while the car runs {way} at {{}} km/h.",
+                3.6 * fabs(self.speed),
+            )
 
     def _orders(self, time: Scalar) -> Any:
         """What the maneuver or the host asks for at `time`."""
@@ -173,27 +193,48 @@ class Driver(Component):
     def _felt_engine(self) -> EngineMap:
         known = self.engine
         speeds = [self.idle_speed, maximum(known.peak_speed, 1.01 * self.idle_speed)]
-        torques = [known.idle_torque, known.peak_torque]
+        most = known.max_power / maximum(fabs(self.engine_speed), TINY)
+        torques = [where(known.max_power > 0, minimum(t, most), t) for t in (known.idle_torque, known.peak_torque)]
         return EngineMap(speeds, torques, known.braking_torque, known.braking_slope, self.idle_speed, self.shift_speed)
 
-    def _pedals(self, now: Any, changing: Scalar) -> tuple[Scalar, Scalar]:
+    def _pedals(self, now: Any, changing: Scalar) -> tuple[Scalar, Scalar, Scalar]:
+        """The throttle, the brake, and from 0 to 1 how much the driver wants to move off."""
+        climbing = GRAVITY * now.grade
         error, engine, per_torque = now.speed - self.speed, self._felt_engine(), self._gearing() / self.mass
-        demand = where(now.follows_speed, now.slope + SPEED_GAIN * error + self.trim, now.effort)
+        demand = where(now.follows_speed, now.slope + climbing + SPEED_GAIN * error + self.trim, now.effort)
         pulling = engine.load_for(self.engine_speed, demand / per_torque)
         waiting = both(now.speed < STANDING, both(now.slope <= 0, self.speed < STANDING))
         throttle = where(waiting, 0, pulling * where(self.under_way, 1, clip(demand / 0.05, 0, 1)))
         overrun = (1 - self.clutch) * engine.friction(self.engine_speed) * per_torque
-        brake = where(waiting, HOLDING_BRAKE, clip(-(demand + overrun) / self.full_braking, 0, 1))
+        slowing = maximum(-(demand + overrun), where(waiting, fabs(climbing), 0))
+        brake = clip(maximum(slowing / self.full_braking, self._held_brake(now, waiting)), 0, 1)
         # The trim fades out as a pedal nears the floor. A sharp end would make it chatter there.
         learning = where(both(now.follows_speed, negate(changing)), clip(20 * (1 - maximum(throttle, brake)), 0, 1), 0)
         self.der(self.trim, learning * SPEED_RESET * error, absolute=1e-4)
         self.reinit(self.trim, 0, when=waiting)
         holding = engine.net_torque(self.initial_speed * self._gearing(), self.initial_throttle) * per_torque
-        self.start(self.trim, where(self.under_way, holding, 0) + self.initial_trim)
-        self.initial(self.initial_trim, self.trim - where(self.under_way, holding, 0))
-        self.steady(self.trim, rate=where(self.under_way, 10 * learning * (now.slope - self.acceleration), 0))
+        known = where(both(self.under_way, negate(waiting)), holding - climbing, 0)
+        self.start(self.trim, known + self.initial_trim)
+        self.initial(self.initial_trim, self.trim - known)
+        self.steady(
+            self.trim,
+            rate=where(both(self.under_way, negate(waiting)), 10 * learning * (now.slope - self.acceleration), 0),
+        )
         told = maximum(now.throttle, where(now.effort > 0, pulling, 0))
-        return where(now.follows_speed, throttle, told), where(now.follows_speed, brake, now.brake)
+        eagerness = where(now.follows_speed, where(waiting, 0, demand / EAGER_DEMAND), told / EAGER_THROTTLE)
+        return (
+            where(now.follows_speed, throttle, told),
+            where(now.follows_speed, brake, now.brake),
+            clip(eagerness, 0, 1),
+        )
+
+    def _held_brake(self, now: Any, waiting: Scalar) -> Scalar:
+        """It comes on gently, so that the car stops with no jolt, and goes slowly on a hill."""
+        aim = where(both(now.follows_speed, waiting), HOLDING_BRAKE + OVERTRAVEL, 0)
+        lag = where(waiting, HOLDING_LAG, 0.03 + 3 * maximum(now.grade, 0))
+        self.start(self.hold, aim)
+        self.der(self.hold, (aim - self.hold) / lag, absolute=1e-4)
+        return self.hold - OVERTRAVEL
 
     def _picked_gear(self, throttle: Scalar, changing: Scalar) -> Scalar:
         gear = self.gear
@@ -207,14 +248,16 @@ class Driver(Component):
         crawling = either(gear < 1, self.speed * self.gearing[0] < self.idle_speed)
         return where(changing, self.wanted_gear, where(crawling, 1, picked))
 
-    def _clutch_aim(self, throttle: Scalar) -> Scalar:
+    def _clutch_aim(self, throttle: Scalar, eagerness: Scalar) -> Scalar:
         """Feed the clutch in as the engine speeds up, close it once the car has caught up, and open it to stop."""
-        bite = bite_speed(throttle, self.idle_speed, self.launch_speed)
-        feeding = clip(1 - (self.engine_speed - bite) / (1.5 * self.idle_speed), 0, 1)
+        reluctance = 0.25 * (1 - eagerness) * self.idle_speed
+        bite, slowest = bite_speed(throttle, self.idle_speed, self.launch_speed), 0.75 * self.idle_speed + reluctance
+        feeding = clip(1 - (self.engine_speed - bite - reluctance) / (1.5 * self.idle_speed), 0, 1)
         # Spinning wheels bring the disc up to speed too, but not the car.
         disc_speed = minimum(self.disc_speed, 1.25 * fabs(self.speed) * self._gearing())
-        caught_up = disc_speed > maximum(0.97 * self.engine_speed, 1.15 * self.idle_speed)
-        self.switch(self.under_way, where(self.under_way, self.disc_speed > self.idle_speed, caught_up))
+        caught_up = disc_speed > maximum(0.97 * self.engine_speed, 1.15 * slowest)
+        closed = where(self.under_way, self.disc_speed > slowest, caught_up)
+        self.switch(self.under_way, either(self.drivetrain != "manual", closed))
         return where(self.under_way, 0, feeding)
 
     def _grip_left(self) -> Scalar:

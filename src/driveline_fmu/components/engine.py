@@ -2,11 +2,11 @@ from math import pi
 from typing import Any
 
 from driveline_fmu.modelling.component import Example
-from driveline_fmu.modelling.declaration import ANY_SIZE, count, group, output, parameter, signal, state
+from driveline_fmu.modelling.declaration import ANY_SIZE, count, group, internal, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
 from driveline_fmu.modelling.mechanical import LOOSELY, Mechanical
-from driveline_fmu.physics.engine import STALL, EngineMap
-from driveline_fmu.physics.ops import Scalar, both, either, maximum, pick, sin, where
+from driveline_fmu.physics.engine import FIRING, STALL, EngineMap
+from driveline_fmu.physics.ops import Scalar, both, clip, either, maximum, pick, sin, where
 
 MOST_POINTS = 32
 FASTEST_ENGINE = 2500.0  # rad/s, a little above any piston engine in a car
@@ -40,19 +40,22 @@ class Engine(Mechanical):
     cylinders = count(4, "Number of cylinders of a four-stroke, which sets the ripple's order", at_least=1)
     ripple = parameter("N.m", 0, "Amplitude of the firing ripple", at_least=0)
     clutch_torque = parameter("N.m", 400, "Torque at which the clutch slips with the pedal up", at_least=0)
+    starter_torque = parameter("N.m", 80, "Torque of the starter at the crankshaft, at rest", at_least=0)
     initial_speed = parameter("rad/s", 90, "Speed of the crankshaft at the start", at_least=0)
     initial_slip = parameter("rad/s", 0, "Clutch slip at the start")
     throttle = signal("1", "Accelerator pedal; 1 is down", at_least=0, at_most=1, keeps_initial=True)
     clutch = signal("1", "Clutch pedal; 1 is down, and open", at_least=0, at_most=1, keeps_initial=True)
+    starter = signal("1", "Above 0, it cranks the engine and lets a stalled one fire again", at_least=0, at_most=1)
 
     speed = output("rad/s", "Speed of the crankshaft")
     torque = output("N.m", "Torque of the engine, net of friction")
     clutch_slip = output("rad/s", "Crankshaft speed less disc speed")
-
+    stalled = output("Boolean", "The engine has run and died, and waits for the starter")
     clutch_heat = output("J", "The part of energy.dissipated that the clutch has made")
 
     load = state("1", "Share of the full-load combustion torque")
     crank_angle = state("rad", "Angle of the crankshaft")
+    has_run = internal("The engine has fired since the start, or since the starter was last used")
 
     def equations(self) -> None:
         self._check()
@@ -73,6 +76,9 @@ class Engine(Mechanical):
         firing = curve.combustion(speed, self.load)
         if self.case("rippling", self.ripple > 0):
             firing += self.ripple * curve.running(speed) * sin(self.cylinders / 2 * self.crank_angle)
+        cranking = self.starter * self.starter_torque * clip(1 - speed / self.idle_speed, 0, 1)
+        firing = where(self.stalled, 0, firing) + where(self.starter > 0, cranking, 0)
+        self._stall()
         self.torque = firing - curve.friction(speed)
         self.add_torque(firing, speed)
         self.add_torque(-curve.friction(speed), speed, work="heat")
@@ -81,6 +87,14 @@ class Engine(Mechanical):
         self.accumulate(self.clutch_heat, clutch.power)
         self.warn(speed < STALL * self.idle_speed, "the engine has stalled, at {} rad/s.", speed)
         self.warn(speed > 1.05 * self.limit_speed, "the engine is driven past limit_speed, to {} rad/s.", speed)
+
+    def _stall(self) -> None:
+        """An engine that starts at rest has not stalled, and fires once anything turns it fast enough."""
+        fires, left_alone = self.speed >= FIRING * self.idle_speed, self.starter <= 0
+        dies = both(self.has_run, self.speed < STALL * self.idle_speed)
+        self.start(self.has_run, fires)
+        self.switch(self.has_run, either(fires, both(self.has_run, left_alone)))
+        self.switch(self.stalled, both(left_alone, either(self.stalled, dies)))
 
     def torque_map(self) -> EngineMap:
         def in_use(values: list[Scalar]) -> list[Scalar]:

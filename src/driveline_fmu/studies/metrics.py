@@ -9,14 +9,17 @@ import numpy as np
 
 from driveline_fmu.assembly.analyses import ANALYSES
 from driveline_fmu.assembly.maneuver import Maneuver
+from driveline_fmu.assembly.roles import WHEELS
 from driveline_fmu.assembly.setup import Setup
 from driveline_fmu.components.driver import STANDING
 from driveline_fmu.studies.oscillation import dominant_mode
 from driveline_fmu.studies.results import Results
 
 QUARTER_MILE = 402.336  # m
+SIXTY_MPH = 26.8224  # m/s
 JERK_WINDOW = 0.01  # s over which jerk is averaged, as an accelerometer's filter would
 SHUFFLE_WINDOW, SHUFFLE_BAND = 0.9, (1.0, 25.0)  # s and Hz
+FAST_IN_REVERSE = 40 / 3.6  # m/s
 FEWEST_CYCLES = 3  # from which a shuffle is measured, if the run ends within the window
 # For a metric's SI unit, the unit that it is shown in and the factor to that.
 SHOWN = {"m/s": ("km/h", 3.6), "rad": ("deg", 180 / pi), "1": ("%", 100.0), "J": ("kJ", 1e-3)}
@@ -37,26 +40,36 @@ class Measure:
 
 
 class _Run:
-    """Its signals are asked for by role, as in `final_drive.penetration`, whatever the part is called."""
+    """Its signals are asked for by role, as in `final_drive.penetration`, whatever the part is called.
+
+    Where the maneuver chooses a window, they hold just that.
+    """
 
     def __init__(self, results: Results, setup: Setup, maneuver: Maneuver, watched: Mapping[str, Any]) -> None:
-        self.results, self.setup, self.maneuver, self.time = results, setup, maneuver, results["time"]
+        self.results, self.setup, self.maneuver, self.roles = results, setup, maneuver, setup.roles
+        begins, ends = maneuver.window or (0.0, np.inf)
+        first, last = (int(np.searchsorted(results["time"], time)) for time in (begins - 1e-9, ends + 1e-9))
+        self.is_reached = first < last
+        self.window = slice(first, last) if self.is_reached else slice(-1, None)
+        self.time = results["time"][self.window]
         self.event = int(np.searchsorted(self.time, maneuver.event_time - 1e-9))
-        self._watched = watched
+        self._watched = {} if maneuver.window else watched
         self.lacking: dict[str, None] = {}
         self.starts_rolling = abs(self["chassis.speed"][0]) > STANDING
 
     def __getitem__(self, name: str) -> Any:
-        """All NaN for a signal that a supplier's FMU does not give, so that only the metrics made of it are lost."""
-        name = self.setup.roles.name(name)
-        if name in self.results:
-            return self.results[name]
-        self.lacking[name] = None
+        """All NaN for a signal that no part gives, so that only the metrics made of it are lost."""
+        if (own := self.roles.name(name)) in self.results and not self.roles.lacks(name):
+            return self.results[own][self.window]
+        self.lacking[name if self.roles.lacks(name) else own] = None
         return np.full_like(self.time, np.nan)
 
     def closely(self, name: str) -> Any:
         """Also between the rows, where those of a long run are far apart."""
         return self._watched[self.setup.roles.name(name)] if self._watched else self[name]
+
+    def change(self, name: str) -> float:
+        return float(self[name][-1] - self[name][0])
 
     def since_event(self, name: str) -> Any:
         return self[name][self.event :]
@@ -79,6 +92,7 @@ class _Run:
 def _acceleration(run: _Run) -> Iterator[Measure]:
     timed = [
         Measure("time_0_100", "0-100 km/h", run.when("chassis.speed", 100 / 3.6), "s"),
+        Measure("time_0_60_mph", "0-60 mph", run.when("chassis.speed", SIXTY_MPH), "s"),
         Measure("quarter_mile_time", "Quarter mile", run.when("chassis.distance", QUARTER_MILE), "s"),
         Measure(
             "quarter_mile_speed",
@@ -98,12 +112,18 @@ def _acceleration(run: _Run) -> Iterator[Measure]:
 def _top_speed(run: _Run) -> Iterator[Measure]:
     at_the_end = run.time >= 0.98 * run.time[-1]  # the car may have started faster than it can go
     yield Measure("top_speed", "Top speed", float(run["chassis.speed"][at_the_end].max()), "m/s")
-    yield Measure("top_engine_speed", "Engine speed there", run["engine.speed"][-1], "rad/s", ("rpm", 30 / pi))
+    yield Measure(
+        "top_engine_speed",
+        "Engine speed there" if "engine" in run.roles else "Motor speed there",
+        run["power_source.speed"][-1],
+        "rad/s",
+        ("rpm", 30 / pi),
+    )
 
 
 def _tip_in(run: _Run) -> Iterator[Measure]:
     time, acceleration = run.time[run.event :], run.since_event("chassis.acceleration")
-    torque = run.since_event("chassis.left.shaft.torque") + run.since_event("chassis.right.shaft.torque")
+    torque = sum((run.since_event(f"chassis.{flange}.shaft.torque") for flange in run.roles.driven), 0 * time)
     hits = np.flatnonzero(np.diff(run.since_event("final_drive.impact.count")) > 0) + 1
     # The vibration is linear once the teeth have met for the last time and the pedal has stopped.
     settled = max(run.maneuver.event_time + run.maneuver.event_ramp + 0.03, time[hits[-1]] + 0.01 if len(hits) else 0)
@@ -120,7 +140,7 @@ def _tip_in(run: _Run) -> Iterator[Measure]:
     )
     yield Measure("peak_jerk", "Peak jerk", jerk, "m/s3")
     yield Measure(
-        "peak_axle_torque", "Peak torque in both half-shafts", np.abs(torque).max() if len(time) else None, "N.m"
+        "peak_axle_torque", "Peak torque in all half-shafts", np.abs(torque).max() if len(time) else None, "N.m"
     )
     # The teeth may touch the flank that they left once more before they cross.
     sides = np.sign(run.since_event("final_drive.penetration")) if len(hits) else np.array([])
@@ -145,10 +165,25 @@ def _rattle(run: _Run) -> Iterator[Measure]:
 
 
 def _locking(run: _Run) -> Iterator[Measure]:
-    slips = [run.peak(f"chassis.wheel.rear_{side}.slip") for side in ("left", "right")]
+    slips = [run.peak(f"chassis.wheel.{WHEELS[flange]}.slip") for flange in run.roles.driven]
     yield Measure("peak_wheel_slip", "Peak wheel slip", max((s for s in slips if s is not None), default=None), "1")
     yield Measure("mean_yaw_moment", "Mean yaw moment from traction", run.mean("chassis.traction_yaw_moment"), "N.m")
     yield Measure("mean_locking_torque", "Mean locking torque", run.mean("differential.bias_torque"), "N.m")
+    yield from _centre(run)
+
+
+def _centre(run: _Run) -> Iterator[Measure]:
+    if "centre_differential" in run.roles:
+        sides = np.abs([run.since_event(f"centre_differential.{side}.drive_torque") for side in ("left", "right")])
+        loaded = sides.min(axis=0) > 0.01 * sides.max(initial=0)
+        ratio = (sides.max(axis=0)[loaded] / sides.min(axis=0)[loaded]).max() if loaded.any() else None
+        yield Measure("peak_torque_ratio", "Peak torque ratio between the axles", ratio, "1", (": 1", 1.0))
+
+
+def _traction(run: _Run) -> Iterator[Measure]:
+    acceleration = run.since_event("chassis.acceleration")
+    yield Measure("peak_acceleration", "Peak acceleration", acceleration.max() if len(acceleration) else None, "m/s2")
+    yield from _centre(run)
 
 
 def _cornering(run: _Run) -> Iterator[Measure]:
@@ -173,14 +208,21 @@ def _cornering(run: _Run) -> Iterator[Measure]:
 
 
 def _hill_start(run: _Run) -> Iterator[Measure]:
-    yield Measure("rollback", "Rollback", max(-float(run["chassis.distance"].min()), 0.0), "m")
+    yield Measure("rollback", "Rollback", run["chassis.distance"][0] - run["chassis.distance"].min(), "m")
     yield Measure("time_to_10", "Time at 10 km/h", run.when("chassis.speed", 10 / 3.6), "s")
-    yield Measure("clutch_heat", "Heat in the clutch", run["engine.clutch_heat"][-1], "J")
+    if "converter" in run.roles:
+        yield Measure("converter_heat", "Heat in the torque converter", run.change("converter.energy.dissipated"), "J")
+    elif "engine" in run.roles:
+        yield Measure("clutch_heat", "Heat in the clutch", run.change("engine.clutch_heat"), "J")
 
 
 def _trace(run: _Run) -> Iterator[Measure]:
-    yield Measure("distance", "Distance", run["chassis.distance"][-1], "m")
-    yield Measure("max_speed", "Highest speed", float(run.closely("chassis.speed").max()), "m/s")
+    yield Measure("distance", "Distance", run.change("chassis.distance"), "m")
+    yield Measure("max_speed", "Highest speed", float(np.abs(run.closely("chassis.speed")).max()), "m/s")
+    if "motor" in run.roles:
+        energy, in_watt_hours = run["motor.electrical_energy"], ("Wh", 1 / 3600)
+        yield Measure("electrical_energy", "Electrical energy, net", energy[-1] - energy[0], "J", in_watt_hours)
+        yield Measure("regenerated_energy", "Regenerated", np.maximum(-np.diff(energy), 0).sum(), "J", in_watt_hours)
     if run.maneuver.first("follows_speed"):
         error = run.closely("chassis.speed") - run.closely("driver.target_speed")
         yield Measure("speed_error_rms", "RMS speed error", float(np.sqrt(np.mean(error**2))), "m/s")
@@ -189,7 +231,7 @@ def _trace(run: _Run) -> Iterator[Measure]:
 
 _METRICS: dict[str, Callable[[_Run], Iterator[Measure]]] = {
     measuring.__name__.lstrip("_"): measuring
-    for measuring in (_acceleration, _top_speed, _tip_in, _rattle, _locking, _hill_start, _cornering, _trace)
+    for measuring in (_acceleration, _top_speed, _tip_in, _rattle, _locking, _traction, _hill_start, _cornering, _trace)
 }
 
 
@@ -202,13 +244,20 @@ def measure(
         *_METRICS[ANALYSES[maneuver.analysis].metrics](run),
         Measure("final_speed", "Final speed", run["chassis.speed"][-1], "m/s"),
     ]
+    if not run.is_reached:
+        return [replace(m, value=None) for m in measures], ["The run ends before the window of its metrics begins."]
     measures = [replace(m, value=None) if m.value is not None and np.isnan(m.value) else m for m in measures]
     warnings = list(_doubts(run, {found.key: found.value for found in measures}))
-    if run.lacking:
-        warnings.append(
-            f"Some metrics are left out, as no variable of a supplier's FMU is mapped to {', '.join(run.lacking)}."
-        )
+    if roles := dict.fromkeys(filter(None, map(run.roles.lacks, run.lacking))):
+        warnings.append(f"Some metrics are left out, as the vehicle has no {' or '.join(map(_spoken, roles))}.")
+    if names := ", ".join(name for name in run.lacking if not run.roles.lacks(name)):
+        cause = "no variable of a supplier's FMU is mapped to" if setup.system.suppliers else "no part gives"
+        warnings.append(f"Some metrics are left out, as {cause} {names}.")
     return measures, warnings
+
+
+def _spoken(role: str) -> str:
+    return {"final_drive": "GearMesh", "power_source": "Engine or Motor"}.get(role, role)
 
 
 def _doubts(run: _Run, found: dict[str, float | None]) -> Iterator[str]:
@@ -217,7 +266,9 @@ def _doubts(run: _Run, found: dict[str, float | None]) -> Iterator[str]:
         yield f"The car still {change} {abs(gain):.2g} m/s2, so its top speed is {truth}. Give a later --stop-time."
     if "time_0_100" in found and run.starts_rolling:
         yield "The car does not start from rest, so it gets no 0-100 km/h or quarter-mile figures."
-    if found.get("shuffle_frequency", 0) is None and not run.lacking:
+    if (backward := -run["chassis.speed"].min()) > FAST_IN_REVERSE:
+        yield f"The car runs backward at up to {3.6 * backward:.0f} km/h. Check the gear and the speed's sign."
+    if found.get("shuffle_frequency", 0) is None and all(map(run.roles.lacks, run.lacking)):
         yield (
             f"No shuffle from {SHUFFLE_BAND[0]:g} to {SHUFFLE_BAND[1]:g} Hz stands out. It takes {FEWEST_CYCLES} "
             "cycles after the pedal has stopped and the teeth have met: try a later --stop-time."

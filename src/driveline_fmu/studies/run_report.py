@@ -6,6 +6,7 @@ from math import pi
 import numpy as np
 
 from driveline_fmu.assembly.analyses import ANALYSES
+from driveline_fmu.assembly.roles import WHEELS
 from driveline_fmu.assembly.setup import Setup
 from driveline_fmu.cosim.variables import declared
 from driveline_fmu.export.fmi_units import display_unit, shown_as
@@ -19,23 +20,36 @@ MOST_PLOTS = 40  # of someone else's package
 _DEG, _RPM = 180 / pi, 30 / pi
 
 
-def _sides(pattern: str) -> dict[str, str]:
-    return {side: pattern.format(side) for side in ("left", "right")}
+def _wheels(pattern: str) -> dict[str, str]:
+    """Only the driven ones are drawn."""
+    return {name: pattern.format(flange=flange, wheel=name) for flange, name in WHEELS.items()}
 
 
 # Title: display unit, factor from SI, and the signals by label. Their names begin with a role.
 _PLOTS: dict[str, tuple[str, float, dict[str, str]]] = {
     "Speed": ("km/h", 3.6, {"car": "chassis.speed", "target": "driver.target_speed"}),
-    "Engine speed": ("rpm", _RPM, {"crankshaft": "engine.speed", "clutch disc": "engine.b.speed"}),
+    "Engine speed": (
+        "rpm",
+        _RPM,
+        {"crankshaft": "engine.speed", "clutch disc": "engine.b.speed", "turbine": "converter.b.speed"},
+    ),
+    "Motor speed": ("rpm", _RPM, {"rotor": "motor.speed"}),
+    "Motor torque": ("N·m", 1, {"on the rotor": "motor.torque"}),
+    "Electrical power": ("kW", 1e-3, {"drawn": "motor.electrical_power"}),
+    "Torque to the axles": (
+        "N·m",
+        1,
+        {f"centre's {s}": f"centre_differential.{s}.drive_torque" for s in ("left", "right")},
+    ),
     "Gear": ("", 1, {"engaged": "gearbox.engaged_gear"}),
     "Pedals": ("%", 100, {name: f"driver.{name}" for name in ("throttle", "brake", "clutch")}),
     "Acceleration": ("m/s²", 1, {"forward": "chassis.acceleration"}),
-    "Half-shaft torque": ("N·m", 1, _sides("chassis.{}.shaft.torque")),
+    "Half-shaft torque": ("N·m", 1, _wheels("chassis.{flange}.shaft.torque")),
     "Backlash": ("deg", _DEG, {"penetration": "final_drive.penetration"}),
     "Mesh torque": ("N·m", 1, {"at the pinion": "final_drive.mesh_torque"}),
     "Impact speed": ("rad/s", 1, {"last impact": "final_drive.impact.speed"}),
-    "Wheel slip": ("%", 100, _sides("chassis.wheel.rear_{}.slip")),
-    "Wheel speed": ("rpm", _RPM, _sides("chassis.{}.speed")),
+    "Wheel slip": ("%", 100, _wheels("chassis.wheel.{wheel}.slip")),
+    "Wheel speed": ("rpm", _RPM, _wheels("chassis.{flange}.speed")),
     "Locking torque": ("N·m", 1, {"carried": "differential.bias_torque", "capacity": "differential.locking_capacity"}),
     "Yaw moment from traction": ("N·m", 1, {"driven tyres": "chassis.traction_yaw_moment"}),
     "Yaw rate": ("deg/s", _DEG, {"car": "chassis.yaw_rate"}),
@@ -57,10 +71,10 @@ def plots(experiment: Experiment, setup: Setup | None, results: Results) -> list
         return [Plot(name, unit or "", 1, [Curve(name, time, results[name])]) for name, unit in units.items()][
             :MOST_PLOTS
         ]
-    found = []
+    found, undriven = [], {name for flange, name in WHEELS.items() if flange not in setup.roles.driven}
     for title in ANALYSES[setup.maneuver.analysis].plots:
         unit, scale, signals = _PLOTS[title]
-        named = {label: setup.roles.name(name) for label, name in signals.items()}
+        named = {key.replace("_", " "): setup.roles.name(name) for key, name in signals.items() if key not in undriven}
         curves = [Curve(label, time, results[name]) for label, name in named.items() if name in results]
         curves = [curve for curve in curves if not _says_nothing(curve)]
         if curves:

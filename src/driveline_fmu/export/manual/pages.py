@@ -31,6 +31,8 @@ PAGES = {
     "Engine": "engine.md",
     "Chassis": "chassis.md",
     "Driver": "driver.md",
+    "MotorController": "motor-controller.md",
+    "ShiftController": "shift-controller.md",
     "ShaftAdapter": "adapters.md",
     "GearAdapter": "adapters.md",
 }
