@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from driveline_fmu.studies.build import build, copy_model, list_models
     from driveline_fmu.studies.check import CheckReport, Finding, check
     from driveline_fmu.studies.evaluation import Run
+    from driveline_fmu.studies.exporting import export_fmu
     from driveline_fmu.studies.fit import Estimate, Fit, fit
     from driveline_fmu.studies.results import Results
     from driveline_fmu.studies.run import run
@@ -26,6 +27,7 @@ _HOMES = {
     "studies.build": ("build", "copy_model", "list_models"),
     "studies.check": ("CheckReport", "Finding", "check"),
     "studies.evaluation": ("Run",),
+    "studies.exporting": ("export_fmu",),
     "studies.fit": ("Estimate", "Fit", "fit"),
     "studies.results": ("Results",),
     "studies.run": ("run",),
@@ -49,6 +51,7 @@ __all__ = [
     "check",
     "copy_model",
     "effective_inertia",
+    "export_fmu",
     "fit",
     "list_models",
     "locking_table",

@@ -14,7 +14,7 @@ from support.native import HERE, example_inputs, native
 from driveline_fmu.assembly.one_piece import one_piece_fmu
 from driveline_fmu.assembly.setup import VEHICLE
 from driveline_fmu.components import COMPONENTS
-from driveline_fmu.export.native import build_native_fmu
+from driveline_fmu.export.native import ALL_PLATFORMS, build_native_fmu
 from driveline_fmu.export.native.toolchain import fmi_headers
 from driveline_fmu.files import unzipped
 from driveline_fmu.studies.request import Request
@@ -97,8 +97,9 @@ def test_builds_for_all_platforms_are_reproducible(tmp_path):
     assert first == second
 
     binaries = {name: content for name, content in unzipped(first).items() if name.startswith("binaries/")}
-    assert sorted(binaries) == ["binaries/darwin64/One.dylib", "binaries/linux64/One.so", "binaries/win64/One.dll"]
-    universal = binaries["binaries/darwin64/One.dylib"]
+    assert [name.split("/")[1] for name in sorted(binaries)] == sorted(ALL_PLATFORMS)
+    assert struct.unpack_from("<II", binaries["binaries/aarch64-darwin/Driver.dylib"]) == (0xFEEDFACF, 0x0100000C)
+    universal = binaries["binaries/darwin64/Driver.dylib"]
     assert struct.unpack_from(">II", universal) == (0xCAFEBABE, 2)
     for index, processor in enumerate((0x01000007, 0x0100000C)):  # x86-64 and ARM64
         listed, _, offset, size, _ = struct.unpack_from(">5I", universal, 8 + 20 * index)

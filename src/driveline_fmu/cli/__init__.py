@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from driveline_fmu.cli import build, check, fit, run, sweep
+from driveline_fmu.cli import build, check, export, fit, run, sweep
 from driveline_fmu.errors import DrivelineError
 from driveline_fmu.version import __version__
 
@@ -56,6 +56,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "sweep": sweep.sweep,
     "fit": fit.fit,
     "build": build.build,
+    "export": export.export,
     "check": check.check,
     "list": build.list_models,
     "copy": build.copy,

@@ -19,7 +19,8 @@ def build(
     native: options.Native = False,
     sources: Annotated[bool, typer.Option(help="With --native: put the C sources inside the FMUs.")] = True,
     platform: Annotated[
-        list[str] | None, typer.Option(help="With --native: linux64, win64 or darwin64.", show_default="all")
+        list[str] | None,
+        typer.Option(help="With --native: linux64, win64, aarch64-linux and so on.", show_default="all"),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Folder for the files.", show_default="fmus/ and ssp/")

@@ -25,6 +25,8 @@ class Port(NamedTuple):
     low: float
     high: float
     complaint: str
+    rounded: bool  # a Real that stands for a whole number
+    opening: bool  # an input that still counts as a start value until the first step
 
 
 class Refusal(Exception):
@@ -80,6 +82,8 @@ class Instance:
             raise Refusal(f"{port.name} is calculated by the FMU, and cannot be set to {value:g}.")
         if self.mode == "terminated":
             raise Refusal(f"{port.name} cannot be set after fmi2Terminate. Reset the FMU first.")
+        if port.rounded and abs(value) < 1e9:
+            value = int(value + math.copysign(0.5, value))
         if not port.low <= value <= port.high:
             raise Refusal(port.complaint.format(f"{value:g}"))
         if port.causality == "parameter" and value != self.memory[port.slot]:
@@ -90,9 +94,13 @@ class Instance:
             self.prepared = False
         if begun and self.coast and value != self.memory[port.slot]:
             self.memory[DISTURBED] = 1.0
+        starts_anew = begun and port.opening and not self.memory[FIRST_STEP] and value != self.memory[port.slot]
         self.memory[port.slot] = float(value)
         if not begun:
             self.observed = False
+        elif starts_anew:
+            self.mode = "initialising"
+            self.exit_initialisation()
 
     def get(self, port: Port) -> float:
         if not self.observed and port.causality not in ("parameter", "input"):

@@ -36,6 +36,7 @@ EXCHANGE_SLOTS = (
     "inputs.lagging",
     "event.wanted",
     "event.jumped",
+    "host.states_unread",
 )
 _SETTINGS = ("built.", "follows.", "setting.")
 
@@ -68,14 +69,23 @@ class Program:
     observed: frozenset[str] = frozenset()  # the variables that are out of date after a step until `observe` has run
     shown_slots: dict[str, int] = field(default_factory=dict)  # where hosts read a state, as the solver is ahead
     glances: dict[str, str] = field(default_factory=dict)  # for some of those variables, a cheaper kernel
+    # Set by a view, which shows some of the variables of the program `behind` it, under other names.
+    behind: "Program | None" = None
+    inner_names: dict[str, str] = field(default_factory=dict)
+    opening: tuple[str, ...] = ()  # inputs that still count as start values until time moves on
+
+    def inner(self, variable: str) -> str:
+        return self.inner_names.get(variable, variable)
 
     def slot_of(self, variable: str) -> int:
-        return self.shown_slots.get(variable) or self.slots[variable]
+        return self.shown_slots.get(self.inner(variable)) or self.slots[self.inner(variable)]
 
     @property
     def settings(self) -> dict[str, int]:
         """The slots that a build fills in beside the start values, and that hosts do not see."""
-        return {name: slot for name, slot in self.slots.items() if name.startswith(_SETTINGS)}
+        own = self.behind.variables if self.behind else {}
+        given = {name for name, variable in own.items() if variable.causality in ("parameter", "input")}
+        return {name: slot for name, slot in self.slots.items() if name.startswith(_SETTINGS) or name in given}
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element, SubElement
 from driveline_fmu.compiler.program import Program
 from driveline_fmu.export.fmi_units import DISPLAY_FACTORS, display_unit, nominal
 from driveline_fmu.export.ssp_xml import xml_file
+from driveline_fmu.export.view import View, seen_through
 from driveline_fmu.files import digest
 from driveline_fmu.modelling.declaration import Variable
 from driveline_fmu.units import base_exponents
@@ -32,6 +33,7 @@ class Interface:
     step: float
     continuous_states: Sequence[str] = ()
     dependencies: Mapping[str, Sequence[str]] = field(default_factory=dict)  # direct ones; co-simulation has none
+    inner_names: Mapping[str, str] = field(default_factory=dict)  # by which start values go, where they differ
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,8 @@ class Form:
     event_indicators: int | None = None  # a number offers Model Exchange
 
 
-def interface_of(program: Program) -> Interface:
-    example = program.example
+def interface_of(program: Program, view: View | None = None) -> Interface:
+    program, example = seen_through(view, program), view or program.example
     return Interface(
         name=program.name,
         summary=program.summary,
@@ -54,6 +56,7 @@ def interface_of(program: Program) -> Interface:
         stop_time=example.stop_time,
         step=example.step,
         continuous_states=program.continuous_states,
+        inner_names=program.inner_names,
     )
 
 
@@ -91,7 +94,8 @@ def describe(interface: Interface, starts: Mapping[str, float], identity: str, f
     rates = {f"der({state})": index[state] for state in interface.continuous_states}
     listed = SubElement(root, "ModelVariables")
     for name, variable in interface.variables.items():
-        typed = _variable(listed, variable, interface.references[name], starts.get(name, variable.default))
+        start = starts.get(interface.inner_names.get(name, name), variable.default)
+        typed = _variable(listed, variable, interface.references[name], start)
         if name in rates:
             typed.set("derivative", rates[name])
     _structure(root, interface, index, list(rates))
@@ -179,8 +183,15 @@ def _structure(root: Element, interface: Interface, index: dict[str, str], rates
         for name in names:
             unknown = SubElement(section, "Unknown", index=index[name])
             if dependencies is not None:
-                unknown.set("dependencies", " ".join(sorted((index[n] for n in dependencies.get(name, ())), key=int)))
+                knowns = sorted((index[known] for known in dependencies.get(name, ())), key=int)
+                unknown.set("dependencies", " ".join(knowns))
+                if states_kinds:
+                    unknown.set("dependenciesKind", " ".join(["dependent"] * len(knowns)))
 
+    # FMI Kit ignores dependencies that come without kinds. Once it heeds them, it cannot set a discrete Real input in
+    # Model Exchange, so an FMU that has the ends of shafts is better off without.
+    inputs = [variable for variable in interface.variables.values() if variable.causality == "input"]
+    states_kinds = not (interface.dependencies and any(v.type == "Real" and v.discrete for v in inputs))
     structure = SubElement(root, "ModelStructure")
     outputs = [name for name, variable in interface.variables.items() if variable.causality == "output"]
     unknowns("Outputs", outputs, interface.dependencies)

@@ -3,6 +3,7 @@
 import marshal
 import sys
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from types import ModuleType
 
 from driveline_fmu.cache import cached
@@ -12,6 +13,7 @@ from driveline_fmu.compiler.model import INPUT_SLACK
 from driveline_fmu.compiler.program import Program
 from driveline_fmu.compiler.topology import Table
 from driveline_fmu.export.printer import FORGIVING_PYTHON, PYTHON, print_kernel
+from driveline_fmu.export.view import View, seen_through
 from driveline_fmu.modelling.declaration import Variable
 
 _AT_EVERY_STEP = ("coast", "begin", "attempt", "advance", "finish", "observe")
@@ -41,29 +43,36 @@ def _with_slack(variable: Variable) -> tuple[float, float]:
 
 def ports(program: Program) -> list[Port]:
     """The variables as a runtime sees them. A parameter's bounds are checked by the `prepare` kernel, not here."""
-    finite, observed = (-sys.float_info.max, sys.float_info.max), program.observed
-    return [
-        Port(
-            name,
-            program.references[name],
-            program.slot_of(name),
-            variable.causality,
-            variable.type,
-            float(variable.default),
-            variable.tunable,
-            name in observed,
-            *(_with_slack(variable) if variable.causality == "input" else finite),
-            variable.complaint,
+    finite, found = (-sys.float_info.max, sys.float_info.max), []
+    for name, shown in program.variables.items():
+        # An input that a view shows as a parameter still acts as an input.
+        variable = replace((program.behind or program).variables[program.inner(name)], name=name)
+        found.append(
+            Port(
+                name,
+                program.references[name],
+                program.slot_of(name),
+                variable.causality,
+                shown.type,
+                float(variable.default),
+                variable.tunable,
+                program.inner(name) in program.observed,
+                *(_with_slack(variable) if variable.causality == "input" else finite),
+                variable.complaint,
+                shown.type != variable.type,
+                name in program.opening,
+            )
         )
-        for name, variable in program.variables.items()
-    ]
+    return found
 
 
-def module_source(program: Program) -> str:
+def _interface_source(program: Program) -> str:
+    return f"PORTS = {[tuple(port) for port in ports(program)]!r}\nSETTINGS = {program.settings!r}\n"
+
+
+def _equations_source(program: Program) -> str:
     data = {
         "SIZE": len(program.slots),
-        "PORTS": [tuple(port) for port in ports(program)],
-        "SETTINGS": program.settings,
         "MESSAGES": [(m.is_error, m.text, program.slots.get(m.given, 0)) for m in program.messages],
         "FIRST_ROW_SLOT": program.slots.get(program.first_row, 0),
         "MOST_ROUNDS": program.most_rounds,
@@ -74,11 +83,16 @@ def module_source(program: Program) -> str:
         if name not in program.glances.values():
             language = PYTHON if name in _AT_EVERY_STEP else FORGIVING_PYTHON
             parts.append("\n" + print_kernel(language, name, program.graph, kernel, program.slots))
-    return "".join(parts)
+    return "".join(parts) + "\n"
 
 
-def kernel_source(source: Source) -> str:
-    return cached(f"python kernels {key_of(source)}", lambda: module_source(program_of(source)).encode()).decode()
+def module_source(program: Program) -> str:
+    return _equations_source(program) + _interface_source(program)
+
+
+def kernel_source(source: Source, view: View | None = None) -> str:
+    equations = cached(f"python kernels {key_of(source)}", lambda: _equations_source(program_of(source)).encode())
+    return equations.decode() + _interface_source(seen_through(view, program_of(source)))
 
 
 _modules: dict[str, ModuleType] = {}

@@ -8,6 +8,7 @@ from driveline_fmu.compiler.library import Source, program_of
 from driveline_fmu.compiler.topology import Table, Topology
 from driveline_fmu.export.python_kernels import instantiate
 from driveline_fmu.export.ssp_xml import parameter_set, xml_file
+from driveline_fmu.export.view import View, seen_through
 from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import Variable
 from driveline_fmu.modelling.flange import is_sent
@@ -17,13 +18,15 @@ _STEPS_PER_ROW = 4
 _EXPERIMENTS, _PARAMETERS, _STIMULI, _RESULTS = "example.exp", "example.ssv", "example_in.csv", "example_out.csv"
 
 
-def reference_files(component: Source, values: Mapping[str, float], table: Table) -> dict[str, bytes]:
+def reference_files(
+    component: Source, values: Mapping[str, float], table: Table, view: View | None = None
+) -> dict[str, bytes]:
     """A part's example as an experiment, or the start of a system's run, for an FMU that starts from `values`."""
-    program = program_of(component)
+    program = seen_through(view, program_of(component))
     example, variables = program.example, program.variables
     if isinstance(component, Topology):
         try:
-            return experiment_files(program.name, example, [], _results(component, values, table))
+            return experiment_files(program.name, example, [], _results(component, values, table, view))
         except (Refusal, ArithmeticError):  # the host is told why when it runs the FMU
             return {}
     # The example stands alone, so it undoes whatever a vehicle has baked in, its shafts above all.
@@ -62,10 +65,13 @@ def _stimuli(example: Example) -> bytes:
     return timed_csv(list(example.inputs), rows)
 
 
-def _results(component: Source, starts: Mapping[str, float], table: Table) -> bytes:
+def _results(component: Source, starts: Mapping[str, float], table: Table, view: View | None = None) -> bytes:
     example = program_of(component).example
     instance = instantiate(component, starts, table)
     outputs = [port for port in instance.ports.values() if port.causality == "output" and not is_sent(port.name)]
+    names = view.named("output") if view else [port.name for port in outputs]
+    if view:
+        outputs = [instance.ports[view.inner[name]] for name in names]
 
     def set_inputs(time: float) -> None:
         for name, value in zip(example.inputs, _inputs(example, time), strict=True):
@@ -83,7 +89,7 @@ def _results(component: Source, starts: Mapping[str, float], table: Table) -> by
         if index < steps:
             set_inputs(time)
             instance.step(time, example.step)
-    return timed_csv([port.name for port in outputs], rows)
+    return timed_csv(names, rows)
 
 
 def timed_csv(names: Sequence[str], rows: Iterable[Sequence[float]]) -> bytes:

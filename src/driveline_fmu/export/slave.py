@@ -33,7 +33,8 @@ class Slave(Fmi2Slave):  # type: ignore[misc]
         ports = self.instance.ports.values()
         self.ports = {port.reference: port for port in ports}
         reals = [port for port in ports if port.type == "Real"]
-        self.real_inputs = {p.reference: (p.slot, p.low, p.high) for p in reals if p.causality == "input"}
+        plain = [port for port in reals if port.causality == "input" and not (port.rounded or port.opening)]
+        self.real_inputs = {port.reference: (port.slot, port.low, port.high) for port in plain}
         if self.instance.coast:  # it must be told of every change
             self.real_inputs = {}
         self.real_slots = {port.reference: port.slot for port in reals}

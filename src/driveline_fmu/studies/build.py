@@ -54,6 +54,11 @@ def build(
             files, unpacked = {fmus / f"{given.stem}.fmu": _in_one_piece(request, platforms, sources, warn)}, {}
         else:
             setup = request.setup()
+            if overrides:
+                warn(
+                    f"--set applies to {setup.system.name}.ssp{' and the whole as one FMU' * native}."
+                    " The FMUs of single parts keep their defaults: `driveline export` makes one with your values."
+                )
             files = _archives(setup, native, platforms, sources, fmus, packages, warn)
             structure = structure_files(blueprint(setup)) if out is None else {}  # to be read and tracked
             unpacked = {packages / setup.system.name / name: content for name, content in structure.items()}

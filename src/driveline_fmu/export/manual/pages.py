@@ -1,7 +1,8 @@
 """Fills in the templates of the `text` folder, as Markdown or as one HTML page."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -11,6 +12,7 @@ from driveline_fmu.compiler.library import Source, program_of, topology_of
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.export.manual.plots import PLOTS
 from driveline_fmu.export.manual.tables import flange_table, tables_of, variable_table
+from driveline_fmu.export.view import View, seen_through
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.version import __version__
 
@@ -57,16 +59,23 @@ def docs_files() -> dict[str, str]:
     return pages | _plots_in("".join(pages.values()))
 
 
-def fmu_files(source: Source, *, native: bool) -> dict[str, str]:
+def fmu_files(
+    source: Source, view: View | None = None, starts: Mapping[str, float] | None = None, *, native: bool
+) -> dict[str, str]:
     """The files of an FMU's documentation folder, by their paths within it."""
-    program, topology = program_of(source), topology_of(source)
+    program, topology = seen_through(view, program_of(source)), topology_of(source)
     name, part = program.name, topology.parts.get("")
     facts = {"native": native, "name": name, "model_exchange": bool(program.continuous_states)}
-    if part and part is COMPONENTS.get(name):
+    facts["exported"] = view is not None
+    if view:
+        listed = [replace(v, default=(starts or {}).get(n, v.default)) for n, v in view.variables.items()]
+        tables = tables_of((v for v in listed if v.causality != "local"), given_as="Start")
+        own = _markdown("export.md", [], view=view, tables=tables, **facts)
+    elif part and part is COMPONENTS.get(name):
         own = _markdown(PAGES[name], [part], **facts)
     else:
         own = _markdown("system.md", [], topology=topology, program=program, tables=tables_of, **facts)
-    sections = [own, *(_markdown(page, [], **facts) for page in ("host.md", CONVENTIONS))]
+    sections = [own, *(_markdown(page, [], **facts) for page in ("host.md", CONVENTIONS)[: 1 if view else 2])]
     text = "\n".join(sections).replace(f"]({CONVENTIONS}#", "](#")
     # The project's other pages are not in the archive.
     text = re.sub(r"\[([^]]+)\]\(([\w/-]+\.md)[^)]*\)", r"\1 (`docs/\2` in driveline-fmu)", text)

@@ -28,16 +28,17 @@ def flange_table() -> str:
     return tables_of(replace(found, name=name) for name, found in walk(Flange(), "f") if isinstance(found, Variable))
 
 
-def tables_of(variables: Iterable[Variable]) -> str:
+def tables_of(variables: Iterable[Variable], given_as: str = "Default") -> str:
     # The members of a list share a row, and so do like members of like groups.
     alike: dict[tuple[str, Variable], list[Variable]] = {}
     for variable in variables:
         last_part = _INDEX.sub("", variable.name).split(".")[-1]
-        alike.setdefault((last_part, replace(variable, name="", default=0)), []).append(variable)
+        key = last_part if given_as == "Default" else variable.name  # a user's values are each worth a row
+        alike.setdefault((key, replace(variable, name="", default=0)), []).append(variable)
     tables = []
     for causality, title in _TITLES.items():
         given = causality in ("parameter", "input")
-        header = [title, "Unit", *["Default", "Allowed"] * given, "Meaning"]
+        header = [title, "Unit", *[given_as, "Allowed"] * given, "Meaning"]
         rows = [_row(same, given) for same in alike.values() if same[0].causality == causality]
         if rows:
             tables.append("\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)))

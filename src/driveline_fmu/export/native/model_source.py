@@ -15,17 +15,17 @@ def variables_source(prefix: str, program: Program) -> str:
     """Defines the runtime's `Ports` called PREFIX_ports."""
     listed, glances, rows = ports(program), glance_numbers(program), []
     for port in listed:
+        inner = program.inner(port.name)
         settable = port.causality in ("parameter", "input")
         kinds = (
             port.type.replace("Enumeration", "Integer").upper(),
             port.causality.upper() if settable else "CALCULATED",
         )
-        slots = port.slot, *(program.slots.get(f"{kind}.{port.name}", 0) for kind in ("seed", "change"))
-        glance = glances.get(program.glances.get(port.name, ""), 0)
+        slots = port.slot, *(program.slots.get(f"{kind}.{inner}", 0) for kind in ("seed", "change"))
+        glance = glances.get(program.glances.get(inner, ""), 0)
         limits = float(port.low), float(port.high), port.complaint if settable else "", port.default
-        rows.append(
-            (port.name, port.reference, *slots, *map(Code, kinds), port.tunable, port.observed, glance, *limits)
-        )
+        flags = port.tunable, port.observed, port.rounded, port.opening
+        rows.append((port.name, port.reference, *slots, *map(Code, kinds), *flags, glance, *limits))
     # At most half full. Value references are hashes already.
     hashed = [0] * (2 << len(listed).bit_length())
     for number, port in enumerate(listed, 1):

@@ -14,6 +14,7 @@ from driveline_fmu.export.native.c_text import Code
 from driveline_fmu.export.native.kernel_source import equations_source, exchange_source
 from driveline_fmu.export.native.model_source import model_source, variables_source
 from driveline_fmu.export.native.toolchain import ALL_PLATFORMS
+from driveline_fmu.export.view import View, seen_through
 from driveline_fmu.files import digest, zipped
 
 TOOL = "native"
@@ -28,6 +29,7 @@ def build_native_fmu(
     sources: bool = True,
     times: tuple[float, float] | None = None,
     model_exchange: bool = True,
+    view: View | None = None,
 ) -> bytes:
     """The archive, with `values` as its start values and `table` as its time table.
 
@@ -44,8 +46,8 @@ def build_native_fmu(
         )
         files = runtime_files()
         files["equations.c"] = cached(f"C {key}", lambda: equations_source("co_simulation", program).encode()).decode()
-        files["ports.c"] = variables_source("co_simulation", program)
-        interface, form = interface_of(program), Form(TOOL, source_files(sources))
+        files["ports.c"] = variables_source("co_simulation", seen_through(view, program))
+        interface, form = interface_of(program, view), Form(TOOL, source_files(sources))
         if times:
             interface = replace(interface, step=times[0], stop_time=times[1])
         if exchange:
@@ -53,26 +55,32 @@ def build_native_fmu(
             files["exchange_equations.c"] = cached(
                 f"C exchange {key}", lambda: exchange_source(exchange).encode()
             ).decode()
-            files["exchange_ports.c"] = variables_source("exchange", exchange.program)
-            initial = _either(program.initial_dependencies, exchange.program.initial_dependencies)
-            interface = replace(interface, dependencies=exchange.dependencies, initial_dependencies=initial)
+            files["exchange_ports.c"] = variables_source("exchange", seen_through(view, exchange.program))
+            initial = _either(interface.initial_dependencies, exchange.program.initial_dependencies)
+            direct = view.dependencies(exchange.dependencies, program) if view else exchange.dependencies
+            interface = replace(interface, dependencies=direct, initial_dependencies=initial)
             form = replace(form, event_indicators=exchange.event_indicators)
-        identity = digest(start, repr(times), *files.values())
+        identity = digest(start, repr((times, view)), *files.values())
         models = [(exchange.program, "exchange", {"exchange": Code("&exchange_layout")})] if exchange else []
         models.append((program, "co_simulation", {"for_exchange": Code("&exchange_model")} if exchange else {}))
         files["model.c"] = HEADING + model_source(guid_of(identity), starts, rows, models)
-        members = code_members(program.name, files, platforms, sources)
+        members = code_members(interface.name, files, platforms, sources)
         members["modelDescription.xml"] = describe(interface, starts, identity, form)
-        members["resources/start.json"] = start  # for joining it with others; the binary reads no file
-        return zipped(members | shared_contents(component, starts, rows, native=True))
+        if not view:
+            members["resources/start.json"] = start  # for joining it with others; the binary reads no file
+        # An export's Modelica model takes its binary straight from the archive.
+        stored = (".so", ".dll", ".dylib") if view else ()
+        return zipped(members | shared_contents(component, starts, rows, view, native=True), stored)
 
-    return cached(f"native {key} {sorted(platforms)} {sources} {times} {model_exchange} {start}", build)
+    return cached(f"native {key} {sorted(platforms)} {sources} {times} {model_exchange} {view} {start}", build)
 
 
 def _default_table(source: Source) -> Table:
     return source.default_table if isinstance(source, type) else ()
 
 
-def _either(one: dict[str, list[str]] | None, other: dict[str, list[str]] | None) -> dict[str, list[str]] | None:
+def _either(
+    one: Mapping[str, Sequence[str]] | None, other: Mapping[str, Sequence[str]] | None
+) -> Mapping[str, Sequence[str]] | None:
     """One description serves both interfaces."""
     return one and other and {name: list(dict.fromkeys([*one[name], *other.get(name, ())])) for name in one}

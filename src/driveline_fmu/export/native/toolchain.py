@@ -30,10 +30,12 @@ _PLATFORMS = {
     "linux64": Platform("linux64", ".so", ("x86_64-linux-gnu.2.17",)),
     "win64": Platform("win64", ".dll", ("x86_64-windows-gnu",)),
     "darwin64": Platform("darwin64", ".dylib", ("x86_64-macos.11.0", "aarch64-macos.11.0")),
-    # FMI 2.0 has no folder for ARM, so hosts there look in the usual one.
+    "aarch64-linux": Platform("aarch64-linux", ".so", ("aarch64-linux-gnu.2.17",)),
+    "aarch64-darwin": Platform("aarch64-darwin", ".dylib", ("aarch64-macos.11.0",)),
+    # For hosts on ARM, such as fmpy, that still look in the folder that the standard keeps for x86.
     "linux64-arm": Platform("linux64", ".so", ("aarch64-linux-gnu.2.17",)),
 }
-ALL_PLATFORMS = ("linux64", "win64", "darwin64")
+ALL_PLATFORMS = ("linux64", "win64", "darwin64", "aarch64-linux", "aarch64-darwin")
 
 # Neither fused multiply-add nor the merged sincos: every platform and the Python form must round alike.
 _FLAGS = (
@@ -77,8 +79,7 @@ def binaries(name: str, files: Mapping[str, str], platforms: Iterable[str]) -> d
                 pool.submit(_compiled, target, file, text, headers)
                 for file, text in (units | windows if "windows" in target else units).items()
             ]
-            for each in chosen
-            for target in each.targets
+            for target in dict.fromkeys(target for each in chosen for target in each.targets)
         }
         libraries = {}
         for each in chosen:

@@ -35,7 +35,7 @@ def _is_ours(path: Path) -> bool:
         start = file.read(_LOOK)
     if path.suffix == ".ssv":
         return re.search(rb'SystemStructureParameterValues" version="1.0" name="[^"]*">\n  <ssv:', start) is not None
-    return _OUR_TOOL in start or start.startswith(b"# Written by driveline ")
+    return _OUR_TOOL in start or start.startswith((b"# Written by driveline ", b"// Written by driveline "))
 
 
 def _holds_results(path: Path) -> bool:

@@ -17,7 +17,8 @@ enum {
     INPUTS_CURRENT,  /* they were set for this time, just before it or after it */
     INPUTS_LAGGING,  /* they were not, when derivatives were last asked for */
     EVENT_WANTED,
-    STATES_JUMPED
+    STATES_JUMPED,
+    STATES_UNREAD /* the model has started anew, so whatever states the host holds are out of date */
 };
 enum { FIRST_EVENT, LATE_START, EVENT, CONTINUOUS };
 
@@ -82,15 +83,33 @@ DEFINED bool exchange_set(Fmu *fmu, const Port *port, double value) {
         m[START_IS_STALE] = true;
     }
     if (port->role == INPUT) m[INPUTS_JUST_SET] = m[INPUTS_CURRENT] = true;
+    /* FMI Kit sets inputs only after it has initialised the FMU and read its states. */
+    bool starts_anew = port->opening && has_begun(fmu) && m[NOW] == m[START] && value != m[port->slot];
     bool done = model_set(fmu, port, value);
     fmu->progress.mode = mode;
     fmu->progress.observed = false;
+    if (done && starts_anew) m[START_IS_STALE] = m[STATES_UNREAD] = true;
     return done;
+}
+
+/* In initialisation mode the states follow from parameters and inputs, which the tangent knows nothing of. */
+static bool shapes_the_start(const Fmu *fmu, const Port *port) {
+    return !has_begun(fmu) && (port->role == PARAMETER || port->opening);
+}
+
+/* Adds `weight` times the unknowns, as they start with `known` at `value`. */
+static void add_start(Fmu *fmu, const Port *known, double value, double weight, const fmi2ValueReference *unknowns,
+                      size_t count, double *result) {
+    fmu->memory[known->slot] = value;
+    fmu->progress.observed = false;
+    model_preview(fmu);
+    for (size_t i = 0; i < count; i++) result[i] += weight * fmu->memory[find_port(fmu, unknowns[i], REAL)->slot];
 }
 
 static int known_slot(Fmu *fmu, fmi2ValueReference reference) {
     const Port *port = find_port(fmu, reference, REAL);
     if (!port) return -1;
+    if (shapes_the_start(fmu, port)) return 0;
     if (port->seed || port->role == INPUT) return port->seed;
     refuse_named(fmu, port->name, " is neither a state nor an input, so no derivative is taken by it.", 0);
     return -1;
@@ -101,7 +120,8 @@ DEFINED void exchange_differentiate(Fmu *fmu, const fmi2ValueReference *unknowns
                                     double *result) {
     const Ports *ports = fmu->model->ports;
     double *m = fmu->memory;
-    if (!expect_mode(fmu, STEPPING, "fmi2GetDirectionalDerivative") || !exchange_refresh(fmu)) return;
+    if (fmu->progress.mode == INSTANTIATED) expect_mode(fmu, INITIALISING, "fmi2GetDirectionalDerivative");
+    if (fmu->status == fmi2Error || !exchange_refresh(fmu)) return;
     if ((known_count && !(knowns && seed)) || (unknown_count && !(unknowns && result))) {
         refuse(fmu, "an array of references or values is NULL.", NULL);
         return;
@@ -123,12 +143,19 @@ DEFINED void exchange_differentiate(Fmu *fmu, const fmi2ValueReference *unknowns
         }
         result[i] = port->change ? m[port->change] : 0;
     }
+    for (size_t i = 0; i < known_count; i++) {
+        const Port *port = find_port(fmu, knowns[i], REAL);
+        if (!shapes_the_start(fmu, port) || port->rounded) continue;
+        double value = m[port->slot], nudge = 1e-7 * (value ? fabs(value) : 1);
+        add_start(fmu, port, value + nudge, seed[i] / nudge, unknowns, unknown_count, result);
+        add_start(fmu, port, value, -seed[i] / nudge, unknowns, unknown_count, result);
+    }
 }
 
 /* Runs `kernel`, if there is one, and copies out `slots`. */
 static fmi2Status read_slots(Fmu *fmu, const char *call, Kernel *kernel, const int *slots, int needed, double *values,
                              size_t count) {
-    if (fmu->progress.mode == INSTANTIATED) expect_mode(fmu, INITIALISING, call);
+    if (fmu->progress.mode == INSTANTIATED && slots != fmu->model->exchange->nominals) expect_mode(fmu, INITIALISING, call);
     if (fmu->status == fmi2Error || !array_fits(fmu, call, values, count, needed) || !exchange_refresh(fmu))
         return fmi2Error;
     double *m = fmu->memory;
@@ -142,6 +169,7 @@ fmi2Status fmi2GetContinuousStates(fmi2Component c, fmi2Real states[], size_t co
     Fmu *fmu = enter_exchange(c, __func__);
     if (!fmu) return fmi2Error;
     const Exchange *exchange = fmu->model->exchange;
+    fmu->memory[STATES_UNREAD] = false;
     return read_slots(fmu, __func__, NULL, exchange->states, exchange->state_count, states, count);
 }
 
@@ -182,7 +210,7 @@ fmi2Status fmi2SetContinuousStates(fmi2Component c, const fmi2Real states[], siz
     if (!fmu || !in_continuous_mode(fmu, __func__)) return fmi2Error;
     if (!array_fits(fmu, __func__, states, count, fmu->model->exchange->state_count)) return fmi2Error;
     double *m = fmu->memory;
-    if (m[PHASE] == LATE_START) return fmi2OK; /* they were read before the inputs were set */
+    if (m[PHASE] == LATE_START || m[STATES_UNREAD]) return fmi2OK; /* they were read before the inputs were set */
     if (!exchange_refresh(fmu)) return fmi2Error;
     for (size_t i = 0; i < count; i++) m[fmu->model->exchange->states[i]] = states[i];
     fmu->progress.observed = false;
@@ -212,7 +240,7 @@ fmi2Status fmi2CompletedIntegratorStep(fmi2Component c, fmi2Boolean no_rollback,
     double *m = fmu->memory;
     fmu->model->equations->completed(m);
     model_report(fmu);
-    if (enter_event_mode) *enter_event_mode = m[EVENT_WANTED] != 0;
+    if (enter_event_mode) *enter_event_mode = m[EVENT_WANTED] || m[STATES_UNREAD];
     if (terminate) *terminate = fmi2False;
     return leave(fmu);
 }
@@ -228,7 +256,7 @@ fmi2Status fmi2NewDiscreteStates(fmi2Component c, fmi2EventInfo *info) {
     Fmu *fmu = enter_exchange(c, __func__);
     if (!fmu || !in_event_mode(fmu, __func__) || !has_not_failed(fmu) || !exchange_refresh(fmu)) return fmi2Error;
     double *m = fmu->memory;
-    m[STATES_JUMPED] = m[PHASE] == LATE_START;
+    m[STATES_JUMPED] = m[STATES_UNREAD] || m[PHASE] == LATE_START;
     m[PHASE] = EVENT;
     fmu->progress.observed = false;
     model_settle(fmu, m[NOW] - m[START]);

@@ -47,6 +47,8 @@ typedef struct {
     Role role;
     bool tunable;
     bool observed; /* out of date after a step, until `observe` has run */
+    bool rounded;  /* a Real that stands for a whole number */
+    bool opening;  /* an input that still counts as a start value until time moves on */
     int glance;    /* from 1, a cheaper kernel that brings it up to date; or 0 */
     double low, high;
     const char *complaint;

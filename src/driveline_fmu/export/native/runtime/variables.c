@@ -45,10 +45,13 @@ static fmi2Status set_values(Fmu *fmu, Type type, const fmi2ValueReference refer
         if (!port) break;
         double value = type == REAL ? ((const fmi2Real *)values)[i] : ((const fmi2Integer *)values)[i];
         if (type == BOOLEAN) value = value != 0;
-        if (fmu->model->exchange)
+        if (port->rounded && fabs(value) < 1e9) value = (int)(value + (value < 0 ? -0.5 : 0.5));
+        if (fmu->model->exchange) {
             fmu->model->exchange->set(fmu, port, value);
-        else
-            model_set(fmu, port, value);
+            continue;
+        }
+        bool starts_anew = port->opening && has_begun(fmu) && !fmu->memory[FIRST_STEP] && value != fmu->memory[port->slot];
+        if (model_set(fmu, port, value) && starts_anew) model_initialise(fmu);
     }
     return leave(fmu);
 }

@@ -1,0 +1,143 @@
+"""One FMU of a part, of some parts of a system, or of a whole system, for a host that knows nothing of ours."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from driveline_fmu.assembly import excerpt
+from driveline_fmu.assembly.host_ports import HostPorts, Wishes
+from driveline_fmu.assembly.model_files import bundled
+from driveline_fmu.assembly.one_piece import identifier
+from driveline_fmu.assembly.roles import is_vehicle
+from driveline_fmu.assembly.setup import Setup, assemble
+from driveline_fmu.assembly.system import System, load_system
+from driveline_fmu.compiler.instance import Refusal
+from driveline_fmu.compiler.library import exchange_program_of, program_of
+from driveline_fmu.compiler.topology import Topology
+from driveline_fmu.components import COMPONENTS
+from driveline_fmu.errors import InputError, suggest
+from driveline_fmu.export.modelica import modelica_model
+from driveline_fmu.export.native import ALL_PLATFORMS, build_native_fmu
+from driveline_fmu.export.python_fmu import build_fmu, runs_here
+from driveline_fmu.export.python_kernels import instantiate
+from driveline_fmu.export.view import View
+from driveline_fmu.files import write_file
+from driveline_fmu.studies.outputs import guarded_outputs
+from driveline_fmu.studies.request import Request
+
+
+def export_fmu(
+    source: str | Path,
+    out: str | Path | None = None,
+    *,
+    parts: Sequence[str] = (),
+    maneuver: str | Path | None = None,
+    columns: Mapping[str, str] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    speeds: Sequence[str] = (),
+    expose: Sequence[str] = (),
+    hide: Sequence[str] = (),
+    native: bool = False,
+    sources: bool = True,
+    platforms: Sequence[str] | None = None,
+    warn: Callable[[str], None] = warnings.warn,
+) -> list[Path]:
+    """Write the FMU `out`, and with `native` its Modelica model beside it. Returns their paths.
+
+    `source` is a part's type, a bundled vehicle or a system file, of which `parts` chooses some. The flanges in
+    `speeds` take a speed and give the torque. `expose` names further inputs and outputs, and `hide` values, parts or
+    "all" to be fixed and hidden.
+    """
+    path = Path(out) if out is not None else Path(f"{Path(source).stem}.fmu")
+    if path.suffix != ".fmu" or path.is_dir():
+        raise InputError(f"--out {path}: give the name of a file that ends in .fmu, such as Axle.fmu.")
+    if not native and (platforms or not sources):
+        raise InputError("Platforms and sources can be chosen for native FMUs only. Add --native.")
+    with guarded_outputs() as outputs:
+        system = _system(source)
+        system = excerpt.with_speeds(excerpt.with_only(system, parts) if parts else system, speeds)
+        setup = _setup(system, Request(source, maneuver, overrides or {}, columns=columns or {}))
+        name, topology = identifier(path.stem), setup.topology
+        if excerpt.driven_flanges(setup.layout) and not setup.maneuver:
+            topology = replace(topology, rules=excerpt.speed_rules)
+        program, model = program_of(topology), path.with_name(f"{name}.mo")
+        outputs.claim([path, *[model] * native])
+
+        settable = {n: v.default for n, v in program.variables.items() if v.causality in ("parameter", "input")}
+        values = settable | setup.one_piece_values()
+        direct = exchange_program_of(topology).dependencies if program.continuous_states else {}
+        view = HostPorts(setup, program, values, direct).view(name, Wishes(expose, hide))
+        _try_the_speeds(topology, values, setup, view)
+        for warning in setup.given.warnings + _cautions(view, values, native=native, sources=sources):
+            warn(warning)
+
+        files: dict[Path, str | bytes] = {}
+        if native:
+            options = {"platforms": platforms or ALL_PLATFORMS, "sources": sources, "view": view}
+            files[path] = archive = build_native_fmu(topology, values, setup.table, **options)  # type: ignore[arg-type]
+            if program.continuous_states:
+                files[model] = modelica_model(view, view.starts(values), archive, path.name)
+        else:
+            files[path] = build_fmu(topology, values, setup.table, view)
+        for file, content in files.items():
+            write_file(file, content)
+        if model not in files and outputs.remove_stale(model):
+            warn(f"{model} belonged to an earlier export, and is removed.")
+    return list(files)
+
+
+def _system(source: str | Path) -> System:
+    if str(source) in COMPONENTS:
+        return excerpt.system_of_one(COMPONENTS[str(source)])
+    if Request(source).is_archive:
+        raise InputError(f"{Path(source).name} is built already. Export a type, a vehicle or a system file.")
+    known = [*COMPONENTS, *bundled("vehicles")]
+    if str(source) not in known and not Path(source).suffix and not Path(source).exists():
+        raise InputError(f"'{source}' is no type of part, bundled vehicle or file. {suggest(str(source), known)}")
+    return load_system(source)
+
+
+def _setup(system: System, request: Request) -> Setup:
+    for part in system.suppliers:
+        raise InputError(f"{part} is a supplier's FMU, which cannot go inside ours. Choose other parts with --part.")
+    system, overrides = system.split(excerpt.overrides_in_full(system.layout, request.overrides))
+    if is_vehicle(system.layout.declared):
+        return assemble(system, replace(request.chosen_maneuver(), **system.times), overrides)  # type: ignore[arg-type]
+    if request.maneuver is not None or request.columns:
+        raise InputError("Only a whole vehicle takes a maneuver, and this export lacks its Chassis or its Driver.")
+    return assemble(system, None, overrides)
+
+
+def _try_the_speeds(topology: Topology, values: Mapping[str, float], setup: Setup, view: View) -> None:
+    """Refuse prescribed speeds that cannot each be had by itself."""
+    flanges = [flange.name for flange in view.flanges if flange.takes_speed]
+    if not flanges:
+        return
+    instance = instantiate(topology, values, setup.table)
+    ports = [instance.ports[view.inner[f"{flange}.speed"]] for flange in flanges]
+    try:
+        instance.enter_initialisation()
+        instance.exit_initialisation()
+        for number, port in enumerate(ports, 2):
+            instance.set(port, instance.get(port) + number**0.5)
+        for index in range(3):
+            instance.step(index * 1e-5, 1e-5)
+    except Refusal as error:
+        raise InputError(f"With a prescribed speed at {' and '.join(flanges)}: {error}") from None
+
+
+def _cautions(view: View, values: Mapping[str, float], *, native: bool, sources: bool) -> list[str]:
+    starts = view.starts(values)
+    found = [
+        f"{name} is an input that starts at {starts[name]:g}, but Simulink feeds 0 to a port that is not connected."
+        f" Connect it, or fix it with --hide {name}."
+        for name in view.named("input")
+        if starts[name] != view.variables[name].default and not name.endswith(".speed")
+    ]
+    if view.discreet and (sources or not native):
+        found.append("Hidden values can still be read in the FMU's sources. Add --native --no-sources to drop those.")
+    if not native and not runs_here():
+        found.append("pythonfmu has no binary for this machine, so this FMU runs on x86-64 Linux and Windows only.")
+    return found

@@ -1,0 +1,110 @@
+"""The Modelica models of exports in OpenModelica, with no flags and no library, against closed forms."""
+
+import math
+import subprocess
+
+import numpy as np
+import pandas
+import pytest
+from support.native import HERE
+from support.tools import require
+
+from driveline_fmu import export_fmu
+
+pytestmark = pytest.mark.tools
+
+# As in the Rotational library, which OpenModelica does not bring along.
+BENCH = """
+connector Flange
+  Real phi(quantity = "Angle", unit = "rad"); flow Real tau(quantity = "Torque", unit = "N.m");
+end Flange;
+model Inertia
+  parameter Real J, w0 = 0; input Real drive; Flange flange;
+  Real phi(start = 0, fixed = true), w(start = w0, fixed = true);
+equation
+  phi = flange.phi; w = der(phi); J*der(w) = flange.tau + drive;
+end Inertia;
+model SpringDamper
+  parameter Real c, d; Flange a, b; Real phi_rel(start = 0, stateSelect = StateSelect.prefer), w_rel, tau;
+equation
+  phi_rel = b.phi - a.phi; w_rel = der(phi_rel); tau = c*phi_rel + d*w_rel; b.tau = tau; a.tau = -tau;
+end SpringDamper;
+"""
+
+
+def simulated(folder, rig, **exports):
+    """Each of `exports` is a type, its values and further options. The simulation runs in another folder."""
+    loads = ""
+    for name, (source, values, options) in exports.items():
+        out = folder / "ü exports" / f"{name}.fmu"
+        files = export_fmu(source, out, overrides=values, native=True, platforms=HERE, sources=False, **options)
+        loads += f'loadFile("{files[1]}");\n'
+    (folder / "rig.mo").write_text(f"{BENCH}\nmodel Rig\n{rig}\nend Rig;\n")
+    script = loads + 'loadFile("rig.mo");\nsimulate(Rig, outputFormat = "csv");\ngetErrorString();\n'
+    (folder / "run.mos").write_text(script)
+    done = subprocess.run([require("omc"), "run.mos"], cwd=folder, capture_output=True, text=True, timeout=300)
+    assert "The simulation finished successfully" in done.stdout, done.stdout
+    assert "different speeds" not in done.stdout
+    result = pandas.read_csv(folder / "Rig_res.csv")
+    return lambda name, time: np.interp(time, result["time"], result[name])
+
+
+def close(found, expected):
+    print(f"{found:.6g} against {expected:.6g}: {abs(found / expected - 1):.4%}")
+    return found == pytest.approx(expected, rel=0.01)
+
+
+def test_a_differential_and_a_joint_stick_and_slip_between_inertias(tmp_path):
+    rig = """
+      Diff diff(throttle = 1, preload = 20);
+      Inertia input_(J = 0.1, drive = 100), left(J = 1, drive = if time < 0.2 then -50 else -10);
+      Inertia right(J = 1, drive = -100 - left.drive);
+      Joint joint(axial_force = 0, radial_force = 1000, bending_moment = 0, base_speed = 0);
+      Inertia rotor(J = 0.09, drive = if time < 0.5 then 1.4 else 2);
+    equation
+      connect(diff.carrier, input_.flange); connect(diff.left, left.flange); connect(diff.right, right.flange);
+      connect(joint.a, rotor.flange);
+    """
+    salisbury = {"kind": "salisbury", "power_ramp": "60 deg", "clutches": 1, "preload": 5}
+    at = simulated(tmp_path, rig, Diff=("Differential", salisbury, {}), Joint=("RevoluteJoint", {}, {}))
+    fraction = math.cos(math.radians(60)) * (1 + 1) * 0.05
+    pins = 100  # the loads balance the drive, so the carrier stays at rest
+    assert abs(at("diff.slip", 0.19)) < 1e-9
+    assert close(at("left.w", 1) - at("right.w", 1), 0.8 * (80 - fraction * pins - 20) / 1.01)
+    # It breaks away at 0.15 x 1000 N x 10 mm, and then slides against 1 N.m.
+    assert abs(at("rotor.phi", 0.49)) < 2e-3
+    assert close(at("rotor.w", 1) - at("rotor.w", 0.6), 0.4 * (2 - 1) / 0.1)
+
+
+def test_a_gear_mesh_between_spring_dampers_and_a_gearbox_that_shifts(tmp_path):
+    rig = """
+      Mesh mesh; SpringDamper s1(c = 5000, d = 10), s2(c = 20000, d = 40);
+      Inertia motor(J = 0.1, drive = 20), load(J = 1, drive = 0);
+      Box box; Inertia engine(J = 0.2, w0 = 90, drive = 0), car(J = 2, w0 = 30, drive = 0);
+    equation
+      connect(motor.flange, s1.a); connect(s1.b, mesh.a); connect(mesh.b, s2.a); connect(s2.b, load.flange);
+      connect(engine.flange, box.a); connect(box.b, car.flange);
+      box.gear = if time < 0.3 then 2 else 3;
+    """
+    mesh = {"a.teeth": 20, "b.teeth": 40, "a.inertia": 0.01, "b.inertia": 0.02, "damping_time": 1e-3}
+    box = {"ratio": [4, 3, 2], "initial_speed": 90}
+    at = simulated(tmp_path, rig, Mesh=("GearMesh", mesh, {}), Box=("Gearbox", box, {}))
+    acceleration = 20 / (0.11 + 1.02 / 4) / 2
+    assert close(at("load.w", 1), acceleration)
+    assert close(at("s2.tau", 1), -acceleration)
+    # The synchroniser keeps the momentum along the new ratio.
+    assert close(at("car.w", 0.29), 30) and at("box.engaged_gear", 0.31) == 0
+    assert close(at("car.w", 1), (2 * 0.22 * 90 + 2.02 * 30) / (4 * 0.22 + 2.02))
+    assert close(at("engine.w", 1), 2 * at("car.w", 1)) and at("box.engaged_gear", 1) == 3
+
+
+def test_an_axle_whose_wheels_belong_to_the_host(tmp_path):
+    rig = """
+      Axle axle(differential_throttle = 1);
+      Inertia shaft(J = 0.2, drive = 100), left(J = 20, drive = 0), right(J = 20, drive = 0);
+    equation
+      connect(shaft.flange, axle.final_drive_a);
+      connect(axle.half_shafts_1_b, left.flange); connect(axle.half_shafts_2_b, right.flange);
+    """
+    at = simulated(tmp_path, rig, Axle=("m3-e30", {}, {"parts": ["final_drive", "differential", "half_shafts"]}))
+    assert close(at("left.w", 1), 325 / (40.1 + 0.208 * 3.25**2))
