@@ -13,6 +13,7 @@ from driveline_fmu.compiler.model import Model
 from driveline_fmu.compiler.start import StartRules, is_given
 from driveline_fmu.compiler.topology import GROUND
 from driveline_fmu.compiler.trace import flanges_of
+from driveline_fmu.components.shaft import Shaft
 from driveline_fmu.components.speed_source import SpeedSource
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.modelling.component import Component
@@ -22,8 +23,11 @@ from driveline_fmu.physics.ops import any_of, negate
 
 def system_of_one(component: type[Component]) -> System:
     part = re.sub("(?<=[a-z])(?=[A-Z])", "_", component.__name__).lower()
-    layout = Layout({part: component})
-    return System(component.__name__, layout=layout)
+    if not issubclass(component, Shaft):
+        return System(component.__name__, layout=Layout({part: component}))
+    sources = {_source_for(f"shaft.{side}"): SpeedSource for side in "ab"}  # a shaft has no inertia to take a torque
+    first, second = (f"{source}.a" for source in sources)
+    return System("Shaft", layout=Layout({"shaft": component, **sources}, {"shaft": (first, second)}))
 
 
 def lone_part(layout: Layout) -> str:
@@ -67,7 +71,8 @@ def with_only(system: System, names: Collection[str]) -> System:
         del settings[name]
     suppliers = {part: supplier for part, supplier in system.suppliers.items() if part in chosen}
     layout = replace(layout, declared=declared, between=between, rigid=rigid, signals=signals, groups={})
-    return replace(system, layout=layout, settings=settings, suppliers=suppliers)
+    inputs = {name: curve for name, curve in system.inputs.items() if is_kept(name)}
+    return replace(system, layout=layout, settings=settings, suppliers=suppliers, inputs=inputs)
 
 
 def _within(part: str, name: str) -> bool:

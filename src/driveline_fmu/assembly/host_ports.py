@@ -97,7 +97,7 @@ class HostPorts:
             inner=inner_names,
             flanges=tuple(self._flanges(unjoined)),
             opening=tuple(public[inner] for inner in opening if inner in public),
-            step=self.setup.step,
+            step=self.setup.one_piece_step,
             stop_time=self.setup.stop_time,
             discreet=bool(hidden),
         )
@@ -117,6 +117,8 @@ class HostPorts:
         """Whether a host is likely to drive the input, and the 0 of an unconnected port does no harm."""
         variable, (part, short) = self.program.variables[inner], self.layout.split(inner)
         low, high = variable.limits
+        if inner in self.setup.system.inputs:
+            return True
         if not low <= 0 <= high or (variable.default and variable.at_most is None):  # such as the road's friction
             return False
         if inner.removesuffix(".torque") in self.layout.all_flanges():

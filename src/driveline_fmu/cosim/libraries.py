@@ -36,7 +36,10 @@ def binary_path(component: Fmu) -> Path:
     description = component.description
     interface = description.coSimulation or description.modelExchange or description.scheduledExecution
     platform = fmpy.platform if description.fmiVersion == "2.0" else fmpy.platform_tuple
-    return component.folder / "binaries" / str(platform) / f"{interface.modelIdentifier}{fmpy.sharedLibraryExtension}"
+    name, binaries = f"{interface.modelIdentifier}{fmpy.sharedLibraryExtension}", component.folder / "binaries"
+    # FMI 2.0's usual folders are for x86, and ARM has those of FMI 3. fmpy looks in the usual ones all the same.
+    own = binaries / fmpy.platform_tuple / name
+    return own if fmpy.platform_tuple.startswith("aarch64") and own.is_file() else binaries / str(platform) / name
 
 
 def require_binary(component: Fmu) -> Path:
@@ -72,6 +75,7 @@ class Library:
                     guid=description.guid or "",
                     modelIdentifier=(description.coSimulation or description.modelExchange).modelIdentifier,
                     unzipDirectory=str(component.folder),
+                    libraryPath=str(binary_path(component)),
                     requireFunctions=False,
                 )
         except Exception as error:  # fmpy raises plain Exception

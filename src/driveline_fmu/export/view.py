@@ -14,7 +14,6 @@ class FlangePort:
 
     name: str
     takes_speed: bool
-    inertia: float = 0.0  # as felt there at the start, if it takes a torque
     damping_time: float | None = None  # damping over stiffness, if it is the end of a shaft
 
 

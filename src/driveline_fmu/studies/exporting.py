@@ -10,13 +10,14 @@ from driveline_fmu.assembly import excerpt
 from driveline_fmu.assembly.host_ports import HostPorts, Wishes
 from driveline_fmu.assembly.model_files import bundled
 from driveline_fmu.assembly.one_piece import identifier
+from driveline_fmu.assembly.own_parts import is_own_part
+from driveline_fmu.assembly.part_types import TYPES, shaped, type_named
 from driveline_fmu.assembly.roles import is_vehicle
 from driveline_fmu.assembly.setup import Setup, assemble
 from driveline_fmu.assembly.system import System, load_system
 from driveline_fmu.compiler.instance import Refusal
 from driveline_fmu.compiler.library import exchange_program_of, program_of
 from driveline_fmu.compiler.topology import Topology
-from driveline_fmu.components import COMPONENTS
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.export.modelica import modelica_model
 from driveline_fmu.export.native import ALL_PLATFORMS, build_native_fmu
@@ -50,13 +51,13 @@ def export_fmu(
     `speeds` take a speed and give the torque. `expose` names further inputs and outputs, and `hide` values, parts or
     "all" to be fixed and hidden.
     """
-    path = Path(out) if out is not None else Path(f"{Path(source).stem}.fmu")
+    path = Path(out) if out is not None else Path(f"{Path(str(source).rpartition('.py:')[2]).stem}.fmu")
     if path.suffix != ".fmu" or path.is_dir():
         raise InputError(f"--out {path}: give the name of a file that ends in .fmu, such as Axle.fmu.")
     if not native and (platforms or not sources):
         raise InputError("Platforms and sources can be chosen for native FMUs only. Add --native.")
     with guarded_outputs() as outputs:
-        system = _system(source)
+        system = _system(source, overrides or {})
         system = excerpt.with_speeds(excerpt.with_only(system, parts) if parts else system, speeds)
         setup = _setup(system, Request(source, maneuver, overrides or {}, columns=columns or {}))
         name, topology = identifier(path.stem), setup.topology
@@ -72,6 +73,8 @@ def export_fmu(
         _try_the_speeds(topology, values, setup, view)
         for warning in setup.given.warnings + _cautions(view, values, native=native, sources=sources):
             warn(warning)
+        if setup.system.inputs:
+            warn(f"The table of inputs stays outside the FMU. The host must drive {', '.join(setup.system.inputs)}.")
 
         files: dict[Path, str | bytes] = {}
         if native:
@@ -88,12 +91,13 @@ def export_fmu(
     return list(files)
 
 
-def _system(source: str | Path) -> System:
-    if str(source) in COMPONENTS:
-        return excerpt.system_of_one(COMPONENTS[str(source)])
+def _system(source: str | Path, overrides: Mapping[str, Any]) -> System:
+    if str(source) in TYPES or is_own_part(str(source)):
+        table = {name.removeprefix("shaft."): raw for name, raw in overrides.items()}
+        return excerpt.system_of_one(shaped(type_named(str(source), Path(), "export"), table, "--set"))
     if Request(source).is_archive:
         raise InputError(f"{Path(source).name} is built already. Export a type, a vehicle or a system file.")
-    known = [*COMPONENTS, *bundled("vehicles")]
+    known = [*TYPES, *bundled("vehicles")]
     if str(source) not in known and not Path(source).suffix and not Path(source).exists():
         raise InputError(f"'{source}' is no type of part, bundled vehicle or file. {suggest(str(source), known)}")
     return load_system(source)

@@ -4,6 +4,7 @@ import math
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from driveline_fmu.assembly.cut import Cut
@@ -13,15 +14,19 @@ from driveline_fmu.assembly.pace import step_for
 from driveline_fmu.assembly.package import native_package, package
 from driveline_fmu.assembly.recipe import setup_of
 from driveline_fmu.assembly.setup import USUAL_DURATION, USUAL_STEP, Setup, assemble
+from driveline_fmu.cosim.fmu_reader import is_ours
+from driveline_fmu.cosim.libraries import is_python
 from driveline_fmu.cosim.master import Grid
 from driveline_fmu.cosim.ssp_reader import open_system
 from driveline_fmu.cosim.structure import FmuSystem
 from driveline_fmu.errors import InputError
 from driveline_fmu.export.native import this_platform
+from driveline_fmu.export.python_fmu import runs_here
 from driveline_fmu.studies.experiment import Experiment, OwnExperiment
 from driveline_fmu.studies.request import Request
 from driveline_fmu.studies.simulator import OnePieceSimulator, PackageSimulator, Simulator
 
+NO_PYTHONFMU = "pythonfmu has no binary for this machine, so the native form runs in its place, as with --native."
 Opener = Callable[[str, bytes], tuple[Path, FmuSystem]]
 
 
@@ -36,15 +41,20 @@ def prepare(request: Request) -> Iterator[Experiment]:
             return folder / name, stack.enter_context(open_system(folder / name))
 
         given, tolerance = request.times(), request.chosen_tolerance()
-        if request.is_archive:
-            experiment = _of_archive(request, stack.enter_context(open_system(Path(request.source))), opened)
-        else:
-            experiment = _of_system(request, opened)
+        outline = stack.enter_context(open_system(Path(request.source))) if request.is_archive else None
+        must_compile = not (request.native or runs_here()) and (outline is None or _is_our_python_package(outline))
+        request = replace(request, native=True) if must_compile else request
+        experiment = _of_archive(request, outline, opened) if outline else _of_system(request, opened)
+        experiment.simulator.system.warnings += [NO_PYTHONFMU] * must_compile
         experiment.simulator.tolerance = tolerance
         if experiment.simulator.in_one_piece and given.get("step") == experiment.step:  # a longer one is the host's
             experiment.simulator.fixed_values = {"max_step": given["step"]}
         usual = experiment.setup.interval if isinstance(experiment, OwnExperiment) else experiment.interval
         yield experiment.sampled(given.get("interval", max(usual, given.get("step", 0))))
+
+
+def _is_our_python_package(system: FmuSystem) -> bool:
+    return len(system.components) > 1 and all(is_ours(each) and is_python(each) for each in system.components)
 
 
 def _groups(setup: Setup | None) -> list[str]:

@@ -25,6 +25,10 @@ class Outputs:
         for path in paths:
             if self.is_read(path):
                 raise InputError(f"{path} is an input, and would be written over. Choose another folder with --out.")
+            if _is_held_open(path):
+                raise InputError(
+                    f"{path} is open in another program, such as a spreadsheet. Close it, or choose another --out."
+                )
             if path.exists() and not is_our_file(path):
                 raise InputError(
                     f"{path} is in the way, and is not as driveline wrote it. Move it, or choose another --out."
@@ -62,7 +66,15 @@ class Outputs:
         try:
             folder.mkdir(parents=True, exist_ok=True)
             if sys.platform == "win32":
-                self._stack.callback(os.close, os.open(folder / ".lock", os.O_CREAT | os.O_EXCL | os.O_TEMPORARY))
+                import msvcrt
+
+                # The lock counts, not the file, which a power cut or a copy of the folder can leave behind.
+                handle = os.open(folder / ".lock", os.O_CREAT | os.O_RDWR | os.O_TEMPORARY)
+                self._stack.callback(os.close, handle)
+                try:
+                    msvcrt.locking(handle, msvcrt.LK_NBLCK, 1)
+                except PermissionError:
+                    raise BlockingIOError from None
             else:
                 import fcntl
 
@@ -72,10 +84,21 @@ class Outputs:
         except OSError as error:
             if not folder.is_dir():
                 raise InputError(f"Cannot make {folder}: {error.strerror}. Choose another folder.") from error
-            if isinstance(error, BlockingIOError | FileExistsError):  # or else a network drive has no locks
+            if isinstance(error, BlockingIOError):  # or else a network drive has no locks
                 raise InputError(
                     f"Another sweep, run or fit is writing to {folder}. Wait for it, or choose another --out."
                 ) from None
+
+
+def _is_held_open(path: Path) -> bool:
+    """Windows refuses a file that a spreadsheet has open, although we have the right to write to it."""
+    try:
+        path.open("r+b").close()
+    except PermissionError:
+        return path.is_file() and os.access(path, os.W_OK)
+    except OSError:
+        pass
+    return False
 
 
 @contextlib.contextmanager
