@@ -13,12 +13,14 @@ if TYPE_CHECKING:
     from driveline_fmu.physics.locking import locking_table, setups_for_locking
     from driveline_fmu.studies.build import build, copy_model, list_models
     from driveline_fmu.studies.check import CheckReport, Finding, check
+    from driveline_fmu.studies.compare import Comparison, compare
     from driveline_fmu.studies.evaluation import Run
     from driveline_fmu.studies.exporting import export_fmu
     from driveline_fmu.studies.fit import Estimate, Fit, fit
     from driveline_fmu.studies.results import Results
     from driveline_fmu.studies.run import run
     from driveline_fmu.studies.sweep import Sweep, sweep
+    from driveline_fmu.studies.vibration import LinearModel, Mode, Modes, Response, linearise, modes, response
 
 # Loaded on first use, so that the command starts quickly and a worker loads only what it needs.
 _HOMES = {
@@ -26,22 +28,29 @@ _HOMES = {
     "physics.locking": ("locking_table", "setups_for_locking"),
     "studies.build": ("build", "copy_model", "list_models"),
     "studies.check": ("CheckReport", "Finding", "check"),
+    "studies.compare": ("Comparison", "compare"),
     "studies.evaluation": ("Run",),
     "studies.exporting": ("export_fmu",),
     "studies.fit": ("Estimate", "Fit", "fit"),
     "studies.results": ("Results",),
     "studies.run": ("run",),
     "studies.sweep": ("Sweep", "sweep"),
+    "studies.vibration": ("LinearModel", "Mode", "Modes", "Response", "linearise", "modes", "response"),
     "cosim.master": ("simulate",),
     "cosim.ssp_reader": ("open_system",),
 }
 __all__ = [
     "CheckReport",
+    "Comparison",
     "DrivelineError",
     "Estimate",
     "Finding",
     "Fit",
     "InputError",
+    "LinearModel",
+    "Mode",
+    "Modes",
+    "Response",
     "Results",
     "Run",
     "SimulationError",
@@ -49,13 +58,17 @@ __all__ = [
     "__version__",
     "build",
     "check",
+    "compare",
     "copy_model",
     "effective_inertia",
     "export_fmu",
     "fit",
+    "linearise",
     "list_models",
     "locking_table",
+    "modes",
     "open_system",
+    "response",
     "run",
     "setups_for_locking",
     "simulate",

@@ -114,17 +114,22 @@ class Setup:
         return Values(self.layout, self.settings)
 
     @cached_property
-    def _started(self) -> _Started:
+    def at_start(self) -> dict[str, float]:
+        """Every slot of the whole in one piece, once it is initialised."""
         instance = self._instance()
         instance.enter_initialisation()
         try:
             instance.exit_initialisation()
         except Refusal as error:
             raise self._refused(error) from None
-        memory, slots = instance.memory, start_program_of(self.topology).slots
-        worked_out = {name: memory[slots[f"start.{name}"]] + 0.0 for name in self._derivable if name not in self.given}
-        inertias = {flange: memory[slots[f"{flange}.send.inertia"]] for flange in self.topology.shaft_ends}
-        return _Started(worked_out, {name: memory[slots[name]] + 0.0 for name in self.layout.signals}, inertias)
+        return {name: instance.memory[slot] + 0.0 for name, slot in start_program_of(self.topology).slots.items()}
+
+    @cached_property
+    def _started(self) -> _Started:
+        start = self.at_start
+        worked_out = {name: start[f"start.{name}"] for name in self._derivable if name not in self.given}
+        inertias = {flange: start[f"{flange}.send.inertia"] for flange in self.topology.shaft_ends}
+        return _Started(worked_out, {name: start[name] for name in self.layout.signals}, inertias)
 
     @cached_property
     def settings(self) -> Settings:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from driveline_fmu.cli import build, check, export, fit, run, sweep
+from driveline_fmu.cli import build, check, compare, export, fit, run, sweep, vibration
 from driveline_fmu.errors import DrivelineError
 from driveline_fmu.version import __version__
 
@@ -53,6 +53,9 @@ def _explaining(command: Callable[..., None]) -> Callable[..., None]:
 
 _COMMANDS: dict[str, Callable[..., None]] = {
     "run": run.run,
+    "modes": vibration.modes,
+    "response": vibration.response,
+    "compare": compare.compare,
     "sweep": sweep.sweep,
     "fit": fit.fit,
     "build": build.build,

@@ -32,6 +32,7 @@ def sweep(
     samples: Annotated[int | None, typer.Option(metavar="N", help="Size of a Latin hypercube in the ranges.")] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Seed of that sample.")] = 0,
     rank_by: Annotated[str | None, typer.Option(metavar="KEY", help="The column that the report ranks by.")] = None,
+    modes: Annotated[int, typer.Option(metavar="N", help="Add the lowest N modes' frequency and damping.")] = 0,
     workers: options.Workers = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster. Needs the extra `cluster`.")
@@ -59,6 +60,7 @@ def sweep(
             samples=samples,
             seed=seed,
             rank_by=rank_by,
+            modes=modes,
             workers=workers,
             scheduler=scheduler,
             timeout=timeout,

@@ -71,6 +71,12 @@ def plots(experiment: Experiment, setup: Setup | None, results: Results) -> list
         return [Plot(name, unit or "", 1, [Curve(name, time, results[name])]) for name, unit in units.items()][
             :MOST_PLOTS
         ]
+    return vehicle_plots(setup, results)
+
+
+def vehicle_plots(setup: Setup, results: Results) -> list[Plot]:
+    assert setup.maneuver
+    time = results["time"]
     found, undriven = [], {name for flange, name in WHEELS.items() if flange not in setup.roles.driven}
     for title in ANALYSES[setup.maneuver.analysis].plots:
         unit, scale, signals = _PLOTS[title]

@@ -9,6 +9,8 @@ from pathlib import Path
 _OUR_TOOL = b'generationTool="driveline-fmu'
 _OUR_NUMBER = re.compile(r"-?\d+\.(0|\d*[1-9])|-?[\d.]+e[-+]?\d+|nan|-?inf")  # a float in its shortest digits
 _LOOK = 4096  # bytes
+MAT_HEADER = b"MATLAB 5.0 MAT-file, written by driveline-fmu"
+_OF_VIBRATION = re.compile(r"(gear,mode,)?frequency,(damping_ratio|gain,phase)\b|speed,(mode,frequency,|\S+\.order_)")
 
 
 def is_our_file(path: Path) -> bool:
@@ -35,12 +37,14 @@ def _is_ours(path: Path) -> bool:
         start = file.read(_LOOK)
     if path.suffix == ".ssv":
         return re.search(rb'SystemStructureParameterValues" version="1.0" name="[^"]*">\n  <ssv:', start) is not None
-    return _OUR_TOOL in start or start.startswith((b"# Written by driveline ", b"// Written by driveline "))
+    return _OUR_TOOL in start or start.startswith((b"# Written by driveline ", b"// Written by driveline ", MAT_HEADER))
 
 
 def _holds_results(path: Path) -> bool:
     with path.open(encoding="utf-8", newline="") as file:
         rows = csv.reader(file)
         names, first = next(rows, ["time"]), next(rows, [])
+    if _OF_VIBRATION.match(",".join(names)):
+        return is_our_file(path.with_name("linear.mat"))
     named_by_us = all("." in name for name in names[1:]) or is_our_file(path.with_name("summary.json"))
     return names[:1] == ["time"] and named_by_us and all(map(_OUR_NUMBER.fullmatch, first))

@@ -1,4 +1,4 @@
-"""One HTML file that shows a run, a sweep or a fit, and works offline."""
+"""One HTML file that shows a study's results, and works offline."""
 
 from driveline_fmu.studies.report.content import (
     BarChart,
@@ -8,6 +8,7 @@ from driveline_fmu.studies.report.content import (
     HeatMap,
     Link,
     Metric,
+    ModeShape,
     ParameterRow,
     Plot,
     Report,
@@ -23,6 +24,7 @@ __all__ = [
     "HeatMap",
     "Link",
     "Metric",
+    "ModeShape",
     "ParameterRow",
     "Plot",
     "Report",

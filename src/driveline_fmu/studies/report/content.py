@@ -20,6 +20,7 @@ class Curve:
     label: str
     x: ArrayLike
     y: ArrayLike
+    marks: bool = False  # drawn as points, whatever the plot's style
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Plot:
     curves: Sequence[Curve]
     x_label: str = "Time [s]"
     style: Literal["line", "steps", "points"] = "line"
+    logarithmic: Literal["", "x", "y", "xy"] = ""
+    levels: Mapping[str, float] = field(default_factory=dict)  # lines across the plot, by their labels
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,17 @@ class BarChart:
 
 
 @dataclass(frozen=True)
+class ModeShape:
+    """`motion` runs from -1 to 1, and the energies are each part's share."""
+
+    title: str
+    motion: Mapping[str, float]
+    strain_energy: Mapping[str, float]
+    kinetic_energy: Mapping[str, float]
+    motion_label: str = "Motion"
+
+
+@dataclass(frozen=True)
 class TextTable:
     title: str
     header: Sequence[str]
@@ -111,3 +125,5 @@ class Report:
     heat_maps: Sequence[HeatMap] = ()
     bar_charts: Sequence[BarChart] = ()
     tables: Sequence[TextTable] = ()
+    lead_plots: Sequence[Plot] = ()  # above the tables
+    mode_shapes: Sequence[ModeShape] = ()

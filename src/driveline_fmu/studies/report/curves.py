@@ -16,7 +16,13 @@ _POINTS_PER_CURVE = 20_000
 def packed_plots(plots: Sequence[Plot]) -> list[dict[str, Any]]:
     limit = min(_POINTS_PER_CURVE, _POINTS_IN_ALL // max(1, sum(len(plot.curves) for plot in plots)))
     return [
-        {"xLabel": plot.x_label, "curves": [_packed(curve, plot, limit) for curve in plot.curves]} for plot in plots
+        {
+            "xLabel": plot.x_label,
+            "log": plot.logarithmic,
+            "levels": [(label, level * plot.scale) for label, level in plot.levels.items()],
+            "curves": [_packed(curve, plot, limit) for curve in plot.curves],
+        }
+        for plot in plots
     ]
 
 
@@ -35,12 +41,14 @@ def peak_preserving_rows(y: NDArray[np.float64], limit: int) -> NDArray[np.intp]
 def _packed(curve: Curve, plot: Plot, limit: int) -> dict[str, Any]:
     x, y = np.asarray(curve.x, dtype=np.float64), np.asarray(curve.y, dtype=np.float64) * plot.scale
     x, y = x[np.isfinite(x)], y[np.isfinite(x)]
+    if "y" in plot.logarithmic:
+        y = np.where(y > 1e-30, y, np.nan)
     steps = np.diff(x)
     order = np.argsort(x, kind="stable")
     rows = order[peak_preserving_rows(y[order], limit)]
     return {
         "label": curve.label,
-        "style": "points" if (steps < 0).any() and (steps > 0).any() else plot.style,
+        "style": "points" if curve.marks or ((steps < 0).any() and (steps > 0).any()) else plot.style,
         "thinned": len(rows) < len(x),
         "x": base64.b64encode(x[rows].astype("<f8").tobytes()).decode(),
         "y": base64.b64encode(y[rows].clip(-1e38, 1e38).astype("<f4").tobytes()).decode(),

@@ -1,7 +1,7 @@
 """Fills the report's template."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from driveline_fmu.version import __version__
 
 _ASSETS = Path(__file__).parent / "assets"
 _MOST_ROWS, _MOST_WARNINGS, _MOST_CELLS_ACROSS = 500, 200, 40
+_MOST_SHARES, _MOST_BODIES = 6, 60  # of one mode
 
 
 def write_report(path: str | Path, report: Report) -> Path:
@@ -29,7 +30,7 @@ def write_report(path: str | Path, report: Report) -> Path:
         lstrip_blocks=True,
     )
     environment.filters["number"] = _number
-    plots = packed_plots(report.plots)
+    plots = packed_plots([*report.lead_plots, *report.plots])
     page = environment.get_template("report.html.jinja").render(
         report=report,
         data={"plots": plots, "colours": COLOURS},
@@ -39,6 +40,8 @@ def write_report(path: str | Path, report: Report) -> Path:
         energy=_energy(report.energy),
         heat=_heat,
         ranked=_ranked,
+        leading=_leading,
+        evenly=_evenly,
         most_rows=_MOST_ROWS,
         most_warnings=_MOST_WARNINGS,
         version=__version__,
@@ -98,6 +101,15 @@ def _heat(heat_map: HeatMap) -> dict[str, Any]:
             for j in rows[::-1]
         ],
     }
+
+
+def _leading(shares: Mapping[str, float]) -> list[tuple[str, float]]:
+    return [pair for pair in sorted(shares.items(), key=lambda pair: -pair[1])[:_MOST_SHARES] if pair[1] >= 0.005]
+
+
+def _evenly(values: Mapping[str, float]) -> list[tuple[str, float]]:
+    pairs = list(values.items())
+    return [pairs[i] for i in np.linspace(0, len(pairs) - 1, min(len(pairs), _MOST_BODIES)).round().astype(int)]
 
 
 def _ranked(chart: BarChart) -> list[tuple[str, float, float]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ _ABOUT_THE_RUN = ("format", "step", "stop_time", "realtime_factor", "energy_resi
 
 
 def sweep_report(
-    title: str, design: Design, columns: Columns, rank_by: str | None, team: Workers, warnings: list[str]
+    title: str, design: Design, columns: Columns, rank_by: str | None, team: Workers, warnings: list[str], modes: int
 ) -> Report:
     failed = np.flatnonzero(columns["error"] != "")
     report = Report(
@@ -35,7 +36,7 @@ def sweep_report(
         return report
     ranked = np.argsort(columns[keys[0]], kind="stable")[: np.isfinite(columns[keys[0]]).sum()]
     extremes = dict(zip((int(ranked[0]), int(ranked[-1])), ("lowest", "highest"), strict=True))
-    close_ups = team.map(close_up, map(design.overrides, extremes))
+    close_ups = team.map(partial(close_up, modes=modes), map(design.overrides, extremes))
     runs = {word: run for word, run in zip(extremes.values(), close_ups, strict=True) if not isinstance(run, Failure)}
     labelled = {measure.key: measure for measures, _ in runs.values() for measure in measures}
     metrics = [labelled.get(key, Measure(key, key, None, "")) for key in keys]

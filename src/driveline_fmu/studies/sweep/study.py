@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from driveline_fmu.studies.sweep.design import Design, refuse_huge
 from driveline_fmu.studies.sweep.journal import REPORT, TABLE, Journal, open_journal
 from driveline_fmu.studies.sweep.report import sweep_report
 from driveline_fmu.studies.sweep.tasks import Row, row_of
+from driveline_fmu.studies.vibration.metrics import swept_modes
 from driveline_fmu.studies.workers import (
     PATIENCE,
     Failure,
@@ -66,6 +68,7 @@ def sweep(
     samples: int | None = None,
     seed: int = 0,
     rank_by: str | None = None,
+    modes: int = 0,
     workers: int | None = None,
     scheduler: str | None = None,
     timeout: float | str = PATIENCE,
@@ -76,7 +79,8 @@ def sweep(
 
     `vary` maps COMPONENT.VARIABLE to its values, or to text such as "30 deg,45 deg", "30..60 deg:4" or "+-10%". A range
     without a count is drawn from `samples` times. With `out`, sweep.csv and report.html are written there, and the
-    same sweep resumes. The other arguments are those of `run`.
+    same sweep resumes. The lowest `modes` get the columns mode_N_frequency and mode_N_damping.
+    The other arguments are those of `run`.
     """
     if not vary:
         raise InputError("A sweep needs something to vary, such as --vary chassis.mass=1200,1300.")
@@ -92,6 +96,7 @@ def sweep(
         warnings = [*design.warnings, *experiment.simulator.system.warnings]
         require_room(experiment, None, warnings.append)
         shipment, car = Shipment.of(request, experiment), experiment.case().setup
+        modes = swept_modes(car, modes, rank_by)
         team = stack.enter_context(
             local_workers(shipment, patience, workers)
             if scheduler is None
@@ -100,10 +105,12 @@ def sweep(
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="driveline_")) if out is None else out)
         outputs.lock(folder)
         outputs.claim([folder / REPORT, *filter(outputs.is_read, [folder / TABLE])])  # any other table is set aside
-        journal = stack.enter_context(open_journal(folder, design, _identity(experiment, shipment, design), warnings))
+        journal = stack.enter_context(
+            open_journal(folder, design, _identity(experiment, shipment, design, modes), warnings)
+        )
         resumed = len(journal)
         cases = ((index, design.overrides(index)) for index in journal.missing())
-        for done, (index, row) in enumerate(team.unordered(row_of, cases), resumed + 1):
+        for done, (index, row) in enumerate(team.unordered(partial(row_of, modes=modes), cases), resumed + 1):
             journal.add(index, Row(error=row.reason) if isinstance(row, Failure) else row)
             _check_key(rank_by, journal)
             if progress:
@@ -114,11 +121,11 @@ def sweep(
         title = f"{experiment.name}: {car.maneuver.name}" if car and car.maneuver else experiment.name
         warnings += _tally(table["error"], "failed") + _tally(table["warnings"], "warned")
         if out is not None:
-            write_report(folder / REPORT, sweep_report(title, design, table, rank_by, team, warnings))
+            write_report(folder / REPORT, sweep_report(title, design, table, rank_by, team, warnings, modes))
         return Sweep(title, table, resumed, warnings)
 
 
-def _identity(experiment: Experiment, shipment: Shipment, design: Design) -> str:
+def _identity(experiment: Experiment, shipment: Shipment, design: Design, modes: int) -> str:
     """Everything that a row depends on."""
     case = experiment.case()
     maneuver = case.setup and case.setup.maneuver
@@ -129,6 +136,7 @@ def _identity(experiment: Experiment, shipment: Shipment, design: Design) -> str
         ),
         *[repr(experiment.simulator.tolerance)] * bool(experiment.simulator.tolerance),
         *(repr((name, curve.times, curve.values)) for name, curve in experiment.inputs.items()),
+        *[f"{modes} modes"] * bool(modes),
         repr(maneuver and (maneuver.analysis, maneuver.event_time, maneuver.start)),
         *(repr((axis.parameter.name, axis.sampled, axis.values)) for axis in design.axes),
     )

@@ -10,6 +10,7 @@ from driveline_fmu.studies.evaluation import Run, evaluate, figures
 from driveline_fmu.studies.experiment import Case, Experiment
 from driveline_fmu.studies.metrics import Measure
 from driveline_fmu.studies.report import Plot
+from driveline_fmu.studies.vibration.metrics import mode_measures
 from driveline_fmu.studies.workers import simulate
 
 
@@ -20,23 +21,30 @@ class Row:
     error: str = ""
 
 
-def row_of(experiment: Experiment, overrides: Mapping[str, Any]) -> Row:
+def row_of(experiment: Experiment, overrides: Mapping[str, Any], modes: int = 0) -> Row:
     experiment = experiment.paced(overrides)
-    done = _run(experiment, experiment.case(overrides))
+    done = _run(experiment, experiment.case(overrides), modes)
     return Row(figures(experiment, done), done.warnings)
 
 
-def close_up(experiment: Experiment, overrides: Mapping[str, Any]) -> tuple[list[Measure], list[Plot]]:
+def close_up(experiment: Experiment, overrides: Mapping[str, Any], modes: int = 0) -> tuple[list[Measure], list[Plot]]:
     """For the report: the metrics with their labels, and the run's plots."""
     experiment = experiment.paced(overrides)
     case = experiment.case(overrides)
-    done = _run(experiment, case)
+    done = _run(experiment, case, modes)
     return done.measures, run_report.plots(experiment, case.setup, done.results)
 
 
-def _run(experiment: Experiment, case: Case) -> Run:
+def _run(experiment: Experiment, case: Case, modes: int) -> Run:
     results, outcome = simulate(experiment, case, experiment.signals)
     done = evaluate(experiment, case, results, outcome, outcome.warnings)[0]
+    if modes and case.setup:
+        lowest, warnings = mode_measures(case.setup, modes)
+        summary, warnings = (
+            {m.key: m.value for m in lowest} | done.summary,
+            list(dict.fromkeys(done.warnings + warnings)),
+        )
+        done = replace(done, measures=lowest + done.measures, summary=summary, warnings=warnings)
     if case.setup and case.setup.maneuver:
         return done
     extremes = []  # a system with no maneuver has no metrics of its own

@@ -1,6 +1,6 @@
 "use strict";
 const { plots, colours } = JSON.parse(document.getElementById("data").textContent);
-const HEIGHT = 240;
+const HEIGHT = 240, TALL = 440;
 const FONT = "12px system-ui, sans-serif";
 
 const unpack = (text, Type) => Array.from(new Type(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer));
@@ -23,7 +23,7 @@ function nearestSample(chart, series, index) {
   return index;
 }
 
-function series(curve, index) {
+function series(curve, index, marked) {
   const colour = colours[index % colours.length];
   const paths = { steps: uPlot.paths.stepped({ align: 1 }), points: () => null, line: uPlot.paths.linear() };
   return {
@@ -32,7 +32,7 @@ function series(curve, index) {
     width: 1.5,
     dash: index < colours.length ? [] : [6, 4],
     paths: paths[curve.style],
-    points: { show: curve.style === "points" || atob(curve.x).length === 8, size: 5, fill: colour },
+    points: { show: curve.style === "points" || atob(curve.x).length === 8, size: curve.style === "points" && marked ? 8 : 5, fill: colour },
     value: (_, value) => shown(value, 5),
   };
 }
@@ -43,24 +43,60 @@ function axis(options) {
   return { stroke: "#5c6877", font: FONT, labelFont: FONT, grid: lines, ticks: { ...lines, size: 4 }, values, ...options };
 }
 
+// Lines across the plot. A label that would run into the one below is left out.
+function drawLevels(chart, levels) {
+  const { ctx, bbox } = chart;
+  let last = Infinity;
+  ctx.save();
+  Object.assign(ctx, { strokeStyle: "#1c2530", fillStyle: "#1c2530", lineWidth: devicePixelRatio, textAlign: "left" });
+  Object.assign(ctx, { textBaseline: "middle", font: `${12 * devicePixelRatio}px system-ui, sans-serif` });
+  ctx.setLineDash([]);
+  for (const [label, level] of levels) {
+    const y = chart.valToPos(level, "y", true);
+    if (y < bbox.top || y > bbox.top + bbox.height) continue;
+    ctx.beginPath();
+    ctx.moveTo(bbox.left, y);
+    ctx.lineTo(bbox.left + bbox.width, y);
+    ctx.stroke();
+    if (last - y < 12 * devicePixelRatio) continue;
+    ctx.fillText(label, bbox.left + bbox.width + 5 * devicePixelRatio, (last = y));
+  }
+  ctx.restore();
+}
+
+// uPlot labels no tick of a logarithmic axis that spans less than a decade, so such an axis is linear.
+function scale(isLogarithmic, values, ends) {
+  const known = values.filter((value) => value != null);
+  const [low, high] = [Math.min, Math.max].map((pick) => known.reduce((a, b) => pick(a, b), known[0]));
+  return isLogarithmic && high > 10 * low ? { distr: 3, range: ends } : {};
+}
+
 function draw(plot, holder) {
   if (!plot.curves.some((curve) => curve.x)) return holder.append("No data.");
   const widest = (labels) => Math.max(0, ...(labels ?? []).map((label) => label.length));
+  const data = uPlot.join(plot.curves.map(columns));
+  const levels = plot.levels.map(([, level]) => level);
+  const height = levels.length ? TALL : HEIGHT;
+  const around = (_, low, high) => [Math.min(low ?? 1, ...levels) / 1.5, Math.max(high ?? 1, ...levels) * 1.5];
   const options = {
     width: holder.clientWidth,
-    height: HEIGHT,
+    height,
+    hooks: { drawAxes: [(chart) => drawLevels(chart, plot.levels)] },
     pxAlign: false,
-    scales: { x: { time: false } },
+    scales: {
+      x: { time: false, ...scale(plot.log.includes("x"), data[0], (_, low, high) => [low, high]) },
+      y: scale(plot.log.includes("y"), [...data.slice(1).flat(), ...levels], around),
+    },
     axes: [
       axis({ label: plot.xLabel, size: 26, labelSize: 18, space: 64 }),
       axis({ size: (_, labels) => Math.max(52, 14 + 7.5 * widest(labels)) }),
     ],
-    series: [{ label: plot.xLabel, value: (_, value) => shown(value, 8) }, ...plot.curves.map(series)],
+    series: [{ label: plot.xLabel, value: (_, value) => shown(value, 8) }, ...plot.curves.map((curve, index) => series(curve, index, levels.length))],
     // Synchronised cursors carry the zoom too, but must not carry clicks on the legend.
     cursor: { y: false, dataIdx: nearestSample, sync: { key: `x ${plot.xLabel}`, setSeries: false } },
   };
-  const chart = new uPlot(options, uPlot.join(plot.curves.map(columns)), holder);
-  new ResizeObserver(() => chart.setSize({ width: holder.clientWidth, height: HEIGHT })).observe(holder);
+  const chart = new uPlot(options, data, holder);
+  new ResizeObserver(() => chart.setSize({ width: holder.clientWidth, height })).observe(holder);
 }
 
 document.querySelectorAll(".plot").forEach((holder, index) => draw(plots[index], holder));
