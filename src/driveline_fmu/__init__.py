@@ -7,6 +7,7 @@ from driveline_fmu.errors import DrivelineError, InputError, SimulationError
 from driveline_fmu.version import __version__
 
 if TYPE_CHECKING:
+    from driveline_fmu.assembly.builder import SystemBuilder
     from driveline_fmu.cosim.master import simulate
     from driveline_fmu.cosim.ssp_reader import open_system
     from driveline_fmu.physics.inertia import effective_inertia
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that the command starts quickly and a worker loads only what it needs.
 _HOMES = {
+    "assembly.builder": ("SystemBuilder",),
     "physics.inertia": ("effective_inertia",),
     "physics.locking": ("locking_table", "setups_for_locking"),
     "studies.build": ("build", "copy_model", "list_models"),
@@ -55,6 +57,7 @@ __all__ = [
     "Run",
     "SimulationError",
     "Sweep",
+    "SystemBuilder",
     "__version__",
     "build",
     "check",

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.linalg import expm
 
-from driveline_fmu import run
+from driveline_fmu import SystemBuilder, run
 from driveline_fmu.studies.preparation import prepare
 from driveline_fmu.studies.request import Request
 
@@ -74,3 +74,15 @@ def test_a_step_that_spoils_the_result_is_told_the_one_to_use(tmp_path):
     with prepare(Request(rig)) as experiment:
         assert float(re.search(r"--step (\S+),", warning)[1]) == experiment.step
         assert experiment.paced({"shafts.stiffness": 2e6}).step < experiment.step
+
+
+def test_a_gear_with_next_to_no_inertia_between_two_shafts_needs_no_tiny_step():
+    rig = SystemBuilder(stop_time=0.05).add("motor", "Inertia", {"a.torque": 10}, inertia=0.02)
+    rig.add("gear", "Gear", ratio=3).add("load", "Inertia", inertia=0.5)
+    rig.shaft("one", "motor.b", "gear.a", stiffness=2000).shaft("two", "gear.b", "load.a", stiffness=5000)
+    done = run(rig)
+    inertias, spring = np.array([0.02, 0.5 / 9]), 1 / (1 / 2000 + 9 / 5000)  # at the motor
+    swing = 1 - np.cos(np.sqrt(spring * np.sum(1 / inertias)) * done.results["time"])
+    expected = 10 * inertias[1] / inertias.sum() * swing
+    assert np.abs(done.results["one.torque"] - expected).max() < 0.01 * expected.max()
+    assert not done.warnings

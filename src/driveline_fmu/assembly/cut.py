@@ -62,6 +62,7 @@ class Cut:
             if members[0] == part:
                 name = next((group for group, parts in layout.groups.items() if set(parts) & set(members)), "")
                 name = name or re.sub(r"\W", "_", "_".join(members[:3]))
+                name = part if members == [part] and part in layout.supplied else name
                 while name != part and (name in self.pieces or name in layout.declared) and name not in layout.groups:
                     name += "_"
                 topology = layout.topology(name, members)

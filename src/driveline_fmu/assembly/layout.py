@@ -31,6 +31,7 @@ class Layout:
     rigid: tuple[tuple[str, ...], ...] = ()
     signals: Mapping[str, str] = field(default_factory=dict)  # the output that drives each input
     groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    supplied: tuple[str, ...] = ()  # the parts that are suppliers' FMUs
 
     @cached_property
     def _with_stubs(self) -> tuple[dict[str, Ends], dict[str, str]]:

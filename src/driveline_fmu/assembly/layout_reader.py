@@ -14,6 +14,7 @@ from driveline_fmu.modelling.component import Component
 from driveline_fmu.readers.toml_file import TomlFile, read_toml
 
 LAYOUT_KEYS = ("rigid", "signals", "groups")  # at the top of a file
+MOST_PARTS = 1000
 PART_KEYS = ("type", "between")  # in a part's table
 
 
@@ -35,11 +36,8 @@ def read_layout(file: TomlFile, tables: list[str], base: Layout) -> Layout:
                 f"{file.where(name)}: '{name}' is not known here. {suggest(name, known)}"
                 + ' A new part needs a type, such as type = "Gearbox".' * (file.data.get("format") != 1)
             )
-        if not members and (not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or name == GROUND):
-            raise InputError(
-                f"{file.where(name)}: '{name}' cannot name a part. Use letters, digits and _, begin with a letter,"
-                f" and leave '{GROUND}' to the ground."
-            )
+        if not members:
+            check_name(file, name, Layout(declared))
         kind = _type(file, name) if "type" in table else declared[members[0]]
         kind = shaped(kind, table, file.where(name, "elements"))
         if "between" in table and not issubclass(kind, Shaft):
@@ -52,15 +50,32 @@ def read_layout(file: TomlFile, tables: list[str], base: Layout) -> Layout:
             places |= dict.fromkeys(shafts, file.where(name, "between"))
             members = list(shafts)
         declared |= dict.fromkeys(members or [name], kind)
+        refuse_too_many(len(declared), file.where(name))
     rigid = _lists(file, file.data.get("rigid", []), "rigid", '[["motor.b", "clutch.a"]]')
-    groups = {
-        name: _lists(file, [raw], "groups", '["stage", "bearing"]')[0] for name, raw in _table(file, "groups").items()
-    }
+    groups = {}
+    for name, raw in _table(file, "groups").items():  # a nested system stands for all its parts
+        listed = _lists(file, [raw], "groups", '["stage", "bearing"]')[0]
+        inner = {each: [p for p in declared if p.startswith(f"{each}.") and p not in between] for each in listed}
+        groups[name] = tuple(part for each in listed for part in inner[each] or [each])
     signals = _signals(file, _table(file, "signals"))
     wired = {target: source for target, source in {**base.signals, **signals}.items() if source}
     layout = Layout(declared, between, (*base.rigid, *rigid), wired, {**base.groups, **groups})
     _check(file, layout, places)
     return layout
+
+
+def check_name(file: TomlFile, name: str, layout: Layout) -> None:
+    """Dots stand between a nested system's name and its part's."""
+    if not re.fullmatch(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", name, re.ASCII) or name == GROUND or layout.split(name)[0]:
+        raise InputError(
+            f"{file.where(name)}: '{name}' cannot name a part. Use letters, digits and _, begin with a letter,"
+            f" and leave '{GROUND}' to the ground."
+        )
+
+
+def refuse_too_many(parts: int, where: str) -> None:
+    if parts > MOST_PARTS:
+        raise InputError(f"{where}: that makes {parts} parts and shafts, and a system can have {MOST_PARTS} at most.")
 
 
 def _type(file: TomlFile, name: str) -> type[Component]:
@@ -117,14 +132,12 @@ def _check(file: TomlFile, layout: Layout, places: dict[str, str]) -> None:
     used = [(places.get(shaft, str(file.path)), ends) for shaft, ends in layout.between.items()]
     for where, names in [*used, *((file.where("rigid"), names) for names in layout.rigid)]:
         for name in (name for name in names if name not in flanges):
-            own = [flange for flange in flanges if flange.rpartition(".")[0] == name.rpartition(".")[0]]
+            own = [flange for flange in flanges if flange.startswith(name.rpartition(".")[0] + ".")]
             raise InputError(f"{where}: there is no flange '{name}'. {suggest(name, own or flanges)}")
+    for names in (names for names in layout.rigid if len(set(names)) < 2):
+        raise InputError(f"{file.where('rigid')}: {list(names)} joins nothing. List two flanges or more in each join.")
     for target, source in layout.signals.items():
-        where = (
-            file.where("signals", *target.split("."))
-            if target not in _table(file, "signals")
-            else file.where("signals", target)
-        )
+        where = file.where("signals", target)
         for name, causality in ((target, "input"), (source, "output")):
             if name not in layout.variables or layout.variables[name].causality != causality:
                 known = [other for other, variable in layout.variables.items() if variable.causality == causality]

@@ -4,17 +4,23 @@ The errors are those of two inertias on a shaft between two FMUs, against the cl
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
+from driveline_fmu.assembly.cut import Cut
+from driveline_fmu.assembly.layout import Layout
+from driveline_fmu.assembly.settings import Values
 from driveline_fmu.cosim.input_curve import InputCurve
 
 LONGEST = 1e-3  # s
 FINE, COARSE = 0.03, 0.5  # the step times a shaft's rate: for 1 % in its torque, and for its ends to keep their inertia
 AFFORDABLE_STEPS, MOST_STEPS = 40_000, 1_000_000  # in a run: for the first of those, and for the second
 FEWEST_ROWS, MOST_ROWS_FOR_RINGING = 500, 10_000
+_NEGLIGIBLE, _HARMLESS = 1e-3, 0.01  # shares of the next heavier inertia
 _AIM, _SPOILT, _LOST = 0.01, 0.05, 0.3  # errors, as shares of a vibration's amplitude
 
 
@@ -91,6 +97,31 @@ class Pace:
                 f" --step {fine:g}, or --native, which is far quicker."
             ]
         return []
+
+
+def shaft_modes(values: Values, inertias: Mapping[str, float]) -> list[ShaftMode]:
+    """`inertias` are those that the shafts meet at the flanges that can turn."""
+    layout, modes = values.layout, []
+    least, lines = harmless_inertia(layout, inertias), Cut(layout).lines
+    for shaft, ends in layout.shafts.items():
+        stiffness, damping = values[f"{shaft}.stiffness"], values[f"{shaft}.damping"]
+        mobility = sum(1 / max(inertias[flange], least) for flange in ends if flange in inertias)
+        if mobility and stiffness + damping:
+            modes.append(ShaftMode(shaft, math.sqrt(stiffness * mobility), damping * mobility, shaft in lines))
+    return modes
+
+
+def harmless_inertia(layout: Layout, inertias: Mapping[str, float]) -> float:
+    """What the delay may add to parts that are next to massless, and only pass torque from one shaft to another."""
+    piece_of = Cut(layout).piece_of
+    pieces = {flange: piece_of[layout.split(flange)[0]].name for flange in inertias}
+    shafts_at = Counter(pieces.values())
+    for light, heavy in pairwise(sorted(inertias, key=inertias.__getitem__)):
+        if shafts_at[pieces[light]] < 2:
+            break
+        if inertias[light] < _NEGLIGIBLE * inertias[heavy]:
+            return _HARMLESS * inertias[heavy]
+    return 0.0
 
 
 def step_for(curves: Iterable[InputCurve], duration: float) -> float:

@@ -122,6 +122,6 @@ def line_taps(setup: Setup) -> dict[str, Connection]:
         far, stiffness = setup.layout.shafts[shaft][1], setup.stated[f"{shaft}.stiffness"]
         for name, source, factor in (("torque", "shaft", 1.0), ("twist", "send", 1 / stiffness if stiffness else 0.0)):
             if place := setup.installation.place(f"{far}.{source}.torque"):
-                owner, _, variable = cut.placed(place[0]).partition(".")
+                owner, variable = setup.installation.split(cut.placed(place[0]))
                 taps[f"{shaft}.{name}"] = Connection(owner, variable, "", f"{shaft}.{name}", factor * place[1])
     return taps | supplied

@@ -19,6 +19,8 @@ _OF_A_TUBE = Tube().members().keys() - LooseShaft().members().keys()
 
 def type_named(raw: Any, folder: Path | None, where: str) -> type[Component]:
     """`folder` is that of the system file. A package has none: it holds its own parts as data, and names no code."""
+    if isinstance(raw, type) and issubclass(raw, Component):
+        return raw if raw in TYPES.values() else transcribed(raw)
     if isinstance(raw, dict) and folder is None:
         return part_from(json.dumps(raw))
     if isinstance(raw, str) and is_own_part(raw) and folder is not None:

@@ -89,6 +89,7 @@ def _system(package: FmuSystem, recipe: dict[str, Any]) -> System:
     except InputError as error:
         raise ValueError from error
     noted = recipe.get("suppliers", {})
+    layout = replace(layout, supplied=tuple(noted))
     suppliers = {
         c.name: from_recipe(c, layout, noted[c.name], package.name) for c in package.components if c.name in noted
     }

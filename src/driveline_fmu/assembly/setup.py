@@ -1,6 +1,5 @@
 """A system, its maneuver if it is a vehicle, and overrides, put together into checked start values for every part."""
 
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -13,7 +12,7 @@ from driveline_fmu.assembly.inputs import last_time, refuse_second_source
 from driveline_fmu.assembly.layout import Layout
 from driveline_fmu.assembly.locking_gears import loop_facts, refuse_locked_gears
 from driveline_fmu.assembly.maneuver import Maneuver
-from driveline_fmu.assembly.pace import Pace, ShaftMode, dividing
+from driveline_fmu.assembly.pace import Pace, dividing, harmless_inertia, shaft_modes
 from driveline_fmu.assembly.roles import Roles, is_vehicle, roles_in
 from driveline_fmu.assembly.settings import Setting, Settings, Values, refusal
 from driveline_fmu.assembly.supplier.installation import Installation
@@ -36,7 +35,7 @@ USUAL_STEP, USUAL_DURATION = 1e-3, 1.0  # s, for a file that states none
 class _Started(NamedTuple):
     worked_out: dict[str, float]  # parameters
     first_inputs: dict[str, float]  # of those that signals drive
-    inertias: dict[str, float]  # that each shaft meets at a flange
+    inertias: dict[str, float]  # that each shaft meets at a flange that can turn
 
 
 @dataclass(frozen=True)
@@ -81,14 +80,7 @@ class Setup:
 
     @cached_property
     def pace(self) -> Pace:
-        lines, modes = Cut(self.layout).lines, []
-        for shaft in self.layout.shafts:
-            inertias = [self._started.inertias[flange] for flange, _ in self.layout.ends_of(shaft)]
-            mobility = sum(1 / inertia for inertia in inertias if inertia < 1e20)
-            stiffness, damping = (self.values[f"{shaft}.{quantity}"] for quantity in ("stiffness", "damping"))
-            if mobility and stiffness + damping:
-                modes.append(ShaftMode(shaft, math.sqrt(stiffness * mobility), damping * mobility, shaft in lines))
-        return Pace(modes, self.stop_time, self.system.inputs)
+        return Pace(shaft_modes(self.stated, self._started.inertias), self.stop_time, self.system.inputs)
 
     @property
     def stop_time(self) -> float:
@@ -129,6 +121,14 @@ class Setup:
         start = self.at_start
         worked_out = {name: start[f"start.{name}"] for name in self._derivable if name not in self.given}
         inertias = {flange: start[f"{flange}.send.inertia"] for flange in self.topology.shaft_ends}
+        for part, supplier in self.system.suppliers.items():
+            stated = {f"{part}.{end}": supplier.adapter.get(f"{end}.inertia") for end in self.layout.flanges(part)}
+            inertias |= {flange: inertia for flange, inertia in stated.items() if inertia}
+        inertias = {flange: inertia for flange, inertia in inertias.items() if inertia < 1e20}
+        if not self.maneuver and (harmless := harmless_inertia(self.layout, inertias)):
+            light = [self.layout.split(flange)[0] for flange, inertia in inertias.items() if inertia < harmless]
+            names = [f"{part}.tolerated_inertia" for part in light]
+            worked_out |= {name: harmless for name in names if name not in self.given}
         return _Started(worked_out, {name: start[name] for name in self.layout.signals}, inertias)
 
     @cached_property
@@ -184,8 +184,16 @@ class Setup:
         part, _, text = str(error).partition(": ")
         text = f"{part}.{text}" if self.layout.split(f"{part}.")[0] else str(error)
         name = re.split("[ :]", text)[0]
+        text = text.replace("another initial speed", self._rival_speeds(name), 1)
         hint = likely_unit(self.layout.settable[name], self.given[name].value) if name in self.given else ""
         return refusal(self.given, name, " ".join([text, hint] if hint else [text, *self.oddities]))
+
+    def _rival_speeds(self, name: str) -> str:
+        """The other initial speeds that are given where `name` is rigidly joined."""
+        piece = Cut(self.layout).piece_of.get(self.layout.split(name)[0])
+        speeds = [n for n in self.given if re.search(r"initial_\w*(speed|slip)", n) and n != name]
+        rivals = [f"{n} = {self.given[n].value:g}" for n in speeds if piece and self.layout.split(n)[0] in piece.parts]
+        return " or ".join(rivals[:6]) or "another initial speed"
 
     @cached_property
     def oddities(self) -> list[str]:

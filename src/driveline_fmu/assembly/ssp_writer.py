@@ -49,17 +49,18 @@ def _structure(blueprint: Blueprint) -> bytes:
     root.set("generationTool", "driveline-fmu")
     system = SubElement(root, "ssd:System", name="car")
     elements, wired = SubElement(system, "ssd:Elements"), {end for wire in blueprint.wires for end in wire}
-    connected = []
+    connected, owners = [], dict[str, tuple[str, str]]()
     for member in blueprint.members:
         # fmpy's runner wires an input connector that has no connection to an unrelated signal, so none is declared.
         own = [v for name, v in member.variables.items() if f"{member.name}.{name}" in wired or name in member.shown]
         _component(elements, member, own)
         connected += own
+        owners |= {f"{member.name}.{variable.name}": (member.name, variable.name) for variable in own}
     connections = SubElement(system, "ssd:Connections")
     for source, target in blueprint.wires:
         ends = zip(
             ("startElement", "startConnector", "endElement", "endConnector"),
-            [*source.split(".", 1), *target.split(".", 1)],
+            [*owners[source], *owners[target]],
             strict=True,
         )
         connection = SubElement(connections, "ssd:Connection", dict(ends))

@@ -2,22 +2,35 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
+from driveline_fmu.assembly.builder import SystemBuilder, SystemSource
 from driveline_fmu.assembly.inputs import inputs_of_layout
 from driveline_fmu.assembly.layout import Layout
-from driveline_fmu.assembly.layout_reader import LAYOUT_KEYS, PART_KEYS, format_1_layout, read_layout
+from driveline_fmu.assembly.layout_reader import (
+    LAYOUT_KEYS,
+    PART_KEYS,
+    check_name,
+    format_1_layout,
+    read_layout,
+    refuse_too_many,
+)
 from driveline_fmu.assembly.model_files import SYSTEM_FORMAT, check_format, locate
+from driveline_fmu.assembly.nesting import assemblies, is_nested, with_a_table_per_part, with_nested, without
 from driveline_fmu.assembly.part_types import is_like
 from driveline_fmu.assembly.settings import Settings, from_overrides
 from driveline_fmu.assembly.supplier.declaration import KEYS, Supplier, read_supplier
+from driveline_fmu.assembly.supplier.stand_in import with_stand_ins
 from driveline_fmu.cosim.input_curve import InputCurve
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import DEFAULT_VEHICLE
 from driveline_fmu.readers.toml_file import TomlFile, read_toml
 from driveline_fmu.units import to_si
 
+MOST_LEVELS = 20  # of files within files
 TIMES = ("step", "stop_time", "interval")
 _TOP_KEYS = ("format", "base", "description", "input", *TIMES, *LAYOUT_KEYS)
 
@@ -50,31 +63,120 @@ class System:
         return replace(self, suppliers=suppliers), from_overrides(self.layout, ours)
 
 
-def load_system(source: str | Path = DEFAULT_VEHICLE) -> System:
-    """A bundled vehicle by its name, or a TOML file."""
-    return read_system(read_toml(locate("vehicles", source)))
+def load_system(source: SystemSource = DEFAULT_VEHICLE) -> System:
+    """A bundled vehicle or example by its name, a TOML file, or what was put together in Python."""
+    return read_system(source.file() if isinstance(source, SystemBuilder) else read_toml(locate("vehicles", source)))
 
 
-def read_system(file: TomlFile, derived_from_it: tuple[Path, ...] = ()) -> System:
-    is_part = {key: isinstance(raw, dict) and key not in LAYOUT_KEYS for key, raw in file.data.items()}
-    tables = [key for key in file.data if key not in _TOP_KEYS or (key == "input" and is_part[key])]
-    has_types = any(isinstance(file.data[key], dict) and "type" in file.data[key] for key in tables)
-    version = check_format(file, SYSTEM_FORMAT, unstated=SYSTEM_FORMAT if has_types else 1)
-    if version == 1 and has_types:
-        raise InputError(f"{file.where('format')}: a file that gives its parts a type needs format = {SYSTEM_FORMAT}.")
-    base = _base(file, derived_from_it) or System(layout=format_1_layout() if version == 1 else Layout())
+def read_system(file: TomlFile) -> System:
+    return _Reader().system(file)
+
+
+class _Reader:
+    """Reads a file, with those that it starts from or includes."""
+
+    def __init__(self) -> None:
+        self._open: list[Path] = []
+        self._done: dict[Path, System] = {}
+
+    def system(self, file: TomlFile) -> System:
+        self._open.append(file.path.resolve())
+        refuse_too_many(len(_part_tables(file)), str(file.path))
+        has_types = any(isinstance(table, dict) and "type" in table for table in file.data.values())
+        version = check_format(file, SYSTEM_FORMAT, unstated=SYSTEM_FORMAT if has_types else 1)
+        if version == 1 and has_types:
+            where = file.where("format")
+            raise InputError(f"{where}: a file that gives its parts a type needs format = {SYSTEM_FORMAT}.")
+        base = System(layout=format_1_layout() if version == 1 else Layout())
+        if "base" in file.data and "base" not in _part_tables(file):
+            base = self._other(file, "base")
+        for name in (name for name, table in file.data.items() if is_nested(table)):
+            check_name(file, name, base.layout)
+            base = _including(base, name, self._other(file, name, "type"))
+            refuse_too_many(len(base.layout.declared), file.where(name))
+        self._open.pop()
+        system = _amended(base, with_a_table_per_part(file, assemblies(base.layout.declared)))
+        _refuse_second_sources(file, base.layout, system.layout)
+        return system
+
+    def _other(self, file: TomlFile, *keys: str) -> System:
+        raw = reduce(getitem, keys, file.data)
+        label = f"{file.where(*keys)}: {keys[-1]}"
+        try:
+            path = locate("vehicles", str(raw), file.path.parent)
+        except InputError as error:
+            raise InputError(f"{label}: {error}") from None
+        if path.resolve() in self._open:
+            circle = " > ".join(each.name for each in [*self._open[self._open.index(path.resolve()) :], path])
+            remedy = "Start from a bundled vehicle." if keys == ("base",) else f"So {keys[0]} includes itself."
+            raise InputError(f"{label} = {raw} leads back to this file ({circle}). {remedy}")
+        if len(self._open) >= MOST_LEVELS:
+            raise InputError(f"{label} = {raw}: files may be nested, or start from each other, {MOST_LEVELS} deep.")
+        if keys != ("base",) and not path.is_file():
+            nearby = [other.name for other in path.parent.glob("*.toml")]
+            raise InputError(f"{label} = {raw}: there is no file {path}. {suggest(path.name, nearby)}")
+        if path.resolve() not in self._done:
+            self._done[path.resolve()] = self.system(read_toml(path))
+        return self._done[path.resolve()]
+
+
+def _part_tables(file: TomlFile) -> list[str]:
+    """With any unknown keys. A part may be called `input` or `base` too."""
+    return [
+        key
+        for key, raw in file.data.items()
+        if key not in _TOP_KEYS or (key in ("input", "base") and isinstance(raw, dict))
+    ]
+
+
+def _including(outer: System, name: str, inner: System) -> System:
+    def merged(own: Mapping[str, Any], nested: Mapping[str, Any]) -> dict[str, Any]:
+        kept = {key: value for key, value in own.items() if not f"{key}.".startswith(f"{name}.")}
+        return kept | {f"{name}.{key}": value for key, value in nested.items()}
+
+    settings = Settings()
+    settings.update(merged(outer.settings, inner.settings))
+    settings.warnings = outer.settings.warnings + inner.settings.warnings
+    suppliers = {part: replace(each, part=part) for part, each in merged(outer.suppliers, inner.suppliers).items()}
+    layout = with_nested(without(outer.layout, name), name, inner.layout)
+    return replace(
+        outer, layout=layout, settings=settings, suppliers=suppliers, inputs=merged(outer.inputs, inner.inputs)
+    )
+
+
+def _refuse_second_sources(file: TomlFile, base: Layout, layout: Layout) -> None:
+    """A file may rewire its base, but not a system that it includes."""
+    for target, source in base.signals.items():
+        if is_nested(file.data.get(target.partition(".")[0])) and layout.signals.get(target, source) != source:
+            raise InputError(
+                f"{file.where('signals', target)}: {target} has two sources, {source} and {layout.signals[target]}."
+                " Keep one."
+            )
+
+
+def _amended(base: System, file: TomlFile) -> System:
+    tables = _part_tables(file)
     for key in (key for key in tables if not isinstance(file.data[key], dict)):
-        if key in {part.partition("[")[0] for part in base.layout.declared}:
+        parts = [part.partition("[")[0] for part in base.layout.declared]
+        if key in {*parts, *assemblies(parts)}:
             raise InputError(f"{file.where(key)}: {key} must be a table: write [{key}] on a line of its own.")
-        raise InputError(f"{file.where(key)}: '{key}' is not known here. {suggest(key, _TOP_KEYS)}")
+        raise InputError(
+            f"{file.where(key)}: '{key}' is not known here. {suggest(key, parts if '.' in key else _TOP_KEYS)}"
+        )
+    untyped = [key for key in tables if "fmu" in file.data[key] and "type" not in file.data[key]]
+    file = with_stand_ins(file, untyped, base.layout)
     layout = read_layout(file, tables, base.layout)
     if not layout.declared:
         raise InputError(f'{file.path} has no parts. Give each a table with a type, or start with base = "m3-e30".')
 
-    # A part that the file gives another type leaves its base's values behind.
+    # A part that the file gives another type leaves its base's values behind, as does an input that it wires.
     kept = {p for p, kind in base.layout.declared.items() if is_like(layout.declared.get(p), kind)}
+
+    def stays(name: str) -> bool:
+        return base.layout.split(name)[0] in kept and (name not in layout.signals or name in base.layout.signals)
+
     settings = Settings(base.settings)
-    for name in [name for name in settings if base.layout.split(name)[0] not in kept]:
+    for name in [name for name in settings if not stays(name)]:
         del settings[name]
     for key in tables:
         reserved = (*PART_KEYS, *KEYS) if key in layout.parts else PART_KEYS
@@ -82,27 +184,15 @@ def read_system(file: TomlFile, derived_from_it: tuple[Path, ...] = ()) -> Syste
     inherited = {part: replace(supplier, layout=layout) for part, supplier in base.suppliers.items() if part in kept}
     found = {part: read_supplier(file, layout, part, inherited.get(part)) for part in layout.parts}
     suppliers = {part: supplier for part, supplier in found.items() if supplier}
+    layout = replace(layout, supplied=tuple(suppliers))
     description = str(file.data.get("description", base.description))
-    inputs = {name: curve for name, curve in base.inputs.items() if base.layout.split(name)[0] in kept}
+    inputs = {name: curve for name, curve in base.inputs.items() if stays(name)}
     system = System(file.path.stem, description, layout, settings, suppliers, {**base.times, **_times(file)}, inputs)
     if "input" not in file.data or "input" in tables:
         return system
     if not isinstance(file.data["input"], str):
         raise InputError(f'{file.where("input")}: input must be the path of a table, such as input = "torque.csv".')
     return system.fed(file.path.parent / file.data["input"], {})
-
-
-def _base(file: TomlFile, derived_from_it: tuple[Path, ...]) -> System | None:
-    if "base" not in file.data:
-        return None
-    raw, label = file.data["base"], f"{file.where('base')}: base"
-    try:
-        path = locate("vehicles", str(raw), file.path.parent)
-    except InputError as error:
-        raise InputError(f"{label}: {error}") from None
-    if path.resolve() in (file.path.resolve(), *derived_from_it):
-        raise InputError(f"{label} = {raw} leads back to this file. Start from a bundled vehicle.")
-    return read_system(read_toml(path), (*derived_from_it, file.path.resolve()))
 
 
 def _times(file: TomlFile) -> dict[str, float]:

@@ -38,9 +38,11 @@ class TomlFile:
 
     def where(self, *keys: str | int) -> str:
         """The file and the line that sets `keys`, or else the nearest table around them. An int indexes an array."""
-        for length in range(len(keys), 0, -1):
-            if keys[:length] in self._lines:
-                return f"{self.path}, line {self._lines[keys[:length]]}"
+        spread = tuple(each for key in keys for each in (key.split(".") if isinstance(key, str) else [key]))
+        nearest = [path[:length] for path in (keys, spread) for length in range(len(path), 0, -1)]
+        for path in sorted(nearest, key=lambda path: -len(".".join(map(str, path)))):  # a dotted key may be in quotes
+            if path in self._lines:
+                return f"{self.path}, line {self._lines[path]}"
         return str(self.path)
 
     @cached_property

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from driveline_fmu.assembly.builder import SystemSource
 from driveline_fmu.assembly.model_files import bundled
 from driveline_fmu.assembly.one_piece import NOT_IN_ONE_PIECE, left_out, one_piece_fmu, package_in_one_piece
 from driveline_fmu.assembly.package import blueprint, native_package, package
@@ -24,7 +25,7 @@ from driveline_fmu.studies.request import Request
 
 
 def build(
-    source: str | Path = DEFAULT_VEHICLE,
+    source: SystemSource = DEFAULT_VEHICLE,
     *,
     maneuver: str | Path | None = None,
     columns: Mapping[str, str] | None = None,
@@ -46,7 +47,7 @@ def build(
         raise InputError("Platforms and sources can be chosen for native FMUs only. Add --native.")
     with guarded_outputs() as outputs:
         if request.is_archive:
-            given = Path(source)
+            given = request.path
             if not native or given.suffix.lower() == ".fmu":
                 raise InputError(
                     f"{given.name} is built already. An .ssp can only be made into one FMU, with --native."
@@ -67,7 +68,7 @@ def build(
         for path, content in changed.items():
             write_file(path, content)
         whole = fmus / f"{VEHICLE}.fmu"
-        if not request.is_archive and whole not in files and outputs.remove_stale(whole):
+        if not request.is_archive and setup.maneuver and whole not in files and outputs.remove_stale(whole):
             warn(f"{whole} came from an earlier build, and is removed.")
     return list(files)
 
@@ -78,9 +79,7 @@ def _in_one_piece(request: Request, platforms: Sequence[str], sources: bool, war
         starts, replaced = start_values(system, case.values)
         for component in system.components:
             component.values = starts[component.name]
-        whole = package_in_one_piece(
-            system, Path(request.source).stem, platforms=platforms, sources=sources, setup=case.setup
-        )
+        whole = package_in_one_piece(system, request.path.stem, platforms=platforms, sources=sources, setup=case.setup)
     for warning in replaced + left_out(system):
         warn(warning)
     return whole
@@ -97,11 +96,14 @@ def _archives(
 ) -> dict[Path, bytes]:
     for warning in setup.given.warnings + [NOT_IN_ONE_PIECE] * bool(native and setup.system.suppliers):
         warn(warning)
+    if setup.system.inputs:
+        warn(f"Another master must feed {', '.join(setup.system.inputs)} itself: only driveline plays the table.")
     files = {
         fmus / f"{name}.fmu": build_native_fmu(part, platforms=platforms, sources=sources)
         if native
         else build_fmu(part)
         for name, part in COMPONENTS.items()
+        if setup.maneuver or part in setup.layout.parts.values()
     }
     if native and not setup.system.suppliers:
         files[fmus / f"{VEHICLE if setup.maneuver else setup.system.name}.fmu"] = one_piece_fmu(

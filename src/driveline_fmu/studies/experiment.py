@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from fmpy.model_description import ModelVariable
@@ -82,7 +82,7 @@ class Experiment:
         times = {"step": self.step, "stop_time": self.stop_time, "interval": self.interval}
         columns = self.signals if record is None else record
         watch, inputs = self._watched(case) if list(columns) == self.signals else [], {**self.inputs, **(inputs or {})}
-        return self.simulator.run(case.values, columns, on_row, inputs, case.taps, watch, **times)
+        return self.simulator.run(case.values, columns, on_row, self._placed(inputs), case.taps, watch, **times)
 
     def _watched(self, case: Case) -> list[str]:
         """The signals whose peaks the metrics need, if the rows are too far apart to catch them."""
@@ -91,6 +91,9 @@ class Experiment:
             return []
         names = [setup.roles.name(name) for name in ("chassis.speed", "driver.target_speed")]
         return names if set(names) <= set(self.signals) else []
+
+    def _placed(self, inputs: Mapping[str, Signal]) -> Mapping[str, Signal]:
+        return inputs
 
 
 @dataclass(kw_only=True)
@@ -159,6 +162,18 @@ class OwnExperiment(Experiment):
             values |= dict(setup.installation.start_values().items() - self.setup.installation.start_values().items())
         return Case(setup, values, self._taps(setup))
 
+    def _placed(self, inputs: Mapping[str, Signal]) -> Mapping[str, Signal]:
+        """Under the names, and in the units, that suppliers' FMUs have for them."""
+        placed = {}
+        for name, signal in inputs.items():
+            theirs, scale = self.setup.installation.place(name) or (name, 1.0)
+            if scale != 1 and isinstance(signal, InputCurve):
+                signal = replace(signal, values=tuple(value / scale for value in signal.values))
+            elif scale != 1:
+                signal = partial(_scaled, signal, scale)
+            placed[theirs] = signal
+        return placed
+
     def _changes(self, setup: Setup) -> dict[str, float]:
         if self.simulator.in_one_piece and not self.from_archive:  # which works the start out by itself
             now, before = setup.stated.given, self.setup.stated.given
@@ -189,3 +204,7 @@ class OwnExperiment(Experiment):
         if case.setup and not case.setup.maneuver and not self.simulator.in_one_piece:
             outcome.warnings[:0] = replace(case.setup.pace, duration=self.stop_time).doubts(self.step)
         return outcome
+
+
+def _scaled(signal: Signal, scale: float, time: float) -> float:
+    return signal(time) / scale

@@ -41,7 +41,7 @@ def prepare(request: Request) -> Iterator[Experiment]:
             return folder / name, stack.enter_context(open_system(folder / name))
 
         given, tolerance = request.times(), request.chosen_tolerance()
-        outline = stack.enter_context(open_system(Path(request.source))) if request.is_archive else None
+        outline = stack.enter_context(open_system(request.path)) if request.is_archive else None
         must_compile = not (request.native or runs_here()) and (outline is None or _is_our_python_package(outline))
         request = replace(request, native=True) if must_compile else request
         experiment = _of_archive(request, outline, opened) if outline else _of_system(request, opened)
@@ -91,7 +91,7 @@ def _sampling(setup: Setup) -> float:
 
 
 def _of_archive(request: Request, outline: FmuSystem, opened: Opener) -> Experiment:
-    path = Path(request.source)
+    path = request.path
     if request.maneuver is not None or (request.columns and request.input is None):
         raise InputError(f"{path.name} runs as it is, and takes no maneuver. Give a vehicle in its place.")
     setup, in_one_piece, longest = setup_of(outline), request.native, None
@@ -138,7 +138,7 @@ def _times(request: Request, system: FmuSystem, inputs: Curves) -> tuple[float, 
     given = request.times()
     step = given.get("step", system.step or USUAL_STEP)
     stop_time = given.get("stop_time", system.stop_time)
-    is_single = Path(request.source).suffix.lower() == ".fmu"  # whose own stop time is only that of an example
+    is_single = request.path.suffix.lower() == ".fmu"  # whose own stop time is only that of an example
     if "stop_time" not in given and last_time(inputs) > system.start_time:
         if is_single or stop_time is None:
             stop_time = last_time(inputs)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from driveline_fmu.assembly.builder import SystemBuilder, SystemSource
 from driveline_fmu.assembly.maneuver import DEFAULT_MANEUVER, Maneuver, load_maneuver
 from driveline_fmu.assembly.roles import is_vehicle
 from driveline_fmu.assembly.setup import USUAL_DURATION, Setup, assemble
@@ -22,7 +23,7 @@ ARCHIVES = (".ssp", ".ssd", ".fmu")
 class Request:
     """Values may carry units, as in "60 deg"."""
 
-    source: str | Path = DEFAULT_VEHICLE
+    source: SystemSource = DEFAULT_VEHICLE
     maneuver: str | Path | Maneuver | None = None
     overrides: Mapping[str, Any] = field(default_factory=dict)
     step: float | str | None = None
@@ -35,7 +36,11 @@ class Request:
 
     @property
     def is_archive(self) -> bool:
-        return Path(self.source).suffix.lower() in ARCHIVES
+        return self.path.suffix.lower() in ARCHIVES
+
+    @property
+    def path(self) -> Path:
+        return Path(self.source.name if isinstance(self.source, SystemBuilder) else self.source)
 
     def times(self) -> dict[str, float]:
         """Those of step, stop time and interval that were given, in seconds."""

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
+from driveline_fmu.assembly.builder import SystemSource
 from driveline_fmu.assembly.package import native_package
 from driveline_fmu.assembly.setup import VEHICLE
 from driveline_fmu.cosim.overrides import variable_behind
@@ -32,7 +33,7 @@ _ROOM_FOR_A_REASON = 2000  # bytes
 
 
 def run(
-    source: str | Path = DEFAULT_VEHICLE,
+    source: SystemSource = DEFAULT_VEHICLE,
     *,
     maneuver: str | Path | None = None,
     input: str | Path | None = None,
@@ -114,7 +115,7 @@ def _begin(request: Request, experiment: Experiment, case: Case, outputs: Output
     for name, content in files.items():
         write_file(folder / name, content)
     if request.is_archive:
-        experiment.simulator.system.warnings += outputs.keep_copy(Path(request.source), folder)
+        experiment.simulator.system.warnings += outputs.keep_copy(request.path, folder)
 
 
 def _reason(experiment: Experiment, failure: str) -> str:

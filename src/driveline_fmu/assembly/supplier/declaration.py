@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from driveline_fmu.assembly.layout import Layout
+from driveline_fmu.compiler.trace import flanges_of
 from driveline_fmu.cosim.archive import workspace
 from driveline_fmu.cosim.fmu_reader import read_fmu, require_co_simulation
 from driveline_fmu.cosim.ssp_reader import is_fmu, unpack_model
@@ -79,7 +80,8 @@ class Supplier:
         return {"file": self.file, "map": entries, "parameters": self.parameters, "adapter": self.adapter}
 
     def _for_adapter(self, name: str, raw: Any, label: str) -> dict[str, float]:
-        known = [f"{flange}.{quantity}" for flange in self.layout.flanges(self.part) for quantity in ADAPTER_UNITS]
+        flanges = flanges_of(self.layout.parts[self.part])
+        known = [f"{flange}.{quantity}" for flange in flanges for quantity in ADAPTER_UNITS]
         if name not in known:
             raise InputError(f"{label} is not known. {suggest(name, known)}")
         value = to_si(raw, ADAPTER_UNITS[name.partition(".")[2]], label)

@@ -1,4 +1,4 @@
-"""Fits suppliers' FMUs into the car: the adapters, wires and values that takes, and what is lost by it."""
+"""Fits suppliers' FMUs into a system: the adapters, wires and values that takes, and what is lost by it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -73,7 +73,7 @@ class Installation:
                 name
                 for name in dict.fromkeys(given)
                 if name.startswith(f"{part}.")
-                and (name not in self._places or self._places[name][0].partition(".")[2] in supplier.parameters)
+                and (name not in self._places or self._places[name][0].removeprefix(f"{part}.") in supplier.parameters)
             ]
             if lost:
                 warnings.append(
@@ -125,7 +125,7 @@ class Installation:
         inertia = flange_inertia(supplier, flange, self.own)
         if inertia <= 0:
             raise InputError(
-                f"{supplier.origin}: the vehicle gives {part}.{flange} no inertia, and an ordinary port needs one. "
+                f"{supplier.origin}: the file gives {part}.{flange} no inertia, and an ordinary port needs one. "
                 f'Add {flange}.inertia = "0.01 kg.m2", or what is true, under [{part}.adapter].'
             )
         self.joints.append(joint(supplier, flange, names.ports, self.own))
@@ -167,22 +167,28 @@ class Installation:
 
     def _wire(self, source: str, target: str, factor: float) -> None:
         self.wires.append((source, target))
-        if {source.partition(".")[0], target.partition(".")[0]} & self.suppliers.keys():
+        if {self.layout.split(source)[0], self.layout.split(target)[0]} & self.suppliers.keys():
             self.factors[source, target] = factor
 
     def place(self, name: str) -> tuple[str, float] | None:
         """The variable that stands for one of ours, and ours over it."""
-        if name.partition(".")[0] not in self.suppliers:
+        if self.layout.split(name)[0] not in self.suppliers:
             return name, 1.0
         if name.endswith(".speed") and name not in self._places:  # a flange with our shaft interface sends its speed
             return self._places.get(name.removesuffix("speed") + "send.speed")
         return self._places.get(name)
 
+    def split(self, name: str) -> tuple[str, str]:
+        """A variable of the package, as its FMU's name and its own. Only a supplier's may hold dots."""
+        part = self.layout.split(name)[0]
+        owner = part if part in self.suppliers else name.partition(".")[0]
+        return owner, name[len(owner) + 1 :]
+
     def _connect(self, source: str, target: str) -> None:
         start, end = self.place(source), self.place(target)
         for name, place, causality in ((source, start, "output"), (target, end, "input")):
             if place is None and self.layout.typed(name) in _INDISPENSABLE:
-                part, _, short = name.partition(".")
+                part, short = self.layout.split(name)
                 raise self.names[part].missing(short, causality, "which the car cannot run without")
         if start is None and end and self.layout.typed(source) in _SUBSTITUTES:
             short, meaning = _SUBSTITUTES[self.layout.typed(source)]
@@ -204,7 +210,7 @@ class Installation:
             self._lacks(target, f"it does not follow {source}")
 
     def _lacks(self, name: str, consequence: str) -> None:
-        part, _, short = name.partition(".")
+        part, short = self.layout.split(name)
         supplier = self.suppliers[part]
         # One false will do for all three tooth forces.
         waived = [ours for ours, entry in supplier.map.items() if not entry.name]
@@ -220,18 +226,18 @@ class Installation:
         for name, variable in self.names[part].ours.items():
             place = self.place(f"{part}.{name}")
             if place and variable.causality == "output" and not is_sent(name):
-                owner, _, theirs = place[0].partition(".")
+                owner, theirs = self.split(place[0])
                 self.taps[f"{part}.{name}"] = Connection(owner, theirs, "", f"{part}.{name}", place[1])
 
     def _check_parameters(self, supplier: Supplier) -> None:
         for source, target in self.wires:
-            part, _, name = target.partition(".")
+            part, name = self.layout.split(target)
             if part == supplier.part and name in supplier.parameters:
                 raise InputError(f"{target} = {supplier.parameters[name]} would have no effect, as {source} drives it.")
 
 
 def adapter_name(part: str, at: str) -> str:
-    return f"{part}_{at}_adapter"
+    return f"{part}_{at}_adapter".replace(".", "_")
 
 
 def _start_speeds(layout: Layout, part: str, values: Mapping[str, float]) -> dict[str, float]:

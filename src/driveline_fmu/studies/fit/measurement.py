@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveline_fmu.assembly.layout import Layout
+from driveline_fmu.assembly.roles import is_vehicle
 from driveline_fmu.cosim.variables import declared, is_numeric
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.modelling.flange import is_sent
@@ -82,10 +83,13 @@ class Measurement:
 
 
 def own_channels(layout: Layout) -> dict[str, Channel]:
+    """The outputs, and the free inputs of a system that has no driver to work it."""
+    inputs = [name for name, v in layout.settable.items() if v.causality == "input" and ".receive." not in name]
+    free = set() if is_vehicle(layout.declared) else set(inputs) - layout.signals.keys()
     return {
-        name: Channel(variable.unit, variable.type == "Real" and not variable.discrete)
+        name: Channel(variable.unit, variable.type == "Real" and not variable.discrete, name in free)
         for name, variable in layout.variables.items()
-        if variable.causality == "output" and not is_sent(name)
+        if (variable.causality == "output" and not is_sent(name)) or name in free
     }
 
 

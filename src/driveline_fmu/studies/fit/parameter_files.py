@@ -9,6 +9,7 @@ from typing import Any
 
 import tomli_w
 
+from driveline_fmu.assembly.builder import SystemBuilder
 from driveline_fmu.assembly.model_files import SYSTEM_FORMAT, bundled
 from driveline_fmu.assembly.settings import Settings
 from driveline_fmu.assembly.setup import Setup
@@ -31,7 +32,9 @@ def fitted_set(name: str, values: Mapping[Parameter, float]) -> bytes:
 def fitted_vehicle(request: Request, car: Setup, values: Mapping[Parameter, float], folder: Path, log: Path) -> str:
     """The vehicle that was fitted, with the overrides that describe the car and not the test."""
     document: dict[str, Any] = {"format": SYSTEM_FORMAT}
-    if not request.is_archive:
+    if isinstance(request.source, SystemBuilder):
+        document = request.source.document()
+    elif not request.is_archive:
         document["base"] = _base(request.source, folder)
     described = f"{car.system.description or car.system.name}, fitted to {log.name}"
     document["description"] = described.encode(errors="replace").decode()
@@ -44,7 +47,7 @@ def fitted_vehicle(request: Request, car: Setup, values: Mapping[Parameter, floa
         if name not in fitted and variable.causality == "parameter" and "initial_" not in name:
             entries[name] = variable.items[int(setting.value) - 1] if variable.items else setting.value
     entries |= {name: raw for name, raw in request.overrides.items() if supplier_of(car, name)}
-    tables = defaultdict[str, dict[str, Any]](dict)
+    tables = defaultdict[str, dict[str, Any]](dict, {k: v for k, v in document.items() if isinstance(v, dict)})
     for key, table in car.layout.tables().items() if request.is_archive else ():
         (tables if isinstance(table, dict) else document)[key] = table
     for name, value in (entries | {parameter.name: value for parameter, value in values.items()}).items():
@@ -59,7 +62,7 @@ def fitted_vehicle(request: Request, car: Setup, values: Mapping[Parameter, floa
 
 
 def _base(source: str | Path, folder: Path) -> str:
-    if str(source) in bundled("vehicles"):
+    if str(source) in bundled("vehicles") | bundled("examples"):
         return str(source)
     path = Path(source).resolve()
     with contextlib.suppress(ValueError):  # on another drive

@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from driveline_fmu.assembly.builder import SystemSource
 from driveline_fmu.assembly.maneuver import DEFAULT_MANEUVER
+from driveline_fmu.assembly.roles import is_vehicle
 from driveline_fmu.assembly.system import load_system
 from driveline_fmu.errors import InputError
 from driveline_fmu.files import DEFAULT_VEHICLE, write_file
@@ -55,7 +57,7 @@ class Fit:
 
 
 def fit(
-    source: str | Path = DEFAULT_VEHICLE,
+    source: SystemSource = DEFAULT_VEHICLE,
     *,
     data: str | Path,
     free: Mapping[str, Any] | Iterable[str],
@@ -92,12 +94,15 @@ def fit(
             experiment = stack.enter_context(prepare(request))
             log = load_log(data, columns or {}, system_channels(experiment))
         else:
-            log = load_log(data, columns or {}, own_channels(load_system(source).layout))
-            if "throttle" in log.controls:
+            layout = load_system(source).layout
+            log = load_log(data, columns or {}, own_channels(layout))
+            if not is_vehicle(layout.declared):
+                request = replace(request, stop_time=stop_time or float(log.columns["time"][-1]))
+            elif "throttle" in log.controls:
                 replayed, reads_speed = replay(log, request, warnings)
                 request = replace(request, maneuver=replayed)
             experiment = stack.enter_context(prepare(request))
-        warnings = [*log.warnings, *_unused_controls(log, request), *warnings]
+        warnings = [*log.warnings, *_unused_controls(log, request, experiment), *warnings]
         duration = min(
             log.columns["time"][-1], request.times().get("stop_time", np.inf) - experiment.simulator.system.start_time
         )
@@ -174,14 +179,16 @@ def _has_events(log: Log, request: Request, experiment: Experiment, duration: fl
     replays = not request.is_archive and "throttle" in log.controls
     rows = log.columns["time"] <= duration
     changes = any(np.ptp(log.columns[name][rows]) for name in (log.controls if replays else log.inputs))
+    changes |= any(len(set(curve.values)) > 1 for curve in experiment.inputs.values())
     setup = experiment.case().setup
     return changes or bool(setup and setup.maneuver and not replays and 0 < setup.maneuver.event_time < duration)
 
 
-def _unused_controls(log: Log, request: Request) -> list[str]:
+def _unused_controls(log: Log, request: Request, experiment: Experiment) -> list[str]:
     unused = f"The log's {', '.join(log.controls)} cannot drive"
-    if request.is_archive:
-        return [f"{unused} {Path(request.source).name}, which runs as it is."] * bool(log.controls)
+    setup = experiment.case().setup
+    if request.is_archive or not (setup and setup.maneuver):
+        return [f"{unused} {request.path.name}, which runs as it is."] * bool(log.controls)
     if "throttle" in log.controls:
         return []
     unnamed = f"The log has no throttle, so the maneuver {DEFAULT_MANEUVER} drives the car. Is that what was measured?"

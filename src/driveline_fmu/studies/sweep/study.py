@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from driveline_fmu.assembly.builder import SystemSource
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import DEFAULT_VEHICLE, digest
 from driveline_fmu.studies.experiment import Experiment
@@ -53,7 +54,7 @@ class Sweep:
 
 
 def sweep(
-    source: str | Path = DEFAULT_VEHICLE,
+    source: SystemSource = DEFAULT_VEHICLE,
     *,
     vary: Mapping[str, str | Iterable[Any]],
     maneuver: str | Path | None = None,

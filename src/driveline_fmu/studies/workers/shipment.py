@@ -21,7 +21,7 @@ class Shipment:
     @classmethod
     def of(cls, request: Request, experiment: Experiment) -> "Shipment":
         simulator = experiment.simulator
-        paths = [simulator.archive, *[Path(request.source)] * (simulator.outline is not simulator.system)]
+        paths = [simulator.archive, *[request.path] * (simulator.outline is not simulator.system)]
         overrides = dict(experiment.overrides)
         if setup := experiment.case().setup:  # an engine's curve goes as numbers, not as a file's name
             for name in [name for name in overrides if setup.layout.typed(name) == "Engine.curve"]:
