@@ -27,6 +27,7 @@ MESH_LOADS = {"a.torque": (12, 3), "b.torque": (-20, 5)}
 WORM = {"kind": "worm", "a.teeth": 2, "static_friction": 0.1, "dynamic_friction": 0.05}
 AXLE_LOADS = {"carrier.torque": (20, 60), "left.torque": (-10, 30), "right.torque": (-5, -5), "throttle": (0.5, 0.5)}
 JOINT_LOADS = {"radial_force": (1000, 300), "a.torque": (0, 2)}
+SIDES = {"a.inertia": 0.1, "b.inertia": 0.2}
 # Each input is a mean and the amplitude of a sine.
 KINDS = [
     ("Gearbox", {"ratio[1]": 3.0, "efficiency[1]": 0.9, "drag_torque": 0.5}, {"a.torque": (0, 5)}),
@@ -42,8 +43,16 @@ KINDS = [
     ),
     *(
         ("Differential", {"kind": kind, "preload": 5.0}, AXLE_LOADS)
-        for kind in ("open", "locked", "cam_and_pawl", "salisbury")
+        for kind in ("open", "locked", "cam_and_pawl", "salisbury", "torsen", "viscous")
     ),
+    ("Inertia", {"square_damping": 0.01}, {"a.torque": (1, 5)}),
+    ("Gear", SIDES | {"ratio": -3.0, "efficiency": 0.8}, {"a.torque": (0, 5), "b.torque": (9, 0)}),
+    ("Clutch", SIDES | {"static_ratio": 1.2}, {"a.torque": (5, 30), "engagement": (0.1, 0.05)}),
+    ("Freewheel", SIDES, {"a.torque": (3, 5)}),
+    ("Planetary", {"sun.inertia": 0.1, "ring.inertia": 0.2, "carrier.inertia": 0.1}, {"sun.torque": (1, 5)}),
+    ("TorsionDamper", SIDES | {"hysteresis": 1.0, "damping": 2.0, "stage[1].angle": 0.01}, {"a.torque": (0, 30)}),
+    ("Motor", {"max_power": 5e3, "response_time": 0.02, "efficiency": 0.9}, {"torque_request": (10, 50)}),
+    ("TorqueConverter", SIDES, {"a.torque": (50, 100), "b.torque": (-20, 0), "engagement": (0.02, 0.02)}),
     ("Engine", {"initial_speed": 200.0}, {"throttle": (0.5, 0.5), "clutch": (0.5, 0.5), "b.torque": (-5, 2)}),
     ("Chassis", {"initial_speed": 15.0}, {"left.torque": (200, 100), "steering": (0, 0.02)}),
     ("Driver", {}, {"engine_speed": (300, 100), "disc_speed": (300, 200)}),

@@ -182,7 +182,7 @@ class Setup:
 
     def _refused(self, error: Refusal) -> InputError:
         part, _, text = str(error).partition(": ")
-        text = f"{part}.{text}" if self.layout.split(f"{part}.")[0] else str(error)
+        text = f"{part}.{text}" if text and self.layout.split(f"{part}.")[0] else str(error)
         name = re.split("[ :]", text)[0]
         text = text.replace("another initial speed", self._rival_speeds(name), 1)
         hint = likely_unit(self.layout.settable[name], self.given[name].value) if name in self.given else ""

@@ -48,6 +48,8 @@ class CoSimulation:
         coarseness = SYSTEM_COARSENESS if self.is_coarse else max(p.coarseness for p in parts)
         asked, stick_slip = symbol("solver.tolerance"), model.stick_slip
         quiet_for = symbol("time") - symbol("solver.disturbed_at")
+        # Outputs within a step are parabolas, which would miss an energy that grows from 0 as a higher power.
+        early = 1e-3 + symbol("time") / 4 if self.runs_ahead else 1e30
         return Stepper(
             rates={n: x for n, x in model.resolve(rates).items() if n in model.tolerances or not is_number(x, 0)},
             tolerances=model.resolve(self._tolerances()),
@@ -60,9 +62,9 @@ class CoSimulation:
             jumps={f"{end.flange}.far.torque": -end["jump"] for end in self.ends},
             stiff=any(part.stiff for part in parts),
             looseness=coarseness * where(asked > 0, clip(asked, *TOLERANCES) / USUAL_TOLERANCE, 1.0),
-            longest=1e30 if model.topology.is_one_part else symbol("max_step"),
+            longest=1e30 if model.topology.is_one_part else minimum(symbol("max_step"), early),
             next_row=kernels.next_row,
-            ahead=where(model.resolve(model.sampling), 0.0, quiet_for) if self.runs_ahead else 0.0,
+            ahead=where(model.resolve(model.sampling), 0.0, quiet_for / 4) if self.runs_ahead else 0.0,
         )
 
     def _tolerances(self) -> dict[str, tuple[Scalar, Scalar]]:

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from driveline_fmu.compiler.kinematics import Kinematics
 from driveline_fmu.compiler.sparse import Factors, Matrix, add_square, add_to, dot
-from driveline_fmu.modelling.mechanical import AS_A_LAST_RESORT, AT_REST, LOOSELY
+from driveline_fmu.modelling.mechanical import AS_A_LAST_RESORT, AT_REST, IF_POSITIVE, LOOSELY
 from driveline_fmu.modelling.statements import Values
 from driveline_fmu.physics.expression import is_number
 from driveline_fmu.physics.ops import Scalar, both, either, where
 
 FIRST_RANK = 1e6  # as a weight, beside the others' 1
-_ROUNDS = 3
+_ROUNDS, _MOST_IN_A_ROW = 3, 4
 
 
 class Known(NamedTuple):
@@ -31,7 +31,7 @@ def speeds_in_step(kinematics: Kinematics, in_step: Sequence[tuple[Scalar, Scala
     firm = _factorised(kinematics, rows, [where(each > LOOSELY, 1.0, 0.0) for each in firmness])
     weights = []
     for row, each in zip(rows, firmness, strict=True):
-        if is_number(each) and each <= AT_REST:
+        if is_number(each) and each <= IF_POSITIVE:
             weights.append(0.0)
             continue
         loose = both(each > 0, firm.left_open(row) > 1e-14 * dot(row, row)) if not is_number(each > LOOSELY, 1) else 0
@@ -40,39 +40,51 @@ def speeds_in_step(kinematics: Kinematics, in_step: Sequence[tuple[Scalar, Scala
     factors, speeds = _factorised(kinematics, rows, weights), dict.fromkeys(kinematics.coordinates, 0.0)
     targets = values = [0.0] * len(in_step) + [each.value for each in known]
     for _ in range(_ROUNDS if len(known) > 1 else 1):  # one known speed contradicts nothing
-        pulls: Values = {}
-        for row, weight, target in zip(rows, weights, targets, strict=True):
-            add_to(pulls, row, weight * (target - dot(row, speeds)))
-        speeds = {name: speeds[name] + change for name, change in factors.solve(pulls).items()}
+        speeds = _nearer(factors, rows, weights, targets, speeds)
         # To aim beyond a value by what was missed makes the ranking strict.
         targets = [
             where(each >= 1, target + value - dot(row, speeds), target)
             for row, each, target, value in zip(rows, firmness, targets, values, strict=True)
         ]
-    for rank in (AT_REST, AS_A_LAST_RESORT):
-        if wishes := [index for index, each in enumerate(firmness) if is_number(each, rank)]:
-            kept = [where(weight > 0, FIRST_RANK, 0.0) for weight in weights]
-            weights = [1.0 if index in wishes else weight for index, weight in enumerate(kept)]
-            speeds = _nearest_to_rest(kinematics, rows, weights, wishes, speeds)
-    return speeds
+    ranks = [[n for n, each in enumerate(firmness) if is_number(each, rank)] for rank in (AT_REST, AS_A_LAST_RESORT)]
+    one_way = [n for n, each in enumerate(firmness) if is_number(each, IF_POSITIVE)]
+    found = _nearest_to_zero(kinematics, rows, weights, [dict.fromkeys(rank, True) for rank in ranks], speeds)
+    caught: dict[int, Scalar] = {}
+    for _ in one_way[:_MOST_IN_A_ROW]:  # one that catches may bring the next to catch
+        caught = {n: either(caught.get(n, False), dot(rows[n], found) > 1e-9) for n in one_way}
+        wishes = [caught, *(dict.fromkeys(rank, True) for rank in ranks)]
+        found = _nearest_to_zero(kinematics, rows, weights, wishes, speeds)
+    return found
 
 
-def _nearest_to_rest(
-    kinematics: Kinematics, rows: Sequence[Values], weights: Sequence[Scalar], wishes: Sequence[int], speeds: Values
+def _nearest_to_zero(
+    kinematics: Kinematics,
+    rows: Sequence[Values],
+    weights: Sequence[Scalar],
+    ranks: Sequence[dict[int, Scalar]],
+    speeds: Values,
 ) -> Values:
-    """Bring the rows in `wishes` as near to zero as is possible while the others that have a weight stay."""
-    factors = _factorised(kinematics, rows, weights)
-    targets = values = [0.0 if index in wishes else dot(row, speeds) for index, row in enumerate(rows)]
-    for _ in range(_ROUNDS):
-        pulls: Values = {}
-        for row, weight, target in zip(rows, weights, targets, strict=True):
-            add_to(pulls, row, weight * (target - dot(row, speeds)))
-        speeds = {name: speeds[name] + change for name, change in factors.solve(pulls).items()}
-        targets = [
-            0.0 if index in wishes else target + value - dot(row, speeds)
-            for index, (row, target, value) in enumerate(zip(rows, targets, values, strict=True))
-        ]
+    """Each rank has rows, by their numbers, and whether they count. The rows that have a weight already stay."""
+    for wishes in filter(None, ranks):
+        weights = [where(wishes.get(n, False), 1.0, where(w > 0, FIRST_RANK, 0.0)) for n, w in enumerate(weights)]
+        factors = _factorised(kinematics, rows, weights)
+        targets = values = [0.0 if n in wishes else dot(row, speeds) for n, row in enumerate(rows)]
+        for _ in range(_ROUNDS):
+            speeds = _nearer(factors, rows, weights, targets, speeds)
+            targets = [
+                0.0 if n in wishes else target + value - dot(row, speeds)
+                for n, (row, target, value) in enumerate(zip(rows, targets, values, strict=True))
+            ]
     return speeds
+
+
+def _nearer(
+    factors: Factors, rows: Sequence[Values], weights: Sequence[Scalar], targets: Sequence[Scalar], speeds: Values
+) -> Values:
+    pulls: Values = {}
+    for row, weight, target in zip(rows, weights, targets, strict=True):
+        add_to(pulls, row, weight * (target - dot(row, speeds)))
+    return {name: speeds[name] + change for name, change in factors.solve(pulls).items()}
 
 
 def _factorised(kinematics: Kinematics, rows: Sequence[Values], weights: Sequence[Scalar]) -> Factors:

@@ -14,8 +14,9 @@ class Freewheel(Slipping):
         self.add_sides()
         sprags = self.add_one_way("sprags", self.slip)
         self.torque, self.locked = sprags.torque, sprags.holds
-        self.warn(
-            self.initial_slip > 1e-3,
-            "initial_slip = {} rad/s: a starts faster than b, so the two meet in an impact. Give b an initial speed.",
+        self.require(
+            self.initial_slip < 1e-4,
+            "initial_slip = {} rad/s, so a would start faster than b, which a freewheel does not allow. Check the"
+            " initial speeds on its two sides.",
             self.initial_slip,
         )

@@ -17,7 +17,8 @@ SPEED_SHARE = "solver.speed_share"  # of a speed, that may be lost in a differen
 # As the firmness of `in_step`, between 0 for not at all and 1 for gear teeth: a shaft gives way to known speeds, and a
 # clutch counts only where nothing else fixes the speed.
 ELASTICALLY, LOOSELY = 0.75, 0.5
-AT_REST, AS_A_LAST_RESORT = 0.25, 0.125  # for what even those leave open, in this order
+# For what even those leave open, in this order. The first counts only for a speed that would else be positive.
+IF_POSITIVE, AT_REST, AS_A_LAST_RESORT = 0.375, 0.25, 0.125
 BODY, COORDINATE = 2, 3  # how much a speed is wanted as a state, where gears leave a choice
 
 
@@ -103,7 +104,8 @@ class Mechanical(Component):
     def add_one_way(self, name: str, slip: Scalar) -> Friction:
         """The speed `slip` is free to be negative, and is held at zero by whatever it takes to keep it from rising."""
         torque = symbol(f"{self._statements.prefix}{name}:torque")
-        # It holds more than any positive torque, and no negative one. A slip that starts positive ends at once.
+        self.in_step(slip, IF_POSITIVE)
+        # It holds more than any positive torque, and no negative one. A positive slip from an impact ends at once.
         holding = 2 * maximum(torque, 0.0) + TINY
         return self.add_friction(name, slip, 0.0, holding_limit=holding, rigid=slip > 100 * SPEED_TOLERANCE)
 
