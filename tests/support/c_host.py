@@ -14,7 +14,7 @@ import numpy as np
 
 from driveline_fmu.export.native.toolchain import fmi_headers
 from support.rig import SCRATCH
-from support.tools import require
+from support.tools import missing, require
 
 SOURCE = Path(__file__).with_name("host.c")
 SANITIZERS = ("-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all")
@@ -64,6 +64,22 @@ def windows_host():
     return wine, folder / "host.exe"
 
 
+@cache
+def arm_host():
+    """For 64-bit ARM Linux, under qemu and with Debian's C library for it."""
+    emulator, libraries, path = require("qemu-aarch64"), Path("/usr/aarch64-linux-gnu"), SCRATCH / "host_arm"
+    if not (libraries / "include/stdio.h").exists():
+        missing("needs Debian's libc6-dev-arm64-cross")
+    zig = [sys.executable, "-m", "ziglang"]
+    options = ["-target", "aarch64-linux-gnu", "-O2", "-g0", "-fno-stack-protector", f"-I{fmi_headers()}"]
+    subprocess.run([*zig, "cc", *options, "-c", SOURCE, "-o", f"{path}.o"], check=True)
+    files = [libraries / "lib" / name for name in ("crt1.o", "libc.so.6", "libc_nonshared.a", "ld-linux-aarch64.so.1")]
+    subprocess.run(
+        [*zig, "ld.lld", "-dynamic-linker", "/lib/ld-linux-aarch64.so.1", f"{path}.o", *files, "-o", path], check=True
+    )
+    return emulator, "-L", libraries, path
+
+
 def unpack(archive, folder=None):
     folder = folder or Path(tempfile.mkdtemp(dir=SCRATCH))
     folder.mkdir(parents=True, exist_ok=True)
@@ -81,7 +97,8 @@ def run(folder, duration, outputs, inputs=None, *, step=1e-3, host=None, **optio
     variables = {variable.name: variable for variable in description.modelVariables}
     name, threads = description.coSimulation.modelIdentifier, options.get("threads", 1)
     on_windows = str(host[-1]).endswith(".exe")
-    library = folder / "binaries" / (f"win64/{name}.dll" if on_windows else f"linux64/{name}.so")
+    linux = "aarch64-linux" if str(host[-1]).endswith("_arm") else "linux64"
+    library = folder / "binaries" / (f"win64/{name}.dll" if on_windows else f"{linux}/{name}.so")
     job = struct.pack(
         "1024s128s1024s2d7q",
         *(text.encode() for text in ("Z:" * on_windows + str(library), description.guid)),

@@ -19,7 +19,7 @@ from driveline_fmu.compiler.instance import Refusal
 from driveline_fmu.compiler.library import exchange_program_of, program_of
 from driveline_fmu.compiler.topology import Topology
 from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.export.modelica import modelica_model
+from driveline_fmu.export.modelica import modelica_model, modelica_name
 from driveline_fmu.export.native import ALL_PLATFORMS, build_native_fmu
 from driveline_fmu.export.python_fmu import build_fmu, runs_here
 from driveline_fmu.export.python_kernels import instantiate
@@ -63,7 +63,7 @@ def export_fmu(
         name, topology = identifier(path.stem), setup.topology
         if excerpt.driven_flanges(setup.layout) and not setup.maneuver:
             topology = replace(topology, rules=excerpt.speed_rules)
-        program, model = program_of(topology), path.with_name(f"{name}.mo")
+        program, model = program_of(topology), path.with_name(f"{modelica_name(name)}.mo")
         outputs.claim([path, *[model] * native])
 
         settable = {n: v.default for n, v in program.variables.items() if v.causality in ("parameter", "input")}

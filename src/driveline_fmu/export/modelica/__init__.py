@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from urllib.parse import quote
 from xml.etree import ElementTree
 
 from driveline_fmu.compiler.kernels import references_of
@@ -67,7 +68,7 @@ def modelica_model(view: View, starts: Mapping[str, float], archive: bytes, file
         view=view,
         name=modelica_name(view.name),
         version=__version__,
-        file_name=file_name,
+        file_name=quote(file_name),
         guid=root.attrib["guid"],
         indicators=root.attrib["numberOfEventIndicators"],
         names=names,

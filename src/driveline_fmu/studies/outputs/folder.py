@@ -73,7 +73,7 @@ class Outputs:
                 self._stack.callback(os.close, handle)
                 try:
                     msvcrt.locking(handle, msvcrt.LK_NBLCK, 1)
-                except PermissionError:
+                except OSError:
                     raise BlockingIOError from None
             else:
                 import fcntl
