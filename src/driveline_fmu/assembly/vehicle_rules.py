@@ -53,7 +53,7 @@ class _Vehicle:
     def _running(self, gear: int) -> Substitution:
         """The speeds at 1 m/s."""
         known = [Known(self.chassis.speed, 1.0), *self._closed(gear, coupled=True)]
-        return self.model.in_step(known, {self.gearbox.gear.name: gear} if self.gearbox else {})
+        return self.model.in_step(known, {self.gearbox.gear.name: gear} if self.gearbox else {}, resting=False)
 
     def _closed(self, gear: Scalar, coupled: Scalar) -> list[Known]:
         """The clutches that hold in `gear`. While `coupled`, a torque converter counts as one."""

@@ -15,9 +15,9 @@ from driveline_fmu.compiler.topology import GROUND, Topology, prefix_of
 from driveline_fmu.compiler.trace import Chosen, trace
 from driveline_fmu.compiler.variables import variables_of
 from driveline_fmu.errors import InputError
-from driveline_fmu.modelling.mechanical import SPEED_SHARE, SPEED_TOLERANCE
+from driveline_fmu.modelling.mechanical import AT_REST, SPEED_SHARE, SPEED_TOLERANCE
 from driveline_fmu.modelling.statements import Notice, Values
-from driveline_fmu.physics.expression import as_set, symbol
+from driveline_fmu.physics.expression import as_set, is_number, symbol
 from driveline_fmu.physics.ops import Scalar, any_of, where
 
 INPUT_SLACK = 1e-7  # by which an input may pass its bound: a host's numerical Jacobian nudges one that rests there
@@ -85,12 +85,16 @@ class Model:
         """Everything that the parts carry from one instant to the next."""
         return list(self.rates | self.said("reinits") | self.said("switches") | self.said("samples"))
 
-    def in_step(self, known: Sequence[Known], changed: Mapping[str, Scalar] | None = None) -> Substitution:
-        """Puts in the speeds of the system running as one train, with the variables in `changed` set otherwise."""
+    def in_step(self, known: Sequence[Known], changed: Mapping[str, Scalar] | None = None, *, resting: bool = True) -> Substitution:
+        """Puts in the speeds of the system running as one train, with the variables in `changed` set otherwise.
+
+        Without `resting`, it takes less work, and the speeds that nothing fixes may be any.
+        """
         # A shaft to the ground fixes no speed.
         grounded = {join[0] for join in self.topology.joins if join[1] == GROUND and self.is_shaft(join)}
         said = [traced.said for traced in self.traces.values() if grounded.isdisjoint(traced.flanges)]
         statements = [found for each in said for found in each.in_step.values()]
+        statements = [found for found in statements if resting or not is_number(found[1] <= AT_REST, 1)]
         speeds = Substitution(changed or {})(speeds_in_step(self.kinematics, statements, known))
         return Substitution(speeds | Substitution(speeds)(self.kinematics.definitions()))
 
