@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from driveline_fmu.studies.build import build, copy_model, list_models
     from driveline_fmu.studies.check import CheckReport, Finding, check
     from driveline_fmu.studies.compare import Comparison, compare
+    from driveline_fmu.studies.controller import Controller
     from driveline_fmu.studies.evaluation import Run
     from driveline_fmu.studies.exporting import export_fmu
     from driveline_fmu.studies.fit import Estimate, Fit, fit
@@ -31,6 +32,7 @@ _HOMES = {
     "studies.build": ("build", "copy_model", "list_models"),
     "studies.check": ("CheckReport", "Finding", "check"),
     "studies.compare": ("Comparison", "compare"),
+    "studies.controller": ("Controller",),
     "studies.evaluation": ("Run",),
     "studies.exporting": ("export_fmu",),
     "studies.fit": ("Estimate", "Fit", "fit"),
@@ -44,6 +46,7 @@ _HOMES = {
 __all__ = [
     "CheckReport",
     "Comparison",
+    "Controller",
     "DrivelineError",
     "Estimate",
     "Finding",

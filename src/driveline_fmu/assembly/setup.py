@@ -232,6 +232,12 @@ class Setup:
 
 def assemble(system: System, maneuver: Maneuver | None, overrides: Settings) -> Setup:
     layout = system.layout
+    if system.taken_over:  # it starts as it would with the signals that the controller replaces
+        wired = assemble(system.uncontrolled(), maneuver, overrides)
+        worked_out, first_inputs, _ = wired._started
+        start, given = worked_out | {name: first_inputs[name] for name in system.taken_over}, Settings(wired.given)
+        given.update({name: Setting(value, note="derived") for name, value in start.items()})
+        return replace(wired, system=system, given=given)
     if maneuver and not is_vehicle(layout.declared):
         raise InputError(f"{system.name} is no vehicle, so it takes no maneuver. A vehicle has a Chassis and a Driver.")
     setup = Setup(system, maneuver, overrides, Settings(), {})

@@ -1,6 +1,6 @@
 """A driveline as a file states it: its layout, its values and any suppliers' FMUs."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import getitem
@@ -18,7 +18,7 @@ from driveline_fmu.assembly.layout_reader import (
     read_layout,
     refuse_too_many,
 )
-from driveline_fmu.assembly.model_files import SYSTEM_FORMAT, check_format, locate
+from driveline_fmu.assembly.model_files import SYSTEM_FORMAT, bundled, check_format, locate
 from driveline_fmu.assembly.nesting import assemblies, is_nested, with_a_table_per_part, with_nested, without
 from driveline_fmu.assembly.part_types import is_like
 from driveline_fmu.assembly.settings import Settings, from_overrides
@@ -44,6 +44,17 @@ class System:
     suppliers: Mapping[str, Supplier] = field(default_factory=dict)  # by the part that each replaces
     times: Mapping[str, float] = field(default_factory=dict)  # those of TIMES that it states
     inputs: Mapping[str, InputCurve] = field(default_factory=dict)  # those that tables feed
+    taken_over: Mapping[str, str] = field(default_factory=dict)  # the signals that a controller has replaced
+
+    def controlled(self, inputs: Collection[str]) -> "System":
+        """With no signal to any of these `inputs`."""
+        signals = dict(self.layout.signals)
+        taken_over = {name: signals.pop(name) for name in inputs if name in signals}
+        return replace(self, layout=replace(self.layout, signals=signals), taken_over=taken_over)
+
+    def uncontrolled(self) -> "System":
+        signals = {**self.layout.signals, **self.taken_over}
+        return replace(self, layout=replace(self.layout, signals=signals), taken_over={})
 
     def fed(self, table: Path, mapping: Mapping[str, str]) -> "System":
         """With the inputs that `table` has columns for."""
@@ -116,7 +127,7 @@ class _Reader:
             nearby = [other.name for other in path.parent.glob("*.toml")]
             raise InputError(f"{label} = {raw}: there is no file {path}. {suggest(path.name, nearby)}")
         if path.resolve() not in self._done:
-            self._done[path.resolve()] = self.system(read_toml(path))
+            self._done[path.resolve()] = _inherited(self.system(read_toml(path)))
         return self._done[path.resolve()]
 
 
@@ -181,6 +192,7 @@ def _amended(base: System, file: TomlFile) -> System:
     for key in tables:
         reserved = (*PART_KEYS, *KEYS) if key in layout.parts else PART_KEYS
         settings.put_table(layout, file, {k: v for k, v in file.data[key].items() if k not in reserved}, key)
+    _unmark_copies(file, settings)
     inherited = {part: replace(supplier, layout=layout) for part, supplier in base.suppliers.items() if part in kept}
     found = {part: read_supplier(file, layout, part, inherited.get(part)) for part in layout.parts}
     suppliers = {part: supplier for part, supplier in found.items() if supplier}
@@ -193,6 +205,26 @@ def _amended(base: System, file: TomlFile) -> System:
     if not isinstance(file.data["input"], str):
         raise InputError(f'{file.where("input")}: input must be the path of a table, such as input = "torque.csv".')
     return system.fed(file.path.parent / file.data["input"], {})
+
+
+def _inherited(system: System) -> System:
+    """What was published of one car is not published of another that is made from it."""
+    settings = Settings(system.settings)
+    settings.update({name: replace(setting, note=f"from {system.name}") for name, setting in settings.items()})
+    return replace(system, settings=settings)
+
+
+def _unmark_copies(file: TomlFile, settings: Settings) -> None:
+    """A copy of a bundled vehicle keeps its remarks, whatever is done to the values beside them."""
+    marked, vehicles = [name for name, setting in settings.items() if "published" in setting.note], bundled("vehicles")
+    if not marked or file.path.resolve() in [path.resolve() for path in vehicles.values()]:
+        return
+    lines = set(file.text.splitlines())
+    name = max(vehicles, key=lambda name: len(lines.intersection(vehicles[name].read_text("utf-8").splitlines())))
+    original = load_system(name).settings
+    for key in (key for key in marked if key in original and original[key].note == settings[key].note):
+        is_same = original[key].value == settings[key].value
+        settings[key] = replace(settings[key], note=f"from {name}" if is_same else f"changed from {name}")
 
 
 def _times(file: TomlFile) -> dict[str, float]:

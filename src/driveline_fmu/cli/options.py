@@ -32,6 +32,9 @@ StopTime = Annotated[str | None, typer.Option(metavar="S", help="When to stop.",
 Tolerance = Annotated[
     str | None, typer.Option(metavar="X", help="Scales the errors that the solvers allow.", show_default="1e-4")
 ]
+ControllerFile = Annotated[
+    str | None, typer.Option(metavar="FILE.py[:NAME]", help="A Python controller that reads outputs and sets inputs.")
+]
 Native = Annotated[
     bool, typer.Option("--native", help="Run it all as one FMU, compiled from C. Needs the extra `native`.")
 ]

@@ -20,6 +20,7 @@ def run(
     interval: Annotated[str | None, typer.Option(metavar="S", help="Time between rows of results.csv.")] = None,
     native: options.Native = False,
     tolerance: options.Tolerance = None,
+    controller: options.ControllerFile = None,
     out: options.Out = Path("results"),
 ) -> None:
     """Drive a vehicle through a maneuver, or run a system file, an SSP package or an FMU."""
@@ -37,6 +38,7 @@ def run(
             interval=interval,
             native=native,
             tolerance=tolerance,
+            controller=controller,
             out=out,
             progress=progress,
             warn=lambda text: options.show_warnings([text]),

@@ -85,7 +85,9 @@ class Model:
         """Everything that the parts carry from one instant to the next."""
         return list(self.rates | self.said("reinits") | self.said("switches") | self.said("samples"))
 
-    def in_step(self, known: Sequence[Known], changed: Mapping[str, Scalar] | None = None, *, resting: bool = True) -> Substitution:
+    def in_step(
+        self, known: Sequence[Known], changed: Mapping[str, Scalar] | None = None, *, resting: bool = True
+    ) -> Substitution:
         """Puts in the speeds of the system running as one train, with the variables in `changed` set otherwise.
 
         Without `resting`, it takes less work, and the speeds that nothing fixes may be any.

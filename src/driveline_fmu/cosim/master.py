@@ -8,9 +8,11 @@ from contextlib import ExitStack, contextmanager
 from ctypes import c_double
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import partial
 from types import MappingProxyType
 
 from driveline_fmu.cosim.exchange import Exchange, Recorder, Stimuli, Watcher
+from driveline_fmu.cosim.feedback import ClosedLoop, Feedback
 from driveline_fmu.cosim.fmu_reader import is_ours, varies_step
 from driveline_fmu.cosim.integration import instance_of
 from driveline_fmu.cosim.interrupts import deferred_interrupts
@@ -82,6 +84,7 @@ def simulate(
     record: Sequence[str] | None = None,
     inputs: Mapping[str, Signal] = MappingProxyType({}),
     tolerance: float | None = None,
+    feedback: Feedback | None = None,
     watch: Sequence[str] = (),
 ) -> Outcome:
     """Run `system` from its start time, and hand `on_row` the time and the recorded values, in one reused array.
@@ -90,6 +93,7 @@ def simulate(
     start values, and `inputs` are sampled at the start of each step, or averaged over it if they come from a table.
     All names are COMPONENT.VARIABLE.
     The signals in `watch` are kept at every step, for the outcome. Each FMU is told the `tolerance`.
+    `feedback` acts at the start of a step.
     """
     grid = Grid(system.start_time, stop_time, step)
     if interval is not None and not 0 < interval < math.inf:
@@ -99,6 +103,7 @@ def simulate(
     starts, warnings = start_values(system, values)
     columns = [_column(system, name) for name in (system.outputs if record is None else record)]
     signals = [(link, function) for name, function in inputs.items() for link in _free_inputs(system, name)]
+    controlled = {name: list(_free_inputs(system, name)) for name in (feedback.sets if feedback else ())}
     clock = c_double(grid.start)
     slaves: dict[str, RunningFmu] = {}
     with ExitStack() as cleanup:
@@ -114,8 +119,12 @@ def simulate(
             warnings += _lost_values(system, slaves, starts)
             recorder = Recorder(slaves, columns)
             watcher = Watcher(slaves, [_column(system, name) for name in watch]) if watch else None
+            loop = feedback and ClosedLoop(feedback, slaves, controlled, partial(_column, system))
+            control = (loop.act, max(1, round(feedback.period / step))) if loop and feedback else None
             began = time.perf_counter()
-            steps, ender = _run(slaves, exchange, stimuli, recorder, watcher, grid, stride, clock, on_row, interrupts)
+            steps, ender = _run(
+                slaves, exchange, stimuli, recorder, watcher, grid, stride, clock, on_row, interrupts, control
+            )
             wall_time = time.perf_counter() - began
             if ender:
                 warnings.append(f"{ender} asked to end the run at t = {clock.value:.9g} s, before the stop time.")
@@ -172,6 +181,7 @@ def _run(
     clock: c_double,
     on_row: Callable[[float, Sequence[float]], None],
     interrupts: list[Callable[[], object]],
+    control: tuple[Callable[[float], None], int] | None,  # and the steps between its calls
 ) -> tuple[int, str | None]:
     """The number of steps that were made, and the component that ended the run early, if one did."""
     length = c_double(grid.step)
@@ -191,6 +201,8 @@ def _run(
             break
         if interrupts:
             interrupts.pop()()
+        if control and index % control[1] == 0:
+            control[0](now)
         if exchange:
             exchange.write()
         if stimuli:

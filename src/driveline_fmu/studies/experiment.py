@@ -23,6 +23,7 @@ from driveline_fmu.cosim.variables import can_start, family
 from driveline_fmu.errors import SimulationError
 from driveline_fmu.export.connection import Connection
 from driveline_fmu.modelling.flange import is_sent
+from driveline_fmu.studies.controller import Controller
 from driveline_fmu.studies.simulator import WATCH_INTERVAL, Simulator
 
 
@@ -47,6 +48,7 @@ class Experiment:
     interval: float  # between samples
     samples_per_row: int = 1  # of the results that the user gets
     inputs: Mapping[str, InputCurve] = field(default_factory=dict)  # those that tables feed
+    controller: Controller | None = None
 
     @cached_property
     def signals(self) -> list[str]:
@@ -82,7 +84,10 @@ class Experiment:
         times = {"step": self.step, "stop_time": self.stop_time, "interval": self.interval}
         columns = self.signals if record is None else record
         watch, inputs = self._watched(case) if list(columns) == self.signals else [], {**self.inputs, **(inputs or {})}
-        return self.simulator.run(case.values, columns, on_row, self._placed(inputs), case.taps, watch, **times)
+        feedback = self.controller.feedback() if self.controller else None
+        return self.simulator.run(
+            case.values, columns, on_row, self._placed(inputs), case.taps, watch, feedback, **times
+        )
 
     def _watched(self, case: Case) -> list[str]:
         """The signals whose peaks the metrics need, if the rows are too far apart to catch them."""
@@ -145,7 +150,8 @@ class OwnExperiment(Experiment):
         setup = self.setup.timed(step=self.longest_step).changed({**self.overrides, **overrides})
         if not setup.maneuver:
             setup = setup.timed(step=dividing(self.interval, min(self.longest_step, setup.pace.step)))
-        return replace(self, step=setup.paced(step_is_fixed=False).step)
+        step = setup.paced(step_is_fixed=False).step
+        return replace(self, step=self.controller.step_within(step, is_fixed=False) if self.controller else step)
 
     def case(self, overrides: Mapping[str, Any] | None = None) -> Case:
         wanted = {**self.overrides, **(overrides or {})}

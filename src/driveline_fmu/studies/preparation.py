@@ -47,6 +47,11 @@ def prepare(request: Request) -> Iterator[Experiment]:
         experiment = _of_archive(request, outline, opened) if outline else _of_system(request, opened)
         experiment.simulator.system.warnings += [NO_PYTHONFMU] * must_compile
         experiment.simulator.tolerance = tolerance
+        if controller := request.controller:
+            for name in experiment.inputs.keys() & set(controller.sets):
+                raise InputError(f"{name} has two sources, a table and the controller. Keep one.")
+            experiment.controller = controller
+            experiment.step = controller.step_within(experiment.step, is_fixed=given.get("step") == experiment.step)
         if experiment.simulator.in_one_piece and given.get("step") == experiment.step:  # a longer one is the host's
             experiment.simulator.fixed_values = {"max_step": given["step"]}
         usual = experiment.setup.interval if isinstance(experiment, OwnExperiment) else experiment.interval

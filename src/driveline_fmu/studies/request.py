@@ -14,6 +14,7 @@ from driveline_fmu.assembly.system import load_system
 from driveline_fmu.compiler.program import TOLERANCES
 from driveline_fmu.errors import InputError
 from driveline_fmu.files import DEFAULT_VEHICLE
+from driveline_fmu.studies.controller import Controller
 from driveline_fmu.units import to_si
 
 ARCHIVES = (".ssp", ".ssd", ".fmu")
@@ -33,6 +34,7 @@ class Request:
     columns: Mapping[str, str] = field(default_factory=dict)  # the headers of a trace or of `input`, by our names
     tolerance: float | str | None = None
     input: str | Path | None = None  # a table that feeds free inputs
+    controller: Controller | None = None
 
     @property
     def is_archive(self) -> bool:
@@ -87,6 +89,8 @@ class Request:
         (system, overrides), times = load_system(self.source).split(self.overrides), self.times()
         if self.input is not None:
             system = system.fed(Path(self.input), self._split_columns()[1])
+        if self.controller:
+            system = system.controlled(self.controller.sets)
         if not is_vehicle(system.layout.declared) and self.maneuver is None:
             if self.columns and self.input is None:
                 raise InputError("--map names the columns of a table. Give that with --input.")

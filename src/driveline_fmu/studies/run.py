@@ -19,6 +19,7 @@ from driveline_fmu.export.ssp_xml import parameter_set
 from driveline_fmu.files import DEFAULT_VEHICLE, write_file
 from driveline_fmu.modelling.declaration import Type, Variable
 from driveline_fmu.studies import run_report, system_report
+from driveline_fmu.studies.controller import Controller, load_controller
 from driveline_fmu.studies.evaluation import SUMMARY_FORMAT, Run, evaluate, figures
 from driveline_fmu.studies.experiment import Case, Experiment
 from driveline_fmu.studies.outputs import Outputs, guarded_outputs, require_room
@@ -44,6 +45,7 @@ def run(
     interval: float | str | None = None,
     native: bool = False,
     tolerance: float | str | None = None,
+    controller: Controller | str | Path | None = None,
     out: str | Path | None = None,
     progress: Callable[[float], None] | None = None,
     warn: Callable[[str], None] = warnings.warn,
@@ -52,6 +54,7 @@ def run(
 
     `overrides` maps COMPONENT.VARIABLE to a number in SI or a text with its unit. `input` is a table that feeds
     free inputs, and `columns` maps our names to its headers, or to those of a trace.
+    A `controller` is one, or the FILE.py:NAME of one.
     `tolerance` goes to the FMUs' solvers. With `out`, the package, results.csv, summary.json and
     report.html are written there, also if the run fails or is interrupted. `progress` is told the share that is done,
     and `warn` what cannot wait for the end.
@@ -59,6 +62,7 @@ def run(
     request = Request(
         source, maneuver, overrides or {}, step, stop_time, interval, native, columns or {}, tolerance, input
     )
+    request = replace(request, controller=None if controller is None else load_controller(controller))
     with guarded_outputs() as outputs, prepare(request) as experiment:
         case, folder = experiment.case(), None if out is None else Path(out)
         require_room(experiment, folder, warn)
@@ -158,6 +162,7 @@ def _write(
     )
     setup = case.setup
     about = [setup.system.description, setup.maneuver.description if setup.maneuver else ""] if setup else []
+    about += [f"A controller sets {', '.join(experiment.controller.sets)}"] if experiment.controller else []
     pace = "in one piece" if experiment.simulator.in_one_piece else f"{experiment.step * 1e3:g} ms step"
     report = Report(
         title=done.title,

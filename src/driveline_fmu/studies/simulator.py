@@ -1,11 +1,13 @@
 """The two ways to run a system: its FMUs under the master, or all of it in one FMU. Both go by PART.VARIABLE."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
+from driveline_fmu.cosim.feedback import Feedback
 from driveline_fmu.cosim.master import Outcome, Signal, simulate
 from driveline_fmu.cosim.structure import FmuSystem, Value
 from driveline_fmu.cosim.variables import can_start, is_numeric
@@ -66,6 +68,7 @@ class Simulator:
         inputs: Mapping[str, Signal],
         taps: Mapping[str, Connection],
         watch: Sequence[str] = (),
+        feedback: Feedback | None = None,
         **times: float,
     ) -> Outcome:
         """`times` are the step, the stop time and the interval. `taps` give further names to record.
@@ -75,9 +78,10 @@ class Simulator:
         step, interval = times["step"], times["interval"]
         steps, at_most = (max(round(time / step), 1) for time in (interval, WATCH_INTERVAL))
         close = step * next(n for n in range(at_most, 0, -1) if steps % n == 0) if watch else interval
+        quiet = step * math.gcd(round(close / step), round(feedback.period / step)) if feedback else close
         return simulate(
             replace(self.named, taps={**self.named.taps, **taps}),
-            step=step if inputs else self.host_step(step, close),
+            step=step if inputs else self.host_step(step, quiet),
             stop_time=times["stop_time"],
             interval=interval,
             values={**self.fixed_values, **values},
@@ -85,6 +89,7 @@ class Simulator:
             on_row=on_row,
             inputs=inputs,
             tolerance=self.tolerance,
+            feedback=feedback,
             watch=watch,
         )
 

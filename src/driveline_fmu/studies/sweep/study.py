@@ -4,7 +4,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from driveline_fmu.assembly.builder import SystemSource
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import DEFAULT_VEHICLE, digest
+from driveline_fmu.studies.controller import Controller, load_controller
 from driveline_fmu.studies.experiment import Experiment
 from driveline_fmu.studies.outputs import guarded_outputs, require_room
 from driveline_fmu.studies.parameters import find_parameters
@@ -73,6 +74,7 @@ def sweep(
     workers: int | None = None,
     scheduler: str | None = None,
     timeout: float | str = PATIENCE,
+    controller: Controller | str | Path | None = None,
     out: str | Path | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Sweep:
@@ -90,6 +92,7 @@ def sweep(
     request = Request(
         source, maneuver, overrides or {}, step, stop_time, interval, native, columns or {}, tolerance, input
     )
+    request = replace(request, controller=None if controller is None else load_controller(controller))
     patience = seconds_of_patience(timeout)
     refuse_huge(list(vary.values()), samples)
     with guarded_outputs() as outputs, prepare(request) as experiment, ExitStack() as stack:
@@ -138,6 +141,8 @@ def _identity(experiment: Experiment, shipment: Shipment, design: Design, modes:
         *[repr(experiment.simulator.tolerance)] * bool(experiment.simulator.tolerance),
         *(repr((name, curve.times, curve.values)) for name, curve in experiment.inputs.items()),
         *[f"{modes} modes"] * bool(modes),
+        *[repr(shipment.experiment.controller)] * bool(experiment.controller),
+        *[repr(maneuver and maneuver.window)] * bool(maneuver and maneuver.window),
         repr(maneuver and (maneuver.analysis, maneuver.event_time, maneuver.start)),
         *(repr((axis.parameter.name, axis.sampled, axis.values)) for axis in design.axes),
     )

@@ -29,7 +29,8 @@ class Shipment:
                 overrides |= {name: setting.value for name, setting in setup.overrides.items()}
         closed = replace(simulator, system=FmuSystem("", []), outline=FmuSystem("", []))
         files = [as_archive(path) for path in paths]
-        return cls(files, replace(experiment, simulator=closed, overrides=overrides))
+        controller = experiment.controller and experiment.controller.packed()
+        return cls(files, replace(experiment, simulator=closed, overrides=overrides, controller=controller))
 
     @contextmanager
     def opened(self, folder: Path) -> Iterator[Experiment]:
