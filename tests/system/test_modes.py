@@ -166,6 +166,11 @@ def test_critical_speeds_follow_from_teeth_and_given_orders(rig):
     ]
 
 
+def test_orders_pass_through_a_closed_clutch_at_rest(rig):
+    found = modes(rig, states={"lash": "closed"}, reference="clutch.a")
+    assert {c.order for c in found.critical_speeds} == {20}
+
+
 def test_a_later_time_has_its_own_states(rig):
     found = modes(rig, at="0.9 s", overrides={"clutch.a.torque": 20, "mesh.damping_time": 2e-3, "spline.damping": 20})
     assert (found.contacts["mesh"], found.contacts["spline"], found.contacts["gear.losses"]) == (

@@ -1,6 +1,8 @@
 """The `driveline` command. Each subcommand is a thin layer over a public function."""
 
 import functools
+import gc
+import os
 import sys
 import traceback
 from collections.abc import Callable
@@ -72,4 +74,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):  # a console that lacks a character must not end a finished run
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
+    # Our matrices are small, so on a busy machine further threads only wait for each other.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # a large model is millions of objects, which hold few cycles
     app()

@@ -30,12 +30,13 @@ def speeds_in_step(kinematics: Kinematics, in_step: Sequence[tuple[Scalar, Scala
     firmness = [each for _, each in in_step] + [where(each.when, 1.0, 0.0) for each in known]
     firm = _factorised(kinematics, rows, [where(each > LOOSELY, 1.0, 0.0) for each in firmness])
     weights = []
-    for row, each in zip(rows, firmness, strict=True):
+    for row, each in zip(rows[: len(in_step)], firmness, strict=False):
         if is_number(each) and each <= IF_POSITIVE:
             weights.append(0.0)
             continue
         loose = both(each > 0, firm.left_open(row) > 1e-14 * dot(row, row)) if not is_number(each > LOOSELY, 1) else 0
         weights.append(where(each >= 1, FIRST_RANK, where(either(each > LOOSELY, loose), 1.0, 0.0)))
+    weights += [where(each.when, FIRST_RANK, 0.0) for each in known]
 
     factors, speeds = _factorised(kinematics, rows, weights), dict.fromkeys(kinematics.coordinates, 0.0)
     targets = values = [0.0] * len(in_step) + [each.value for each in known]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from driveline_fmu.compiler.calculus import CircularDefinition, Substitution, names_in
+from driveline_fmu.compiler.calculus import CircularDefinition, Substitution, ordered
 from driveline_fmu.compiler.in_step import Known, speeds_in_step
 from driveline_fmu.compiler.inner_shafts import InnerShafts
 from driveline_fmu.compiler.kinematics import Kinematics
@@ -119,11 +119,14 @@ class Model:
                 listed += [notice._replace(text=f"{part}: " * bool(part) + notice.text) for notice in found]
         others += [*self.kinematics.notices, *self.shafts.notices(), *self._excess_notices]
         parameters, running = set(self.named("parameter")), list[Notice]()
-        for notice in self.resolve(others):
-            names = {
-                name for name in names_in(notice.when, *notice.values) if not name.startswith(("built.", "follows."))
-            }
-            (fixed if names <= parameters else running).append(notice)
+        others, varying = self.resolve(others), set[int]()
+        for node in ordered(part for notice in others for part in (notice.when, *notice.values)):
+            is_variable = node.name and node.name not in parameters and not node.name.startswith(("built.", "follows."))
+            if is_variable or any(not is_number(x) and x.index in varying for x in node.operands):
+                varying.add(node.index)
+        for notice in others:
+            varies = any(not is_number(x) and x.index in varying for x in (notice.when, *notice.values))
+            (running if varies else fixed).append(notice)
         return fixed, running + self.resolve(self.mechanics.notices())
 
     def is_shaft(self, join: tuple[str, str]) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any
 
+from driveline_fmu.cache import remembered
 from driveline_fmu.errors import DrivelineError, InputError, suggest
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.modelling.declaration import Variable, children, walk
@@ -48,8 +49,9 @@ class Trace:
     flanges: list[str]  # by their full names
 
 
-def flanges_of(component: type[Component]) -> list[str]:
-    return [name for name, member in walk(component()) if isinstance(member, Flange)]
+@remembered
+def flanges_of(component: type[Component]) -> tuple[str, ...]:
+    return tuple(name for name, member in walk(component()) if isinstance(member, Flange))
 
 
 def trace(component: type[Component], prefix: str = "") -> Trace:

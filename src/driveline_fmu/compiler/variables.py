@@ -17,15 +17,13 @@ def variables_of(topology: Topology) -> dict[str, Variable]:
     for part, component in topology.parts.items():
         prefix, flanges = prefix_of(part), flanges_of(component)
         for short, declared in component.variables().items():
-            name, variable = prefix + short, replace(declared, name=prefix + short)
-            flange = next((f for f in flanges if short.startswith(f"{f}.")), "")
+            name, flange = prefix + short, next((f for f in flanges if short.startswith(f"{f}.")), "")
+            if short in SHARED or name in hidden or prefix + flange in hidden:
+                continue
+            causality, discrete = "local" if name in wired else declared.causality, declared.discrete
             if flange and is_line_variable(short[len(flange) + 1 :]) and prefix + flange not in line_ends:
                 if prefix + flange not in topology.shaft_ends:
                     continue
-                causality = "local" if variable.causality == "input" else variable.causality
-                variable = replace(variable, causality=causality, discrete=False)
-            if name in wired:
-                variable = replace(variable, causality="local")
-            if short not in SHARED and name not in hidden and prefix + flange not in hidden:
-                found[name] = variable
+                causality, discrete = "local" if causality == "input" else causality, False
+            found[name] = replace(declared, name=name, causality=causality, discrete=discrete)
     return found

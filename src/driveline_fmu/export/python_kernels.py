@@ -2,9 +2,11 @@
 
 import marshal
 import sys
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from types import ModuleType
+from typing import Any
 
 from driveline_fmu.cache import cached
 from driveline_fmu.compiler.instance import Instance, Port
@@ -12,11 +14,13 @@ from driveline_fmu.compiler.library import Source, key_of, program_of, start_pro
 from driveline_fmu.compiler.model import INPUT_SLACK
 from driveline_fmu.compiler.program import Program
 from driveline_fmu.compiler.topology import Table
+from driveline_fmu.export.interpreter import interpreted
 from driveline_fmu.export.printer import FORGIVING_PYTHON, PYTHON, print_kernel
 from driveline_fmu.export.view import View, seen_through
 from driveline_fmu.modelling.declaration import Variable
 
 _AT_EVERY_STEP = ("coast", "begin", "attempt", "advance", "finish", "observe")
+INTERPRETED_STARTS = 40  # of one model, after which printing its kernels pays, as in a sweep
 TOO_MUCH_WORK = (
     "the solver could not finish the step within its limit of work."
     " Check the stiffnesses and inertias, and add damping to any very fast vibration."
@@ -46,7 +50,7 @@ def ports(program: Program) -> list[Port]:
     finite, found = (-sys.float_info.max, sys.float_info.max), []
     for name, shown in program.variables.items():
         # An input that a view shows as a parameter still acts as an input.
-        variable = replace((program.behind or program).variables[program.inner(name)], name=name)
+        variable = replace(program.behind.variables[program.inner(name)], name=name) if program.behind else shown
         found.append(
             Port(
                 name,
@@ -70,15 +74,18 @@ def _interface_source(program: Program) -> str:
     return f"PORTS = {[tuple(port) for port in ports(program)]!r}\nSETTINGS = {program.settings!r}\n"
 
 
-def _equations_source(program: Program) -> str:
-    data = {
+def _data(program: Program) -> dict[str, Any]:
+    return {
         "SIZE": len(program.slots),
         "MESSAGES": [(m.is_error, m.text, program.slots.get(m.given, 0)) for m in program.messages],
         "FIRST_ROW_SLOT": program.slots.get(program.first_row, 0),
         "MOST_ROUNDS": program.most_rounds,
         "TOO_MUCH_WORK": TOO_MUCH_WORK,
     }
-    parts = [_PREAMBLE, *(f"{name} = {value!r}\n" for name, value in data.items())]
+
+
+def _equations_source(program: Program) -> str:
+    parts = [_PREAMBLE, *(f"{name} = {value!r}\n" for name, value in _data(program).items())]
     for name, kernel in program.kernels.items():
         if name not in program.glances.values():
             language = PYTHON if name in _AT_EVERY_STEP else FORGIVING_PYTHON
@@ -96,6 +103,7 @@ def kernel_source(source: Source, view: View | None = None) -> str:
 
 
 _modules: dict[str, ModuleType] = {}
+_starts = Counter[str]()
 
 
 def _module(key: str, text: Callable[[], str]) -> ModuleType:
@@ -120,6 +128,20 @@ def instantiate(
 
 def starter(source: Source, values: Mapping[str, float], table: Table | None, warn: Callable[[str], None]) -> Instance:
     """An instance that can be initialised but not stepped."""
-    program = start_program_of(source)
-    module = _module(f"start {key_of(source)}", lambda: module_source(program))
+    program, key = start_program_of(source), f"start {key_of(source)}"
+    _starts[key] += 1
+    if _starts[key] > INTERPRETED_STARTS:
+        module = _module(key, lambda: module_source(program))
+    else:
+        key = f"interpreted {key}"
+        module = _modules[key] = _modules.get(key) or _interpreted_module(program)
     return Instance(module, values, table or program.default_table, warn)
+
+
+def _interpreted_module(program: Program) -> ModuleType:
+    module = ModuleType("kernels")
+    vars(module).update(_data(program), PORTS=ports(program), SETTINGS=program.settings)
+    vars(module).update(
+        {name: interpreted(program.graph, each, program.slots) for name, each in program.kernels.items()}
+    )
+    return module

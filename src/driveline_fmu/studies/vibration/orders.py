@@ -8,8 +8,9 @@ from math import pi
 import numpy as np
 
 from driveline_fmu.compiler.in_step import Known
-from driveline_fmu.compiler.mechanics import FREE, HOLDING
+from driveline_fmu.compiler.mechanics import FREE, HOLDING, LOCKED
 from driveline_fmu.components import Engine
+from driveline_fmu.components.slipping import Slipping
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.physics.expression import symbol, tracing
 from driveline_fmu.physics.ops import Scalar
@@ -76,9 +77,18 @@ class Running:
         speeds = {name: point.value(name) for name in point.model.kinematics.coordinates}
         if abs(speed) > _TURNING and not self._starts_apart():
             return point.changed({name: value / abs(speed) for name, value in speeds.items()})
+        traces, clutches = point.model.traces, point.setup.layout.of_type(Slipping)
+        contacts = [pair for part in clutches for pair in traces[part].said.contacts.items()]
+        closed = [Known(each.slip, 0.0) for name, each in contacts if point.values[f"{name}:mode"] in (HOLDING, LOCKED)]
+        turning = self._in_step(closed)
+        is_braked = abs(turning.value(f"{self.reference}.speed") - 1) > 1e-6
+        return self._in_step([]) if is_braked else turning
+
+    def _in_step(self, closed: list[Known]) -> OperatingPoint:
+        point, model = self.point, self.point.model
         with tracing():
-            in_step = point.model.in_step([Known(symbol(f"{self.reference}.speed"), 1.0)])
-            return point.changed({name: point.value(in_step(symbol(name))) for name in speeds})
+            speeds = model.in_step([Known(symbol(f"{self.reference}.speed"), 1.0), *closed])
+            return point.changed({name: point.value(speeds(symbol(name))) for name in model.kinematics.coordinates})
 
     def _starts_apart(self) -> bool:
         """Whether a spring's ends turn at speeds too different for those to be the running ones."""

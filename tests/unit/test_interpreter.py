@@ -1,0 +1,14 @@
+import pytest
+
+from driveline_fmu.export import python_kernels
+from driveline_fmu.studies.request import Request
+
+
+@pytest.mark.parametrize("maneuver", ["tip-in", "hill-start"])
+def test_an_interpreted_start_is_the_printed_one_to_the_last_bit(monkeypatch, maneuver):
+    starts = []
+    for most in (1e9, 0):
+        monkeypatch.setattr(python_kernels, "INTERPRETED_STARTS", most)
+        start = Request("m3-e30", maneuver).setup().at_start
+        starts.append({name: value.hex() for name, value in start.items() if not name.startswith("constant.")})
+    assert starts[0] == starts[1]
