@@ -134,3 +134,14 @@ def test_an_initial_speed_follows_a_freewheel_only_forward_and_never_a_clutch(gi
     assert [found[f"{name}.speed"][0] for name in names] == pytest.approx(speeds, abs=1e-9)
     with pytest.raises(InputError, match=r"one_way.initial_slip = 3 rad/s, so a would start faster than b"):
         trajectory(system, 0, overrides={"first.initial_speed": 5, "second.initial_speed": 2})
+
+
+def test_initial_speeds_follow_from_an_imposed_speed():
+    system = {
+        "rigid": [["dyno.b", "gear.a"]],
+        "dyno": {"type": "RevoluteJoint", "motion": "speed", "imposed_speed": 60},
+        "gear": {"type": "Gear", "ratio": 3},
+        "shaft": {"type": "Shaft", "between": ["gear.b", "load.a"], "stiffness": 1000},
+        "load": inertia(1),
+    }
+    assert trajectory(system, 0.05)["load.speed"] == pytest.approx(20)

@@ -1,12 +1,16 @@
 """The FMUs of the smaller parts, against closed forms."""
 
 import math
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.rig import Rig
+
+from driveline_fmu.studies.request import Request
 
 HEAVY = {"a.inertia": 1e9, "b.inertia": 1e9}
 seeded = settings(max_examples=40, derandomize=True, deadline=None)
@@ -89,7 +93,9 @@ def test_a_motor_keeps_to_its_limits(speed, asked, torque, power):
 
 
 def test_a_motor_lags_and_reads_its_map():
-    grid = {f"map[{row}].efficiency[{column}]": 0.5 + 0.1 * row + 0.05 * column for row in (1, 2) for column in (1, 2)}
+    grid = {
+        f"map_row[{row}].efficiency[{column}]": 0.5 + 0.1 * row + 0.05 * column for row in (1, 2) for column in (1, 2)
+    }
     motor = {"map_speeds": 2, "map_torques": 2, "response_time": 0.1, "initial_speed": 125.0, "inertia": 1e9}
     with Rig("Motor", grid | motor) as rig:
         rig.run(0.1, 0.01, inputs=lambda _: {"torque_request": 120.0})
@@ -140,3 +146,18 @@ def test_a_viscous_differential_lets_its_slip_die_away():
     sides = {"left.inertia": 1.0, "right.inertia": 1.0, "initial_slip": 5.0}
     end = after("Differential", sides | {"kind": "viscous", "viscous_damping": 10.0})
     assert (end["slip"], end["bias_torque"]) == pytest.approx((5 / math.e, 50 / math.e), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("page", "count", "number"),
+    [
+        ("torsion-damper", "damper.stages", 2),
+        ("torque-converter", "converter.points", 3),
+        ("motor", "motor.map_speeds", 2),
+    ],
+)
+def test_a_list_as_on_its_page_sets_how_many_entries_count(tmp_path, page, count, number):
+    text = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text("utf-8")
+    (tmp_path / "part.toml").write_text("".join(re.findall(r"```toml\n(.*?)```", text, re.DOTALL)), "utf-8")
+    setup = Request(tmp_path / "part.toml", stop_time=1).unpaced_setup()
+    assert (setup.values[count], setup.given.warnings) == (number, [])

@@ -12,6 +12,7 @@ import time
 import numpy as np
 import psutil
 import pytest
+from support import own_part
 from support.foreign import probe, python_fmu, saved
 from typer.testing import CliRunner
 
@@ -226,6 +227,17 @@ class TestOnDask:
         for index in (0, 29, 31, 59):
             overrides = {"differential.coast_ramp": float(done.columns["differential.coast_ramp"][index])}
             assert_equals_single_run(done.columns, index, run("lotus-49", overrides=overrides, **same))
+
+    @pytest.mark.parametrize("native", [False, True])
+    def test_workers_need_no_file_of_the_users_own_part(self, cluster, tmp_path, native):
+        rig = own_part.written(tmp_path / "elsewhere")
+
+        def hide_it(share):
+            rig.with_name("my_parts.py").unlink(missing_ok=True)
+
+        done = sweep(rig, vary={"coupling.damping": "1..4:4"}, scheduler=cluster[0], native=native, progress=hide_it)
+        expected = [own_part.temperature(damping) for damping in (1, 2, 3, 4)]
+        assert done.columns["final.coupling.temperature"] == pytest.approx(expected, abs=0.01)
 
     def test_a_crash_or_a_hang_spares_the_workers_and_a_lost_scheduler_keeps_the_rows(self, cluster, tmp_path):
         address, (scheduler, *workers) = cluster

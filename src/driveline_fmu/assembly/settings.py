@@ -20,6 +20,14 @@ from driveline_fmu.readers.tables import read_dyno
 from driveline_fmu.readers.toml_file import TomlFile
 from driveline_fmu.units import to_si
 
+# A list also sets the parameter that says how many of its entries are in use.
+_COUNTED_BY = {
+    "Gearbox.ratio": "gears",
+    "TorsionDamper.stage": "stages",
+    "TorqueConverter.curve": "points",
+    "Motor.map_row": "map_speeds",
+    "Motor.map_torque": "map_torques",
+}
 _TRUTH = {"true": 1.0, "1": 1.0, "1.0": 1.0, "false": 0.0, "0": 0.0, "0.0": 0.0}
 
 
@@ -66,8 +74,8 @@ class Settings(dict[str, Setting]):
                 raise InputError(f"{label} is an empty list: give at least one value.")
             for number, item in enumerate(raw, 1):
                 self.put(layout, f"{name}[{number}]", item, origin, note, folder)
-            if typed == "Gearbox.ratio":
-                self[f"{part}.gears"] = Setting(len(raw), origin, note)
+            if typed in _COUNTED_BY:
+                self[f"{part}.{_COUNTED_BY[typed]}"] = Setting(len(raw), origin, note)
         else:
             for target, factor in targets(layout, name, origin).items():
                 self[target] = Setting(factor * parse_value(layout.settable[target], raw, label), origin, note)

@@ -65,6 +65,12 @@ class Start:
             for name, (value, when) in self.initials.items()
             if names_in(value) & speeds
         }
+        for name, (value, when) in model.said("presumed").items():
+            if known := self.speeds.get(name):
+                presumed = both(when, negate(both(self.given[name], known.value != 0)))
+                self.speeds[name] = Known(
+                    known.speed, where(presumed, value, known.value), either(presumed, known.when)
+                )
 
     def _give_every_speed_a_start(self) -> None:
         model = self.model

@@ -8,10 +8,12 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from driveline_fmu.cache import remembered
+from driveline_fmu.compiler.calculus import names_in
 from driveline_fmu.errors import DrivelineError, InputError, suggest
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.modelling.declaration import Variable, children, walk
 from driveline_fmu.modelling.flange import Flange, is_line_variable
+from driveline_fmu.modelling.mechanical import Mechanical
 from driveline_fmu.modelling.statements import UNCHECKED, Notice, Statements, Values
 from driveline_fmu.physics.expression import is_number, same, symbol
 from driveline_fmu.physics.ops import Scalar, any_of, negate, where
@@ -112,7 +114,7 @@ def on_symbols(component: type[Component], prefix: str, holders: dict[str, tuple
             (bound if isinstance(bound, list) else vars(bound))[key] = bind(child, name)  # type: ignore[index]
             if name in variables and variables[name].causality not in ("parameter", "input") and name not in SHARED:
                 holders[name] = (bound, key)
-                assignable.append(key)
+                assignable += [] if isinstance(member, Flange) and key in ("angle", "speed") else [key]
         if not isinstance(bound, list):
             bound._assignable = assignable
         return bound
@@ -123,6 +125,8 @@ def on_symbols(component: type[Component], prefix: str, holders: dict[str, tuple
 def _read(component: type[Component], prefix: str, decide: Callable[[str, Scalar], bool]) -> Statements:
     holders: dict[str, tuple[Any, Any]] = {}
     part = on_symbols(component, prefix, holders)
+    if flanges_of(component) and not isinstance(part, Mechanical):
+        raise InputError(f"{place_of(component)}: a part with flanges must be derived from Mechanical.")
     part._statements, part._decide = Statements(prefix), decide
     try:
         part.equations()
@@ -137,6 +141,10 @@ def _read(component: type[Component], prefix: str, decide: Callable[[str, Scalar
         value = holder[key] if isinstance(key, int) else getattr(holder, key)
         if value is not symbol(prefix + name):
             said.outputs[prefix + name] = value
+            if any(prefix + name in each for each in (said.rates, said.starts, said.samples, said.reinits)):
+                raise InputError(f"{place_of(component)}: '{name}' is used as a state, so it cannot be assigned too.")
+            if prefix + name in names_in(value):
+                raise InputError(f"{place_of(component)}: '{name}' depends on itself. Make it a state with der.")
     return said
 
 

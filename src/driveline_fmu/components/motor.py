@@ -36,7 +36,7 @@ class Motor(Mechanical):
     map_speeds = count(0, "Number of rows of the efficiency map in use; 0 for no map", at_least=0, at_most=MAP_SIZE)
     map_torques = count(1, "Number of its columns in use", at_least=1, at_most=MAP_SIZE)
     map_torque = [parameter("N.m", 50 * n, "Torque of this column", at_least=0) for n in range(1, MAP_SIZE + 1)]
-    map = [_map_row(number) for number in range(1, MAP_SIZE + 1)]
+    map_row = [_map_row(number) for number in range(1, MAP_SIZE + 1)]
     initial_speed = parameter("rad/s", 0, "Speed at the start")
     torque_request = signal("N.m", "Torque that is asked for; against the motion, it regenerates", keeps_initial=True)
 
@@ -72,11 +72,11 @@ class Motor(Mechanical):
         self.warn(fabs(speed) > 1.05 * self.max_speed, "the motor is driven past max_speed, to {} rad/s.", speed)
 
     def _efficiency(self) -> Scalar:
-        speeds = [row.speed for row in self.map]
-        self.require_rising("map[{}].speed", speeds, self.map_speeds)
+        speeds = [row.speed for row in self.map_row]
+        self.require_rising("map_row[{}].speed", speeds, self.map_speeds)
         self.require_rising("map_torque[{}]", self.map_torque, self.map_torques)
         rows = [
-            look_up(fabs(self.torque), self.map_torque, row.efficiency, points=self.map_torques) for row in self.map
+            look_up(fabs(self.torque), self.map_torque, row.efficiency, points=self.map_torques) for row in self.map_row
         ]
         return where(
             self.map_speeds > 0, look_up(fabs(self.speed), speeds, rows, points=self.map_speeds), self.efficiency

@@ -72,6 +72,8 @@ class RevoluteJoint(Mechanical):
         self.start(a.angle, start_angle)
         self.start(b.angle, start_angle)
         self.initial(self.initial_speed, self.speed)
+        imposed = self.base_speed + self.imposed_speed
+        self.presume(self.initial_speed, imposed, when=both(motion == "speed", imposed != 0))
         self.coordinate(self.speed, a.speed)
         self.add_gear(a.speed - b.speed)
         self.add_body(self.inertia, self.speed)

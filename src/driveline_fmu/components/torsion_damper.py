@@ -5,14 +5,14 @@ from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import count, group, output, parameter, state
 from driveline_fmu.modelling.flange import light_flange
 from driveline_fmu.modelling.mechanical import ELASTICALLY, Mechanical
-from driveline_fmu.physics.ops import Scalar, clip, either, fabs, pick, where
+from driveline_fmu.physics.ops import Scalar, both, clip, either, fabs, pick, where
 
-MOST_STAGES = 4
+MOST_STAGES, USUAL_STIFFNESS = 4, 1000
 
 
 def _stage(number: int) -> Any:
     return group(
-        stiffness=parameter("N.m/rad", 1000, "Slope of the springs' torque within this stage", at_least=0),
+        stiffness=parameter("N.m/rad", USUAL_STIFFNESS, "Slope of the springs' torque within this stage", at_least=0),
         angle=parameter("rad", number, "Twist, either way, at which this stage ends", above=0),
     )
 
@@ -81,6 +81,11 @@ class TorsionDamper(Mechanical):
                 f"stage[{number}].angle = {{}} rad: it must be above that of the stage before, {{}} rad.",
                 stage.angle,
                 before.angle,
+            )
+            self.warn(
+                both(self.stages < number, stage.stiffness != USUAL_STIFFNESS),
+                f"stage[{number}].stiffness has no effect, as stages = {{}}.",
+                self.stages,
             )
         travel = pick(self.stages, [stage.angle for stage in self.stage])
         self.warn(fabs(self.twist) > travel, "the damper has reached its end stop, at {} rad.", travel)

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import pairwise
 from typing import Any, ClassVar
 
-from driveline_fmu.modelling.declaration import Group, Variable, internal, walk
+from driveline_fmu.modelling.declaration import Group, Variable, internal, number_or_formula, walk
 from driveline_fmu.modelling.statements import Notice, Statements
 from driveline_fmu.physics.ops import Scalar, either, negate, where
 
@@ -54,54 +54,65 @@ class Component(Group):
         """Every variable by its full name, in the order of declaration."""
         return {name: replace(found, name=name) for name, found in walk(cls()) if isinstance(found, Variable)}
 
+    def _state(self, state: Scalar) -> str:
+        name = name_of(state)
+        declared = self.variables().get(name.removeprefix(self._statements.prefix))
+        if declared and declared.causality in ("parameter", "input"):
+            raise TypeError(f"'{declared.name}' is set from outside, so it cannot be a state. Declare it with state")
+        return name
+
     def der(self, state: Scalar, rate: Scalar, *, absolute: Scalar = None, relative: float = 1e-5) -> None:
         """A continuous state. With an `absolute` tolerance, its error controls the step."""
-        self._statements.rates[name_of(state)] = rate
+        self._statements.rates[self._state(state)] = number_or_formula(rate)
         if absolute is not None:
             self.tolerate(state, absolute, relative)
 
     def accumulate(self, state: Scalar, power: Scalar, *, absolute: Scalar = None) -> None:
         """The integral of a loss, which rounding is not allowed to lower."""
         self.der(state, power, absolute=absolute, relative=1e-7)
-        self._statements.never_falling[name_of(state)] = True
+        self._statements.never_falling[self._state(state)] = True
 
     def tolerate(self, state: Scalar, absolute: Scalar, relative: float = 1e-5) -> None:
         """The error that one solver step may make in `state`."""
-        self._statements.tolerances[name_of(state)] = (absolute, relative)
+        self._statements.tolerances[self._state(state)] = (absolute, relative)
 
     def nominal(self, state: Scalar, size: Scalar) -> None:
         """The size, in terms of parameters, by which a Model Exchange host is to judge errors in `state`."""
-        self._statements.nominals[name_of(state)] = size
+        self._statements.nominals[self._state(state)] = size
 
     def start(self, state: Scalar, value: Scalar) -> None:
         """A state starts at `value` instead of zero."""
-        self._statements.starts[name_of(state)] = value
+        self._statements.starts[self._state(state)] = number_or_formula(value)
 
     def initial(self, parameter: Scalar, value: Scalar, *, when: Scalar = True) -> None:
         """`parameter` is what `value` starts at. Unless the user gives it, a system works it out."""
         self._statements.initials[name_of(parameter)] = (value, when)
 
+    def presume(self, parameter: Scalar, value: Scalar, *, when: Scalar) -> None:
+        """While the initial speed `parameter` is not given, or is 0, a system takes it to be `value`."""
+        self._statements.presumed[name_of(parameter)] = (value, when)
+
     def steady(self, state: Scalar, *, rate: Scalar = None, within: Scalar = None) -> None:
         """For a car's start in steady running: another `rate` to bring to zero, or a size that `state` stays within."""
         if rate is not None:
-            self._statements.steady_rates[name_of(state)] = rate
+            self._statements.steady_rates[self._state(state)] = rate
         if within is not None:
-            self._statements.steady_bounds[name_of(state)] = within
+            self._statements.steady_bounds[self._state(state)] = within
 
     def sample(self, state: Scalar, value: Scalar) -> None:
         """Set a state once, at the start of each communication step."""
-        self._statements.samples[name_of(state)] = value
+        self._statements.samples[self._state(state)] = value
         self._statements.sampling[""] = True
 
     def reinit(self, state: Scalar, value: Scalar, *, when: Scalar = True) -> None:
         """Set a state after new inputs and between solver steps. Of two that apply, the later statement wins."""
         reinits = self._statements.reinits
-        reinits[name_of(state)] = where(when, value, reinits.get(state.name, state))
+        reinits[self._state(state)] = where(when, value, reinits.get(state.name, state))
 
     def switch(self, state: Scalar, value: Scalar, *, when: Scalar = True) -> None:
         """A mode that changes seldom, such as a gear. The solver finds the moment by itself."""
         switches = self._statements.switches
-        switches[name_of(state)] = where(when, value, switches.get(state.name, state))
+        switches[self._state(state)] = where(when, value, switches.get(state.name, state))
 
     def watch(self, indicator: Scalar, overshoot: Scalar) -> None:
         """End a solver step where `indicator` turns negative, to within `overshoot`, so that `reinit` acts in time."""

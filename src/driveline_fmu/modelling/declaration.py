@@ -4,10 +4,12 @@ import math
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, Literal, TypedDict, Unpack
 
 from driveline_fmu.errors import suggest
 from driveline_fmu.modelling.si_units import checked
+from driveline_fmu.physics.expression import Expression
 
 Causality = Literal["parameter", "input", "output", "local", "internal"]
 Type = Literal["Real", "Integer", "Boolean", "Enumeration"]
@@ -176,12 +178,18 @@ class Group:
             if name in ("torque", "speed", "angle") and "receive" in vars(self):
                 hint = "A part acts on its flanges with add_torque, add_gear and the like"
             raise AttributeError(f"'{name}' is no output of this part, so it cannot be assigned. {hint}".strip())
-        vars(self)[name] = value
+        vars(self)[name] = number_or_formula(value) if allowed and name in allowed else value
 
     def members(self) -> dict[str, Any]:
         spaces = [*map(vars, reversed(type(self).__mro__)), vars(self)]
         found = {name: member for space in spaces for name, member in space.items()}
         return {name: member for name, member in found.items() if _is_declaration(member)}
+
+
+def number_or_formula(value: Any) -> Any:
+    if not isinstance(value, Expression | Real):
+        raise TypeError(f"{value!r:.40} is neither a number nor a formula")
+    return value
 
 
 def group(**members: Any) -> Any:

@@ -46,6 +46,7 @@ class Statements:
     outputs: Values = field(default_factory=dict)
     starts: Values = field(default_factory=dict)
     initials: dict[str, tuple[Scalar, Scalar]] = field(default_factory=dict)  # what it gives, and when it does
+    presumed: dict[str, tuple[Scalar, Scalar]] = field(default_factory=dict)  # for an initial speed; value and when
     rates: Values = field(default_factory=dict)
     steady_rates: Values = field(default_factory=dict)
     steady_bounds: Values = field(default_factory=dict)

@@ -40,6 +40,20 @@ def _bevels(reach: float) -> Iterable[Outline]:
     return ([(side * x, y) for x, y in half] + [(side * x, -y) for x, y in reversed(half)] for side in (-1, 1))
 
 
+def _ring(colour: str, outer: float, inner: float, teeth: int = 0) -> list[Shape]:
+    return [(colour, _disc(0, 0, outer)), (_CLEAR, _disc(0, 0, inner, teeth))]
+
+
+def _around(count: int, outline: Outline) -> list[Outline]:
+    """Copies of `outline`, evenly about the middle."""
+    turns = [(math.cos(angle), math.sin(angle)) for angle in (2 * math.pi * n / count for n in range(count))]
+    return [[(x * cos - y * sin, x * sin + y * cos) for x, y in outline] for cos, sin in turns]
+
+
+def _half_disc(side: int) -> Outline:
+    return [(side * (0.07 + 0.62 * math.sin(a)), 0.85 * math.cos(a)) for a in map(math.radians, range(181))]
+
+
 # Two flanges face to face, for a part with no drawing of its own.
 _COUPLING = [
     *_filled(_BLUE, _box(-0.55, 0, 0.8, 0.3), _box(-0.2, 0, 0.3, 1.3)),
@@ -61,6 +75,39 @@ _DRAWINGS: dict[str, list[Shape]] = {
         (_ORANGE, _disc(0, 0.1, 0.35)),
     ],
     "Differential": [*_filled(_BLUE, *_bevels(1)), *((_ORANGE, [(y, x) for x, y in gear]) for gear in _bevels(0.8))],
+    "Inertia": [(_ORANGE, _box(0, 0, 1.9, 0.24)), (_BLUE, _box(0, 0, 0.8, 1.6))],
+    "Gear": [
+        *_filled(_BLUE, _box(-0.45, 0.58, 1, 0.16), _box(0, 0.58, 0.44, 0.66)),
+        *_filled(_ORANGE, _box(0.45, -0.36, 1, 0.16), _box(0, -0.36, 0.44, 1.14)),
+    ],
+    "Clutch": [
+        *_filled(_BLUE, _box(-0.7, 0, 0.5, 0.2), _box(-0.45, 0, 0.16, 1.6), *_around(2, _box(0, 0.76, 1.06, 0.14))),
+        *_filled(_BLUE, *_around(2, _box(0, 0.5, 0.14, 0.6))),
+        *_filled(_ORANGE, _box(0.33, 0, 1.24, 0.2), _box(-0.22, 0, 0.14, 1.2), _box(0.22, 0, 0.14, 1.2)),
+    ],
+    "Freewheel": [
+        *_ring(_BLUE, 0.95, 0.72),
+        *_filled(_ORANGE, _disc(0, 0, 0.42), *_around(6, [(0.3, -0.3), (0.68, 0.15), (0.3, 0.15)])),
+    ],
+    "Planetary": [
+        *_ring(_BLUE, 0.98, 0.82),
+        *_filled(_ORANGE, *_around(3, _disc(0, 0.55, 0.24))),
+        (_BLUE, _disc(0, 0, 0.28)),
+    ],
+    "TorsionDamper": [
+        *_ring(_BLUE, 0.92, 0.16),
+        *_filled(_CLEAR, *_around(4, _box(0, 0.54, 0.62, 0.36))),
+        *_filled(_ORANGE, *(coil for x in (-0.2, 0, 0.2) for coil in _around(4, _box(x, 0.54, 0.12, 0.3)))),
+    ],
+    "Motor": [
+        *_filled(_BLUE, _box(-0.2, 0.05, 1.4, 1.1), _box(-0.2, -0.62, 1.1, 0.26)),
+        *_filled(_CLEAR, *(_box(-0.2, y, 1, 0.1) for y in (-0.22, 0.05, 0.32))),
+        (_ORANGE, _box(0.73, 0.05, 0.46, 0.24)),
+    ],
+    "TorqueConverter": [
+        *_filled(_BLUE, _half_disc(-1), _box(-0.75, 0, 0.45, 0.2)),
+        *_filled(_ORANGE, _half_disc(1), _box(0.75, 0, 0.45, 0.2)),
+    ],
     "Engine": [
         *_filled(_BLUE, _box(0, 0.45, 1.1, 1), _disc(0, -0.55, 0.4)),
         *_filled(_CLEAR, _box(0, 0.36, 0.86, 0.94), _disc(0, -0.55, 0.24)),

@@ -1,0 +1,114 @@
+"""Parts that users write, as the guide tells them to."""
+
+import re
+import shlex
+
+import fmpy
+import pandas as pd
+import pytest
+from support.own_part import GUIDE, block, temperature, written
+from support.systems import trajectory
+from typer.testing import CliRunner
+
+from driveline_fmu import InputError, check, run
+from driveline_fmu.assembly.own_parts import load_part
+from driveline_fmu.cli import app
+from driveline_fmu.export import build_fmu
+
+LAW = "self.damping * exp((293.15 - self.temperature) / 40) * slip"
+START = "self.start(self.temperature, 293.15)"
+
+
+@pytest.mark.tools
+def test_the_guides_commands(tmp_path, monkeypatch):
+    monkeypatch.chdir(written(tmp_path).parent)
+    for command in block("sh").splitlines():
+        result = CliRunner().invoke(app, shlex.split(command)[1:], catch_exceptions=False)
+        assert result.exit_code == 0, result.stderr
+    assert f"ends at {temperature():.2f} K" in GUIDE
+    for folder in ("results", "results-native"):
+        assert pd.read_csv(f"{folder}/results.csv")["coupling.temperature"].iloc[-1] == pytest.approx(
+            temperature(), abs=5e-3
+        )
+    swept = pd.read_csv("sweep/sweep.csv")["final.coupling.temperature"]
+    assert list(swept) == pytest.approx([temperature(damping) for damping in (1, 2, 4)], abs=5e-3)
+    assert check("Damper.fmu").with_status("fail") == []
+
+
+def test_a_package_needs_none_of_the_users_code(tmp_path):
+    done = run(written(tmp_path), out=tmp_path / "out")
+    assert done.results["coupling.temperature"][-1] == pytest.approx(temperature(), abs=5e-3)
+    for folder in (tmp_path, tmp_path / "out"):
+        (folder / "my_parts.py").write_text("raise SystemExit('this must not run')")
+    again = run(next((tmp_path / "out").glob("*.ssp")), overrides={"coupling.damping": 4})
+    assert again.results["coupling.temperature"][-1] == pytest.approx(temperature(4), abs=5e-3)
+    assert again.summary["energy_residual"] < 1e-4
+
+
+def test_an_edit_changes_the_next_result_even_in_a_file_that_the_part_imports(tmp_path):
+    rig = written(tmp_path, "/ 40)", "/ __import__('oil').THINNING)")
+    for thinning in (10, 20):
+        (tmp_path / "oil.py").write_text(f"THINNING = {thinning}")
+        assert trajectory(rig, 1.0)["coupling.temperature"][-1] == pytest.approx(temperature(2, thinning), abs=5e-3)
+
+
+def test_cases_tables_powers_and_any_si_unit(tmp_path):
+    (tmp_path / "cell.py").write_text("""
+import numpy as np
+from driveline_fmu.modelling import *
+
+class Cell(Component):
+    kind = choice("flat", "sloped", "root", description="")
+    current = signal("A", "", 2)
+    charge = output("C", "")
+    voltage = output("V", "")
+    flux = output("W/(m2.K)", "")
+
+    def equations(self):
+        self.der(self.charge, self.current)
+        self.der(self.flux, tanh(0.5) * log(self.current))
+        if self.case("flat", self.kind == "flat"):
+            self.voltage = 3
+        elif self.case("sloped", self.kind == "sloped"):
+            self.start(self.charge, 1)
+            self.voltage = look_up(self.charge, np.array([0, 2, 6]), np.array([0.0, 3.0, 4.0]))
+        else:
+            self.voltage = (self.charge + 2) ** 0.5
+""")
+    system = {kind: {"type": f"{tmp_path / 'cell.py'}:Cell", "kind": kind} for kind in ("flat", "sloped", "root")}
+    found = trajectory(system, 1.0)
+    assert [found[f"{kind}.voltage"][-1] for kind in system] == pytest.approx([3, 3.25, 2])
+    assert found["flat.flux"][-1] == pytest.approx(0.462117 * 0.693147, rel=1e-5)
+    (tmp_path / "Cell.fmu").write_bytes(build_fmu(load_part("cell.py:Cell", tmp_path)))
+    volt = next(u.baseUnit for u in fmpy.read_model_description(tmp_path / "Cell.fmu").unitDefinitions if u.name == "V")
+    assert (volt.kg, volt.m, volt.s, volt.A) == (1, 2, -3, -1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("self.torque =", "self.torqe =", re.escape(re.search(r"my_parts.py, (line .*)", GUIDE)[1])),
+        ("self.torque =", "self.b.torque =", "line 19: .*acts on its flanges with add_torque"),
+        ("self.torque =", "self.b.speed =", "line 19: .*acts on its flanges with add_torque"),
+        ("self.torque =", "self.torque +=", "line 15: .*'torque' depends on itself"),
+        ("self.torque =", "torque =", "line 15: .*'torque' is never given a value"),
+        (LAW, "max(slip, 0)", "line 19: .*Use where"),
+        (LAW, "__import__('math').sin(slip)", "line 19: .*Take sin, exp"),
+        (LAW, "self.dampng * slip", "line 19: .*'dampng'"),
+        (LAW, "(slip, 1)", "line 19: .*neither a number nor a formula"),
+        (LAW, "slip *", "line 19: invalid syntax"),
+        (START, "self.der(self.damping, 1)", "line 21: .*'damping' is set from outside"),
+        ("self.heat_capacity)\n", "1)\n        self.temperature = 5\n", "line 15: .*'temperature' is used as a state"),
+        ('"J/K"', '"kJ/K"', "line 11: the unit 'kJ/K' cannot be declared"),
+        ("    torque = o", "    step = parameter('s', 1, '')\n    torque = o", "every part has 'step' already"),
+        ("    torque = o", "    store = parameter('s', 1, '')\n    torque = o", "'store' is a word of the modelling"),
+        ("    torque = o", "    größe = parameter('s', 1, '')\n    torque = o", "'größe' cannot be a name"),
+        ("class Damper", "class Dampr", "has no part 'Damper'. Did you mean 'Dampr'"),
+        ("def equations", "def equation", "Damper has no equations"),
+        ("import Mechanical,", "import Component as Mechanical,", "must be derived from Mechanical"),
+        ("add_body(self.inertia, self.a.speed)", "add_body(self.inertia, slip**2)", "line 15: .*a sum of speeds"),
+    ],
+)
+def test_a_mistake_names_the_file_and_line(tmp_path, old, new, message):
+    with pytest.raises(InputError, match=rf"my_parts\.py.*{message}"):
+        trajectory(written(tmp_path, old, new), 0)
