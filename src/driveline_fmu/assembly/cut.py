@@ -57,6 +57,9 @@ class Cut:
             merged = list(dict.fromkeys(member for part in tie for member in together[part]))
             together |= dict.fromkeys(merged, merged)
         order = {part: number for number, part in enumerate(layout.parts)}
+        links = (*layout.joins, *layout.shafts.values(), *layout.signals.items())
+        owners = [{layout.split(end)[0] for end in link if end != GROUND} for link in links]
+        looped = {part for parts in owners if len(parts) == 1 for part in parts}  # a link to itself or ground
         for part, kind in layout.parts.items():
             members = sorted(together[part], key=order.__getitem__)
             if members[0] == part:
@@ -65,9 +68,8 @@ class Cut:
                 name = part if members == [part] and part in layout.supplied else name
                 while name != part and (name in self.pieces or name in layout.declared) and name not in layout.groups:
                     name += "_"
-                topology = layout.topology(name, members)
-                alone = len(topology.parts) == 1 and not (topology.joins or topology.wires) and name == part
-                self.pieces[name] = Piece(name, tuple(members), kind if alone else topology)
+                alone = members == [name] and part not in looped
+                self.pieces[name] = Piece(name, tuple(members), kind if alone else layout.topology(name, members))
 
         # For each variable in a group's FMU: its name under the master.
         self.places = {
