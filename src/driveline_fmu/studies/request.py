@@ -18,6 +18,7 @@ from driveline_fmu.studies.controller import Controller
 from driveline_fmu.units import to_si
 
 ARCHIVES = (".ssp", ".ssd", ".fmu")
+_SPOILING = 4  # times a maneuver's own step
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,11 @@ class Request:
             return assemble(replace(system, times={**system.times, **times}), None, overrides)
         maneuver = self.chosen_maneuver()
         times = {**system.times, **times}
+        if not self.native and times.get("step", 0) >= _SPOILING * maneuver.step:
+            overrides.warnings.append(
+                f"The step of {times['step']:g} s is too long for the shafts in {maneuver.name}, and will spoil"
+                f" the result. Give --step {maneuver.step:g}, or no step at all, or use --native."
+            )
         # Metrics need the maneuver's own interval, so a longer one only thins the rows that are handed out.
         times["interval"] = min(times.get("interval", math.inf), maneuver.interval)
         if self.native and "step" in times and not system.suppliers:  # a longer step is the host's
