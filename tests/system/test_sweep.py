@@ -239,6 +239,14 @@ class TestOnDask:
         expected = [own_part.temperature(damping) for damping in (1, 2, 3, 4)]
         assert done.columns["final.coupling.temperature"] == pytest.approx(expected, abs=0.01)
 
+    def test_a_system_travels_with_its_table_of_inputs(self, cluster, tmp_path):
+        (tmp_path / "rotor.toml").write_text('rotor.type = "Inertia"')
+        (tmp_path / "rig.toml").write_text('unit.type = "rotor.toml"')
+        (tmp_path / "ramp.csv").write_text("time,unit.rotor.a.torque\n0,0\n0.2,60\n")
+        vary = {"unit.rotor.inertia": [1, 2, 3]}
+        done = sweep(tmp_path / "rig.toml", input=tmp_path / "ramp.csv", vary=vary, scheduler=cluster[0])
+        assert done.columns["final.unit.rotor.speed"] == pytest.approx([6, 3, 2])
+
     def test_a_crash_or_a_hang_spares_the_workers_and_a_lost_scheduler_keeps_the_rows(self, cluster, tmp_path):
         address, (scheduler, *workers) = cluster
         model = saved(tmp_path, python_fmu(MOODY), "m.fmu")

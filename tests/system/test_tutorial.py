@@ -32,7 +32,7 @@ def test_the_tutorial():
     for command in blocks("tutorial.md", "sh"):
         result = CliRunner().invoke(app, shlex.split(command)[1:], catch_exceptions=False)
         assert (result.exit_code, result.stderr) == (0, "")
-    assert pd.read_csv("steady/results.csv")["load.speed"].iloc[-1] == pytest.approx(8.63, rel=0.02)
+    assert pd.read_csv("steady/results.csv")["load.speed"].iloc[-1] == pytest.approx(23.1, rel=0.02)
     reversal = pd.read_csv("reversal/results.csv").query("time > 0.1")
     assert (reversal[["first.flank", "second.flank"]] == -1).any().all()
     assert pd.read_csv("lash/sweep.csv")["min.second.mesh_torque"].is_monotonic_decreasing

@@ -80,7 +80,9 @@ class Mechanics:
     def _take_in(self, traced: Trace) -> None:
         said, kinematics = traced.said, self.kinematics
         for inertia, speed in said.bodies.values():
-            add_square(self.inertias, kinematics.row(speed, traced, plays=True), inertia)
+            along = kinematics.row(speed, traced)  # a play never accelerates, so it has a row but no column
+            for name, factor in kinematics.row(speed, plays=True).items():
+                add_to(self.inertias[name], along, inertia * factor)
         for torque, speed in said.torques.values():
             add_to(self.torques, kinematics.row(speed, traced, plays=True), torque)
         for name, motion in said.motions.items():
