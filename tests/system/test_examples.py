@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import shutil
+from math import pi
 from pathlib import Path
 
 import pandas as pd
@@ -45,3 +46,13 @@ def test_identifying_a_tip_in():
     found = json.loads(Path("fit/summary.json").read_text())["parameters"]
     assert {name: found[name]["value"] for name in TRUTH} == pytest.approx(TRUTH, rel=0.05)
     assert found["differential.preload"]["status"] == "no effect"
+
+
+def test_moving_a_resonance():
+    follow("generator-set.md")
+    assert list(pd.read_csv("stiff/critical-speeds.csv").speed * 30 / pi) == [pytest.approx(1490, abs=1)]
+    assert pd.read_csv("soft/critical-speeds.csv").empty
+    before, after = (
+        pd.read_csv(f"{name}/vibratory-torque.csv")["coupling.torque"].max() for name in ("before", "after")
+    )
+    assert (before, after) == pytest.approx((2658, 135), abs=1)

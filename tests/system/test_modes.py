@@ -13,6 +13,8 @@ from typer.testing import CliRunner
 import driveline_fmu
 from driveline_fmu import InputError, modes
 from driveline_fmu.cli import app
+from driveline_fmu.components import Gearbox
+from driveline_fmu.export import build_fmu
 
 
 def hertz(stiffness, one, other):
@@ -206,9 +208,12 @@ def test_only_its_own_files_are_replaced(three, tmp_path):
         modes(three, out=tmp_path)
 
 
-def test_an_fmu_is_refused():
+def test_an_fmu_is_refused(tmp_path):
+    (tmp_path / "box.fmu").write_bytes(build_fmu(Gearbox))
+    with pytest.raises(InputError, match="gearbox: a supplier's FMU cannot be linearised"):
+        modes(write(tmp_path / "car.toml", base="m3-e30", gearbox={"fmu": "box.fmu"}))
     with pytest.raises(InputError, match="cannot be linearised"):
-        modes("fmus/Gearbox.fmu")
+        modes(tmp_path / "box.fmu")
 
 
 def test_a_car_in_each_gear():

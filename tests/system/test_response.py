@@ -114,5 +114,4 @@ def test_a_small_sine_in_a_run_of_the_car(tmp_path, frequency):
     basis = np.column_stack([np.sin(angle), np.cos(angle), np.ones_like(angle), angle])
     for name in outputs:
         sine, cosine, *_ = np.linalg.lstsq(basis, (shaken[name] - still[name])[late])[0]
-        print(name, abs(complex(sine, cosine) / linear.transfer[name][0] - 1))
         assert complex(sine, cosine) == pytest.approx(linear.transfer[name][0], rel=0.02)

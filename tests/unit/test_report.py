@@ -1,12 +1,14 @@
 import os
 import subprocess
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
 from lxml import etree, html
 from support.tools import require
 
+import driveline_fmu
 from driveline_fmu.export.svg_plot import svg_plot
 from driveline_fmu.studies.report import (
     BarChart,
@@ -112,9 +114,7 @@ setTimeout(() => {
 </script></body>"""
 
 
-@pytest.mark.tools
-def test_chromium_draws_the_plots_and_zooms_them_together(tmp_path):
-    path = write_report(tmp_path / "report.html", report_with(MARKUP))
+def in_chromium(tmp_path, path):
     path.write_text(path.read_text(encoding="utf-8").replace("</body>", PROBE), encoding="utf-8")
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
     flags += ["--disable-component-update", "--disable-sync", f"--user-data-dir={tmp_path / 'profile'}"]
@@ -124,7 +124,25 @@ def test_chromium_draws_the_plots_and_zooms_them_together(tmp_path):
         [require("chromium"), *flags, path.as_uri()], capture_output=True, encoding="utf-8", timeout=120
     )
     assert "CONSOLE" not in done.stderr
-    document = html.fromstring(done.stdout)
+    return html.fromstring(done.stdout)
+
+
+@pytest.mark.tools
+def test_chromium_draws_the_plots_and_zooms_them_together(tmp_path):
+    path = write_report(tmp_path / "report.html", report_with(MARKUP))
+    document = in_chromium(tmp_path, path)
     assert document.body.get("data-drawn") == document.body.get("data-zoomed") == "3"
     assert not document.xpath("//img")
     assert {label.text for label in document.find_class("u-label")} == {MARKUP}
+
+
+@pytest.mark.tools
+def test_chromium_draws_a_campbell_diagram_and_a_bode_plot(tmp_path):
+    system = Path(__file__).parents[2] / "docs" / "examples" / "generator-set.toml"
+    driveline_fmu.modes(system, out=tmp_path / "modes")
+    document = in_chromium(tmp_path, tmp_path / "modes" / "report.html")
+    assert document.body.get("data-drawn") == document.body.get("data-zoomed") == "1"
+    wide = "1e-6..1e9 Hz:200 log"  # over which the gain falls by more than a logarithmic axis can show
+    driveline_fmu.response(system, from_input="engine.b.torque", frequencies=wide, orders={2: 1}, out=tmp_path / "bode")
+    document = in_chromium(tmp_path, tmp_path / "bode" / "report.html")
+    assert (document.body.get("data-drawn"), document.body.get("data-zoomed")) == ("4", "2")

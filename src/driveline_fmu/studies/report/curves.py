@@ -42,7 +42,7 @@ def _packed(curve: Curve, plot: Plot, limit: int) -> dict[str, Any]:
     x, y = np.asarray(curve.x, dtype=np.float64), np.asarray(curve.y, dtype=np.float64) * plot.scale
     x, y = x[np.isfinite(x)], y[np.isfinite(x)]
     if "y" in plot.logarithmic:
-        y = np.where(y > 1e-30, y, np.nan)
+        y = np.where((y > 1e-18) & (y < 1e18), y, np.nan)  # as far as uPlot's ticks reach
     steps = np.diff(x)
     order = np.argsort(x, kind="stable")
     rows = order[peak_preserving_rows(y[order], limit)]

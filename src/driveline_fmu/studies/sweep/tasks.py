@@ -10,6 +10,7 @@ from driveline_fmu.studies.evaluation import Run, evaluate, figures
 from driveline_fmu.studies.experiment import Case, Experiment
 from driveline_fmu.studies.metrics import Measure
 from driveline_fmu.studies.report import Plot
+from driveline_fmu.studies.results import Results
 from driveline_fmu.studies.vibration.metrics import mode_measures
 from driveline_fmu.studies.workers import simulate
 
@@ -38,19 +39,18 @@ def close_up(experiment: Experiment, overrides: Mapping[str, Any], modes: int = 
 def _run(experiment: Experiment, case: Case, modes: int) -> Run:
     results, outcome = simulate(experiment, case, experiment.signals)
     done = evaluate(experiment, case, results, outcome, outcome.warnings)[0]
-    if modes and case.setup:
-        lowest, warnings = mode_measures(case.setup, modes)
-        summary, warnings = (
-            {m.key: m.value for m in lowest} | done.summary,
-            list(dict.fromkeys(done.warnings + warnings)),
-        )
-        done = replace(done, measures=lowest + done.measures, summary=summary, warnings=warnings)
-    if case.setup and case.setup.maneuver:
-        return done
-    extremes = []  # a system with no maneuver has no metrics of its own
+    lowest, warnings = mode_measures(case.setup, modes) if modes and case.setup else ([], [])
+    more = lowest + ([] if case.setup and case.setup.maneuver else _extremes(experiment, results))
+    summary, warnings = {m.key: m.value for m in more} | done.summary, done.warnings + warnings
+    return replace(done, measures=more + done.measures, summary=summary, warnings=list(dict.fromkeys(warnings)))
+
+
+def _extremes(experiment: Experiment, results: Results) -> list[Measure]:
+    """For a system with no maneuver, which has no metrics of its own."""
+    extremes = []
     for name in experiment.signals:
         signal, variable = results[name], experiment.variable(name)
         unit = (variable and declared(variable, "unit")) or ""
         for word, value in (("final", signal[-1]), ("min", signal.min()), ("max", signal.max())):
             extremes.append(Measure(f"{word}.{name}", f"{name}, {word}", float(value), unit, (unit, 1.0)))
-    return replace(done, measures=extremes + done.measures, summary={m.key: m.value for m in extremes} | done.summary)
+    return extremes

@@ -1,5 +1,6 @@
 """The oscillating modes of a linearised system, with their shapes and where their energy lies."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log, pi, sqrt
@@ -70,7 +71,7 @@ def stations(point: OperatingPoint) -> dict[str, Scalar]:
         bodies = [(getattr(speed, "name", ""), inertia, speed) for inertia, speed in traced.said.bodies.values()]
         is_shaft = part in point.setup.layout.between
         named = {name: speed for name, inertia, speed in bodies if name and (point.value(inertia) or not is_shaft)}
-        found |= {part if len(named) == 1 else name.removesuffix(".speed"): speed for name, speed in named.items()}
+        found |= {part if len(named) == 1 else re.sub("[._]speed$", "", name): speed for name, speed in named.items()}
     return found
 
 

@@ -119,16 +119,18 @@ def _in_each_gear(found: Analysis, states: Mapping[str, str] | None, warnings: l
     if setup.maneuver is None:
         return {}
     first, selected = setup.roles.name("driver.initial_gear"), setup.roles.name("gearbox.gear")
+    doubts = dict[str, list[str]]()  # the gears that each concerns
     for gear in range(1, int(setup.facts["gears"]) + 1):
         try:
             in_gear = {name: gear for name in (first, selected) if name == first or name in setup.given}
             same = gear == setup.given[first].value and not found.point.time
             gears[gear] = found if same else analyse(setup.changed(in_gear), None, states)
         except InputError as error:
-            warnings.append(f"Gear {gear} is left out. {error}")
-            continue
-        if not same:
-            warnings += [f"Gear {gear}: {text}" for text in gears[gear].warnings if text not in found.warnings]
+            doubts.setdefault(f"Left out. {error}", []).append(str(gear))
+        for text in gears[gear].warnings if gear in gears else ():
+            doubts.setdefault(text, []).append(str(gear))
+    for text in (text for text in doubts if text not in found.warnings):
+        warnings.append(f"At the start in gear {', '.join(doubts[text])}: {text}")
     return gears
 
 

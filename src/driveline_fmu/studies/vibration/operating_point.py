@@ -26,6 +26,7 @@ from driveline_fmu.studies.request import Request
 from driveline_fmu.units import to_si
 
 USUAL_MANEUVER = "tip-in"  # which starts in gear, with the clutch closed and the teeth in contact
+LATEST_TIME = 100.0  # s, for a file that states no stop time
 # Ripple excites, and is no spring. Teeth are as sharp as they will get, and an imposed motion has no lag to speak of.
 _FOR_SMALL_VIBRATION = {Engine: {"ripple": 0.0}, Teeth: {"smoothing_time": 0.0}, RevoluteJoint: {"tracking_time": 1e-7}}
 _LEAST_SIDE_SLIP = 1e-9  # below which a tyre skips its lateral formula, and so shows no cornering stiffness
@@ -87,8 +88,10 @@ def requested_setup(
 
 def operating_point(setup: Setup, at: float | str | None = None) -> OperatingPoint:
     time = 0.0 if at is None else to_si(at, "s", "--at")
-    if not 0 <= time <= setup.stop_time:
-        raise InputError(f"--at {at}: it must be from 0 to the stop time of {setup.title}, {setup.stop_time:g} s.")
+    has_end = setup.maneuver or "stop_time" in setup.system.times
+    last = setup.stop_time if has_end else max(setup.stop_time, LATEST_TIME)
+    if not 0 <= time <= last:
+        raise InputError(f"--at {at}: it must be from 0 to the stop time of {setup.title}, {last:g} s.")
     warnings = list(setup.given.warnings)
     values = _after(setup, time, warnings) if time else _at_start(setup)
     values |= {name.removeprefix("start."): value for name, value in values.items() if name.startswith("start.")}

@@ -35,6 +35,7 @@ def modes_report(
     ]
     header = ["Mode", "Frequency [Hz]", "Damping [%]", "Strain energy", "Kinetic energy"]
     note = "Frequencies are undamped. To move a mode, change the stiffness or the inertia with the largest share."
+    note += " A chassis's strain is in its tyres." * bool(point.setup.maneuver)
     tables = [TextTable("Modes", header, rows, note), _criticals(running, criticals, modes, speeds)]
     return Report(
         title=f"Modes of {point.title}",
@@ -63,7 +64,7 @@ def response_report(
 ) -> Report:
     point, variables = running.point, running.point.setup.layout.variables
     per = "" if variables[input].unit == "1" else f" per {variables[input].unit}"
-    units = {name: variables[name].unit + per for name in transfer}
+    units = {name: (variables[name].unit + per).replace(".", "·") for name in transfer}
     peaks = {name: int(np.nan_to_num(np.abs(values)).argmax()) for name, values in transfer.items()}
     plots = []
     for unit in dict.fromkeys(units.values()):
@@ -171,6 +172,7 @@ def _gears(by_gear: ByGear) -> list[TextTable]:
 def _contacts(contacts: Sequence[ContactState]) -> list[TextTable]:
     rows = [[c.name, c.kind, c.found, c.used, ", ".join(w for w in c.choices if w != c.used)] for c in contacts]
     header, note = ["Name", "Kind", "Found", "Taken as", "May also be"], "Choose another with --state NAME=STATE."
+    note += " A wheel's brake includes its rolling resistance." * any(c.name.endswith(".brake") for c in contacts)
     return [TextTable("Lash, clutches and friction", header, rows, note)] if rows else []
 
 

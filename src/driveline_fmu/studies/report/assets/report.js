@@ -39,14 +39,16 @@ function series(curve, index, marked) {
 
 function axis(options) {
   const lines = { stroke: "#e8ebef", width: 1 };
-  const values = (_, ticks) => ticks.map((tick) => shown(tick, 10));
+  // A logarithmic axis also offers its own end as a tick, however odd that is.
+  const isOdd = (chart, index, tick) => chart.scales[index ? "y" : "x"].distr === 3 && shown(tick, 1) !== shown(tick, 6);
+  const values = (chart, ticks, index) => ticks.map((tick) => (isOdd(chart, index, tick) ? "" : shown(tick, 10)));
   return { stroke: "#5c6877", font: FONT, labelFont: FONT, grid: lines, ticks: { ...lines, size: 4 }, values, ...options };
 }
 
-// Lines across the plot. A label that would run into the one below is left out.
+// Lines across the plot, rising. Those too close to have a label each share one.
 function drawLevels(chart, levels) {
   const { ctx, bbox } = chart;
-  let last = Infinity;
+  const groups = [];
   ctx.save();
   Object.assign(ctx, { strokeStyle: "#1c2530", fillStyle: "#1c2530", lineWidth: devicePixelRatio, textAlign: "left" });
   Object.assign(ctx, { textBaseline: "middle", font: `${12 * devicePixelRatio}px system-ui, sans-serif` });
@@ -58,9 +60,11 @@ function drawLevels(chart, levels) {
     ctx.moveTo(bbox.left, y);
     ctx.lineTo(bbox.left + bbox.width, y);
     ctx.stroke();
-    if (last - y < 12 * devicePixelRatio) continue;
-    ctx.fillText(label, bbox.left + bbox.width + 5 * devicePixelRatio, (last = y));
+    const last = groups.at(-1);
+    if (last && last.y - y < 12 * devicePixelRatio) last.text = `${last.first}–${label}`;
+    else groups.push({ y, first: label, text: label });
   }
+  for (const { y, text } of groups) ctx.fillText(text, bbox.left + bbox.width + 5 * devicePixelRatio, y);
   ctx.restore();
 }
 
@@ -81,6 +85,7 @@ function draw(plot, holder) {
   const options = {
     width: holder.clientWidth,
     height,
+    padding: [null, levels.length ? 48 : null, null, null],
     hooks: { drawAxes: [(chart) => drawLevels(chart, plot.levels)] },
     pxAlign: false,
     scales: {
