@@ -6,6 +6,7 @@ from support.supplier import FLANGES, supplier_fmu
 
 from driveline_fmu import SystemBuilder, build, fit, run, sweep
 from driveline_fmu.components import Inertia
+from driveline_fmu.export import build_fmu
 
 STAGE = """
 format = 2
@@ -111,3 +112,11 @@ def test_a_suppliers_fmu_needs_no_type_of_ours_and_may_be_nested(tmp_path):
     assert done.results["load.speed"][-1] == pytest.approx(10 * 0.3 / (0.3 + 2.8 / 4) / 2, rel=0.02)
     assert done.results["unit.box.engaged"][-1] == 1
     assert run(tmp_path / "out" / "bench.ssp").results["load.speed"] == pytest.approx(done.results["load.speed"])
+
+
+def test_a_suppliers_fmu_swings_on_a_shaft_to_the_ground(tmp_path):
+    (tmp_path / "rotor.fmu").write_bytes(build_fmu(Inertia, {"inertia": 0.5}))
+    system = SystemBuilder(stop_time=0.2).add("rotor", None, {"a.torque": 8}, fmu=tmp_path / "rotor.fmu")
+    done = run(system.shaft("spring", "rotor.b", "ground", stiffness=200))
+    assert done.results["rotor.speed"] == pytest.approx(0.8 * np.sin(20 * done.results["time"]), abs=0.008)
+    assert not done.warnings

@@ -39,7 +39,8 @@ class Layout:
         for shaft, flanges in self.between.items():
             ends = list(flanges)
             for side, flange in enumerate(flanges):
-                if flange in taken and flange != GROUND:
+                # A supplier's FMU cannot hold a shaft itself, so one to the ground needs an FMU at that end.
+                if flanges[1 - side].rpartition(".")[0] in self.supplied if flange == GROUND else flange in taken:
                     stub = re.sub(r"\W+", "_", f"{shaft}_{'ab'[side]}")
                     stubs[stub], ends[side] = flange, f"{stub}.a"
                 taken.add(flange)

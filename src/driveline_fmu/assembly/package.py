@@ -61,7 +61,7 @@ def _cut(setup: Setup) -> Cut:
         if cut.piece_of[part].is_group:
             raise InputError(
                 f"{supplier.origin}: {part} is a supplier's FMU, so it cannot be joined rigidly, be in a group or have"
-                " a shaft to the ground. Join it by one shaft at each flange."
+                " two shafts at one flange. Join it by one plain shaft at each flange, to an Inertia if need be."
             )
     return cut
 

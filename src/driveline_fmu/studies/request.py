@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from driveline_fmu.assembly.builder import SystemBuilder, SystemSource
+from driveline_fmu.assembly.inputs import last_time
 from driveline_fmu.assembly.maneuver import DEFAULT_MANEUVER, Maneuver, load_maneuver
 from driveline_fmu.assembly.roles import is_vehicle
 from driveline_fmu.assembly.setup import USUAL_DURATION, Setup, assemble
@@ -95,6 +96,11 @@ class Request:
         if not is_vehicle(system.layout.declared) and self.maneuver is None:
             if self.columns and self.input is None:
                 raise InputError("--map names the columns of a table. Give that with --input.")
+            stated, end = system.times.get("stop_time", math.inf), last_time(system.inputs)
+            if self.input is not None and "stop_time" not in times and stated < end:
+                overrides.warnings.append(
+                    f"{system.name} stops at {stated:g} s, before the table ends. Give --stop-time."
+                )
             if "stop_time" not in {**system.times, **times} and not system.inputs:
                 overrides.warnings.append(f"{system.name} states no stop time, so it runs to {USUAL_DURATION:g} s.")
             return assemble(replace(system, times={**system.times, **times}), None, overrides)

@@ -35,8 +35,9 @@ def diagram(layout: Layout) -> Diagram:
 
     links = [Link(owner(a), owner(b), shaft.partition("[")[0], shaft=True) for shaft, (a, b) in layout.between.items()]
     for flanges in layout.rigid:
-        parts = [owner(flange) for flange in flanges]
-        links += [Link(a, b, "rigid", shaft=True) for a, b in pairwise(parts)]
+        for pair in [(flange, GROUND) for flange in flanges] if GROUND in flanges else pairwise(flanges):
+            named = [flange for flange in pair if layout.split(flange)[1] not in ("a", "b", GROUND)]
+            links.append(Link(owner(pair[0]), owner(pair[1]), " = ".join(named) or "rigid", shaft=True))
     signals = defaultdict(list)
     for target, source in layout.signals.items():
         signals[owner(source), owner(target)].append("tooth forces" if ".force." in source else layout.split(source)[1])
@@ -72,7 +73,7 @@ def _speeds(layout: Layout, results: Results) -> list[str]:
     own = [f"{part}.speed" for part in layout.parts if part in layout.declared]
     distinct: dict[bytes, str] = {}
     for name in [*own, *(f"{flange}.speed" for flange in layout.all_flanges())]:
-        if name in results and results[name].any():
+        if name in results and np.abs(results[name]).max() > 1e-9:
             distinct.setdefault(results[name].astype(np.float32).tobytes(), name)
     return list(distinct.values())
 

@@ -145,8 +145,10 @@ def read_inputs(path: Path, inputs: Sequence[Column], mapping: Mapping[str, str]
         for name, header in table.unitless.items()
         if known[name].mapped and known[name].unit not in ("1", "s")
     )
-    from_zero = _from_time_zero(table)
-    return from_zero if table.columns["time"][0] >= _CLOCK_TIME else table
+    from_zero, (first, last) = _from_time_zero(table), table.columns["time"][[0, -1]]
+    if last - first < first < _CLOCK_TIME:
+        table.warnings.append(f"{path} begins at {first:g} s, so its first row holds from the start until then.")
+    return from_zero if first >= _CLOCK_TIME else table
 
 
 def _opened(path: str | Path, known: Mapping[str, Column]) -> Recording:
