@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.integrate import solve_ivp
 from support.systems import inertia, saved, trajectory
 
 from driveline_fmu import InputError, run
@@ -53,3 +54,18 @@ def test_a_wave_crosses_a_long_tube_at_the_speed_of_shear():
 def test_a_bad_shaft_is_refused(shaft, overrides, message):
     with pytest.raises(InputError, match=message):
         trajectory(rig(shaft), 0, overrides=overrides)
+
+
+def test_a_rattling_shaft_follows_scipy():
+    """The law and values of the Modelica Standard Library's Backlash example."""
+
+    def rates(_, state):
+        spring = 2e4 * (state[1] - np.clip(state[1], -math.pi / 8, math.pi / 8))
+        return -(spring + np.clip(50 * state[0], -abs(spring), abs(spring))) / 5, state[0]
+
+    shaft = {"stiffness": 2e4, "damping": 50, "backlash": "45 deg", "initial_torque": 2e4 * 3 * math.pi / 8}
+    found = trajectory(rig(shaft, "ground") | {"drive": inertia(5)}, 1.0, 1e-3)
+    expected = solve_ivp(rates, (0, 1), [0, math.pi / 2], t_eval=found["time"], rtol=1e-9, atol=1e-9).y
+    assert found["drive.speed"] == pytest.approx(expected[0], abs=1e-3 * expected[0].max())
+    energy = found["drive.energy.stored"] + found["shaft.energy.stored"] + found["shaft.energy.dissipated"]
+    assert energy == pytest.approx(energy[0], rel=1e-3)

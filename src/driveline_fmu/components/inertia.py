@@ -18,7 +18,7 @@ class Inertia(Mechanical):
     damping = parameter("N.m.s/rad", 0, "Drag torque over speed", at_least=0)
     square_damping = parameter("N.m.s2/rad2", 0, "Drag torque over speed squared, as of a fan or a pump", at_least=0)
     initial_speed = parameter("rad/s", 0, "Speed at the start")
-    initial_angle = parameter("rad", 0, "Angle at the start")
+    initial_angle = parameter("rad", 0, "Angle at the start, which twists no shaft")
 
     speed = output("rad/s", "Speed of both flanges")
 

@@ -9,6 +9,7 @@ from driveline_fmu.components.shaft import Shaft
 from driveline_fmu.modelling.component import made_class
 from driveline_fmu.modelling.declaration import choice, count, group, output, parameter, state
 from driveline_fmu.modelling.mechanical import ELASTICALLY, SPEED_TOLERANCE
+from driveline_fmu.modelling.statements import UNCHECKED
 from driveline_fmu.physics.ops import TINY, Scalar, clip, either, fabs, maximum, sign, sqrt, where
 
 MOST_ELEMENTS = 200
@@ -21,12 +22,14 @@ class LooseShaft(Shaft):
 
     backlash = parameter("rad", 0, "Total free play", at_least=0)
 
+    flank = output("Integer", "1 on the drive flank, -1 on the coast flank, 0 within the backlash")
+
     def equations(self) -> None:
         self.torque = self._chain(self.stiffness, [self.a.speed, self.b.speed], [self.twist])
 
     def _chain(self, stiffness: Scalar, speeds: list[Scalar], twists: list[Scalar]) -> Scalar:
         """Like springs in a row between the `speeds`, which together have `stiffness`. Gives their mean torque."""
-        pieces, springs, torques = len(twists), [], []
+        pieces, springs, torques, heat = len(twists), [], [], 0.0
         rate, damping = maximum(pieces * stiffness, TINY), pieces * self.damping
         for number, ((one, other), twist) in enumerate(zip(pairwise(speeds), twists, strict=True)):
             twisting, play = one - other, self.backlash / 2 if number == 0 else 0.0
@@ -35,17 +38,30 @@ class LooseShaft(Shaft):
             viscous = where(play > 0, clip(viscous, -fabs(spring), fabs(spring)), viscous)
             self.add_torque(-(spring + viscous), twisting, work="stored")
             self.store(spring**2 / rate / 2)
-            self.dissipate(viscous * twisting)
+            heat += viscous * twisting
             springs.append(spring)
             torques.append(spring + viscous)
 
             self.in_step(twisting, ELASTICALLY)
             self.start(twist, where(stiffness > 0, self.initial_torque / rate, 0) + sign(self.initial_torque) * play)
             swing_time = sqrt(self.inertia_along(twisting) / rate)
-            self.der(twist, twisting, absolute=swing_time * SPEED_TOLERANCE + 1e-6 * self.largest_twist)
+            self.der(twist, twisting, absolute=swing_time * SPEED_TOLERANCE + 2e-7 * self.largest_twist, relative=0)
+        # Where the damper cancels the spring, the motion shows nothing of how the heat builds up.
+        scale = rate * self.largest_twist**2
+        self.accumulate(self.energy.dissipated, heat, absolute=where(self.backlash > 0, 1e-6 * scale + 1e-9, UNCHECKED))
         self.initial(self.initial_torque, sum(springs) / pieces)
         self.reinit(self.largest_twist, maximum(self.largest_twist, fabs(springs[0]) / rate))
+        self._find_impacts(twists[0], speeds[0] - speeds[1], rate)
         return sum(torques) / pieces
+
+    def _find_impacts(self, twist: Scalar, twisting: Scalar, stiffness: Scalar) -> None:
+        """A solver step ends where the flanks meet or part, as the torque has a corner there."""
+        play, contact_time = self.backlash / 2, sqrt(self.inertia_along(twisting) / stiffness)
+        flank = where(fabs(twist) > play, sign(twist), 0)
+        self.start(self.flank, flank)
+        self.reinit(self.flank, flank)
+        to_edge = where(self.flank == 0, play - fabs(twist), self.flank * twist - play)
+        self.watch(to_edge, where(play > 0, 1e-5 * fabs(twisting) * contact_time + 1e-7 * play, UNCHECKED))
 
 
 class Tube(LooseShaft):

@@ -48,7 +48,7 @@ class TorsionDamper(Mechanical):
         self.add_body(a.inertia, a.speed)
         self.add_body(b.inertia, b.speed)
         self.coordinate(twisting, a.speed - b.speed)
-        self.der(self.twist, twisting, absolute=1e-8)
+        self.der(self.twist, twisting, absolute=1e-8, relative=1e-6)
 
         spring, viscous = self._springs(), self.damping * twisting
         self.add_torque(-spring, twisting, work="stored")
