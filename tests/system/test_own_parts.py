@@ -52,6 +52,11 @@ def test_an_edit_changes_the_next_result_even_in_a_file_that_the_part_imports(tm
         assert trajectory(rig, 1.0)["coupling.temperature"][-1] == pytest.approx(temperature(2, thinning), abs=5e-3)
 
 
+def test_a_part_with_a_bundled_name_is_told_apart(tmp_path):
+    written(tmp_path, "class Damper", "class Clutch")
+    assert load_part("my_parts.py:Clutch", tmp_path).__name__ == "OwnClutch"
+
+
 def test_cases_tables_powers_and_any_si_unit(tmp_path):
     (tmp_path / "cell.py").write_text("""
 import numpy as np

@@ -8,6 +8,7 @@ from scipy.integrate import solve_ivp
 from support.systems import inertia, saved, trajectory
 
 from driveline_fmu import InputError, run
+from driveline_fmu.studies.request import Request
 
 TUBE = {"length": "2 m", "diameter": "50 mm", "bore": "40 mm"}
 POLAR_MOMENT = math.pi / 32 * (0.05**4 - 0.04**4)
@@ -19,8 +20,8 @@ def rig(shaft, end="load.a", **drive):
 
 
 def test_backlash_lengthens_the_period_by_the_time_in_the_gap():
-    path = saved(rig({"stiffness": 100, "backlash": 0.1}, "ground", initial_speed=2))
-    found = run(path, stop_time=0.2).results
+    path = saved(rig({"stiffness": 100}, "ground", initial_speed=2))
+    found = run(path, stop_time=0.2, overrides={"shaft.backlash": 0.1}).results
     assert found["shaft.torque"].max() == pytest.approx(2 * math.sqrt(100 * 0.01), rel=2e-3)
     assert np.interp(2 * 0.1 / 2 + 2 * math.pi / 100, found["time"], found["shaft.twist"]) == pytest.approx(0, abs=1e-4)
 
@@ -41,19 +42,29 @@ def test_a_wave_crosses_a_long_tube_at_the_speed_of_shear():
 
 
 @pytest.mark.parametrize(
-    ("shaft", "overrides", "message"),
+    ("shaft", "message"),
     [
-        (TUBE | {"bore": "6 cm"}, {}, r"line \d+: .*shaft.bore = 0.06 m: it must be below diameter"),
-        (TUBE | {"stiffness": 5}, {}, "shaft.stiffness = 5 N.m/rad, but its dimensions"),
-        ({"length": 1}, {}, "shaft.diameter = 0 m: it must be above 0"),
-        (TUBE | {"elements": 10**6}, {}, r"line \d+: elements = 1000000: it must be a whole number from 0 to 200"),
-        (TUBE, {"shaft.elements": 2}, "built with 1. Change it in the system file"),
-        ({"stiffness": 5}, {"shaft.backlash": 0.1}, "only if its table in the system file gives it a value"),
+        (TUBE | {"bore": "6 cm"}, r"line \d+: .*shaft.bore = 0.06 m: it must be below diameter"),
+        (TUBE | {"stiffness": 5}, "shaft.stiffness = 5 N.m/rad, but its dimensions"),
+        ({"length": 1}, "shaft.diameter = 0 m: it must be above 0"),
+        (TUBE | {"elements": 10**6}, r"line \d+: elements = 1000000: it must be a whole number from 0 to 200"),
     ],
 )
-def test_a_bad_shaft_is_refused(shaft, overrides, message):
+def test_a_bad_shaft_is_refused(shaft, message):
     with pytest.raises(InputError, match=message):
-        trajectory(rig(shaft), 0, overrides=overrides)
+        trajectory(rig(shaft), 0)
+
+
+@pytest.mark.parametrize(
+    ("shaft", "name", "message"),
+    [
+        (TUBE, "shaft.elements", "built with 1. Change it in the system file"),
+        ({"stiffness": 5}, "shaft.backlash", "only if its table in the system file gives it a value"),
+    ],
+)
+def test_a_shaft_that_is_built_cannot_become_another_kind(shaft, name, message):
+    with pytest.raises(InputError, match=message):
+        Request(saved(rig(shaft))).unpaced_setup().changed({name: 2})
 
 
 def test_a_rattling_shaft_follows_scipy():

@@ -43,6 +43,15 @@ def shaped(kind: type[Component], table: Mapping[str, Any], where: str) -> type[
     return LooseShaft if "backlash" in table and kind is Shaft else kind
 
 
+def reshaped(shafts: Mapping[str, type[Component]], overrides: Mapping[str, Any]) -> dict[str, type[Component]]:
+    """The shafts' classes, if `overrides` stood in their tables. Those that share a table stay alike."""
+    tables: dict[str, dict[str, Any]] = {}
+    for name, raw in overrides.items():
+        shaft, _, short = name.rpartition(".")
+        tables.setdefault(shaft.partition("[")[0], {})[short] = raw
+    return {name: shaped(kind, tables.get(name.partition("[")[0], {}), name) for name, kind in shafts.items()}
+
+
 def is_like(new: type[Component] | None, old: type[Component]) -> bool:
     """Whether a part that a file has given the class `new` can keep the values of its base's."""
     return new is not None and (issubclass(new, old) or (issubclass(new, Tube) and issubclass(old, Tube)))

@@ -20,7 +20,7 @@ from driveline_fmu.assembly.layout_reader import (
 )
 from driveline_fmu.assembly.model_files import SYSTEM_FORMAT, bundled, check_format, locate
 from driveline_fmu.assembly.nesting import assemblies, is_nested, with_a_table_per_part, with_nested, without
-from driveline_fmu.assembly.part_types import is_like
+from driveline_fmu.assembly.part_types import is_like, reshaped
 from driveline_fmu.assembly.settings import Settings, from_overrides
 from driveline_fmu.assembly.supplier.declaration import KEYS, Supplier, read_supplier
 from driveline_fmu.assembly.supplier.stand_in import with_stand_ins
@@ -61,6 +61,12 @@ class System:
         settings = Settings(self.settings)
         curves = inputs_of_layout(self.layout, table, mapping, settings.warnings)
         return replace(self, settings=settings, inputs={**self.inputs, **curves})
+
+    def shaped_by(self, overrides: Mapping[str, Any]) -> "System":
+        """With the kinds of shaft that these overrides need, such as one with backlash."""
+        declared = self.layout.declared
+        shafts = reshaped({name: declared[name] for name in self.layout.between}, overrides)
+        return replace(self, layout=replace(self.layout, declared={**declared, **shafts}))
 
     def split(self, overrides: Mapping[str, Any]) -> tuple["System", Settings]:
         """The system with those overrides that are for its suppliers' FMUs, and the rest."""

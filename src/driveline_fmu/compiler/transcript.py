@@ -49,7 +49,7 @@ def transcribed(component: type[Component], source: str = "") -> type[Component]
         equations = nodes.written({"cases": traced.cases, **{kind: each for kind, each in said.items() if each}})
     transcript = {
         "format": FORMAT,
-        "name": component.__name__,
+        "name": "Own" * (component.__name__ in COMPONENTS) + component.__name__,  # so that no FMU passes for ours
         "source": source,
         "place": place_of(component),
         "summary": (component.__doc__ or component.__name__).strip().partition("\n")[0],

@@ -88,7 +88,8 @@ class Request:
 
     def unpaced_setup(self) -> Setup:
         """With a step that suppliers' FMUs may not bear."""
-        (system, overrides), times = load_system(self.source).split(self.overrides), self.times()
+        system, overrides = load_system(self.source).shaped_by(self.overrides).split(self.overrides)
+        times = self.times()
         if self.input is not None:
             system = system.fed(Path(self.input), self._split_columns()[1])
         if self.controller:
