@@ -98,6 +98,12 @@ def test_no_mode_is_lost_or_made_up_however_far_apart_they_lie(three, inertias, 
     assert 2 * pi * found.frequencies == pytest.approx(np.sqrt([product / high, high]), rel=1e-5)
 
 
+def test_a_low_mode_is_found_beside_a_huge_damper_or_else_doubted(three):
+    values = {"j0.inertia": 100, "j1.inertia": 1e-6, "j2.inertia": 100, "s0.stiffness": 1e3, "s1.stiffness": 1e12}
+    assert modes(three, overrides=values | {"s1.damping": 1e8}).frequencies == pytest.approx([hertz(1e3, 100, 100)])
+    assert "may be lost" in modes(three, overrides=values | {"s1.damping": 1e14}).warnings[0]
+
+
 ANGLE_SPRING = """
 from driveline_fmu.modelling import Mechanical, flange
 

@@ -14,7 +14,12 @@ from driveline_fmu.physics.ops import Scalar
 from driveline_fmu.studies.vibration.linear_model import Complexes, Floats, Linearisation
 from driveline_fmu.studies.vibration.operating_point import OperatingPoint
 
-_ROUNDING = 300 * np.finfo(float).eps  # of the matrix, against its largest entry
+_EPSILON = float(np.finfo(float).eps)
+_SLOWEST = 1e-7  # rad/s; a ratio's rounding can make a spring of that
+_DOUBT, _LEAST_DOUBT = (
+    1000,
+    1e-3,
+)  # times the resolution, below which a mode may be lost; and rad/s that are worth a word
 _HANDLING = ("lateral_speed", "yaw_rate", "heading", "rolling_force", "side_slip")  # a chassis's sideways states
 
 
@@ -37,10 +42,14 @@ class Mode:
 def modes_of(linear: Linearisation) -> tuple[list[Mode], list[str]]:
     """Rising, and warnings of motion that grows."""
     point = linear.point
-    roots, vectors, growth = _roots(linear)
+    roots, vectors, growth, resolution = _roots(linear)
+    warnings = [
+        f"The stiffest or most damped part is so fast that a mode below {_DOUBT * resolution / (2 * pi):.2g} Hz may be"
+        " lost or inexact. Join that part's ends under `rigid` instead."
+    ] * (_DOUBT * resolution > _LEAST_DOUBT)
     if not len(roots):
-        return [], []
-    warnings = _instabilities(point, roots, growth)
+        return [], warnings
+    warnings += _instabilities(point, roots, growth)
     traces = point.model.traces
     bodies = [(part, *body) for part, traced in traces.items() for body in traced.said.bodies.values()]
     springs = [(part, *torque) for part, traced in traces.items() for torque in traced.said.torques.values()]
@@ -75,18 +84,23 @@ def stations(point: OperatingPoint) -> dict[str, Scalar]:
     return found
 
 
-def _roots(linear: Linearisation) -> tuple[Complexes, Complexes, float]:
-    """One of each oscillating pair with its vector, and the fastest rate of growth without oscillation."""
+def _roots(linear: Linearisation) -> tuple[Complexes, Complexes, float, float]:
+    """One of each oscillating pair with its vector, the fastest growth without oscillation, and what rounding blurs."""
     from scipy.linalg import eig, matrix_balance
 
     if not linear.states:
-        return np.zeros(0, complex), np.zeros((0, 0), complex), 0.0
+        return np.zeros(0, complex), np.zeros((0, 0), complex), 0.0, 0.0
     matrix, (scales, _) = matrix_balance(linear.model().A, permute=False, separate=True)
     roots, left, right = eig(matrix, left=True)
     # Rounding splits the double root of free motion, or of critical damping, into a pair. That pair lies within its
-    # own bound of error, whereas a true mode does not, however low it is beside the highest.
+    # own error, whereas a true mode does not. The error is judged entry by entry, so a stiff part hides no soft one.
     parts = left.conj() * right
-    error = _ROUNDING * abs(matrix).max() / np.maximum(abs(parts.sum(axis=0)), 1e-300)
+    overlap = np.where(abs(parts.sum(axis=0)) > 1e-100, parts.sum(axis=0), 1e-100)
+    correction = (left.conj() * (matrix @ right - right * roots)).sum(axis=0) / overlap
+    rounding = _EPSILON * (abs(left) * (abs(matrix) @ abs(right))).sum(axis=0) / abs(overlap)
+    resolution = float(_EPSILON * abs(matrix).max())
+    error = 20 * abs(correction) + 100 * rounding + max(resolution, _SLOWEST)
+    roots = np.where(20 * abs(correction) < abs(roots), roots + correction, roots)
     layout = linear.point.setup.layout
     chassis = layout.of_type(Chassis)
     sideways = np.array([layout.split(name)[0] in chassis and name.endswith(_HANDLING) for name in linear.states])
@@ -94,7 +108,7 @@ def _roots(linear: Linearisation) -> tuple[Complexes, Complexes, float]:
     kept = np.flatnonzero((roots.imag > error) & ~handling)
     kept = kept[np.argsort(abs(roots[kept]), kind="stable")]
     growth = roots.real[(abs(roots.imag) <= error) & (roots.real > error)].max(initial=0.0)
-    return roots[kept], right[:, kept] * scales[:, None], float(growth)
+    return roots[kept], right[:, kept] * scales[:, None], float(growth), resolution
 
 
 def _instabilities(point: OperatingPoint, roots: Complexes, growth: float) -> list[str]:

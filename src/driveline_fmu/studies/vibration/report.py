@@ -142,7 +142,8 @@ def _campbell(
     if met:
         curves.append(Curve("critical speeds", [c.speed * RPM for c in met], [c.frequency for c in met], marks=True))
     levels = {f"{number}": mode.frequency for number, mode in enumerate(shown, 1)}
-    title = "Campbell diagram: orders against numbered modes"
+    which = "the modes" if len(shown) == len(modes) else f"the lowest {len(shown)} of {len(modes)} modes"
+    title = f"Campbell diagram: the orders against {which}"
     return Plot(title, "Hz", 1, curves, _speed_label(running), logarithmic="y", levels=levels)
 
 
