@@ -19,7 +19,10 @@ from driveline_fmu.physics.ops import TINY, Scalar, any_of, both, clip, either, 
 
 # Newton's matrix gets 1/time on its diagonal, which keeps it regular while teeth are still apart.
 FIRST_TIME, LAST_TIME = 0.01, 5.0  # s; it doubles in each round
-MOST_ROUNDS = 60
+MOST_ROUNDS = 100
+# A contact that sticks and slips by turns makes long strides go round in a circle. From this round on they are short.
+CAUTIOUS_ROUND, CAUTIOUS_TIME = 20, 0.03  # and s
+NEARLY_STEADY = 0.02  # change in a round, as of teeth that drift within their lash
 
 
 @dataclass
@@ -124,6 +127,8 @@ class Start:
         rolling = fabs(pace) > 1e-6
 
         time = where(symbol("start.rounds") == 0, FIRST_TIME, minimum(2 * symbol("start.time"), LAST_TIME))
+        restless = both(symbol("start.rounds") >= CAUTIOUS_ROUND, symbol("start.moved") > NEARLY_STEADY)
+        time = where(restless, CAUTIOUS_TIME, time)
         matrix = {}
         for name, slopes in zip(names, gradients(rates.values(), set(names)), strict=True):
             matrix[name] = {other: -slope for other, slope in slopes.items()}
@@ -141,10 +146,12 @@ class Start:
         new |= {name: clip(new[name], -bound, bound) for name, bound in bounds.items()}
 
         moved = sum(fabs(new[name] - symbol(name)) / (1e-3 + fabs(new[name])) for name in names)
-        done = both(negate(beyond), either(moved == 0, both(moved < 1e-6, time >= 0.5)))
         rounds = symbol("start.rounds") + 1
+        enough = where(rounds < MOST_ROUNDS, both(moved < 1e-6, time >= 0.5), moved < NEARLY_STEADY)
+        done = both(negate(beyond), either(moved == 0, enough))
         going = both(negate(done), both(rounds < MOST_ROUNDS, moved < 1e300))
-        return new | {"start.time": time, "start.rounds": rounds, "start.is_steady": done, "start.relaxing": going}
+        progress = {"time": time, "rounds": rounds, "moved": moved, "is_steady": done, "relaxing": going}
+        return new | {f"start.{name}": value for name, value in progress.items()}
 
     def resume(self) -> Values:
         """The `initial` parameters that start the parts where `relax` has left them."""

@@ -28,7 +28,7 @@ FOOT_LAG, OVERTRAVEL = 4e-3, 0.01  # s; and a share of the clutch's travel, so t
 
 def bite_speed(throttle: Scalar, idle_speed: Scalar, launch_speed: Scalar) -> Scalar:
     """The engine speed from which the driver lets the clutch in. At a light pedal, the idle governor has to pull."""
-    return 0.85 * idle_speed + throttle**3 * maximum(launch_speed - 0.85 * idle_speed, 0)
+    return 0.85 * idle_speed + throttle**5 * maximum(launch_speed - 0.85 * idle_speed, 0)
 
 
 def _foot_for(pedal: Scalar) -> Scalar:
@@ -162,7 +162,8 @@ class Driver(Component):
         self.switch(self.shifted_at, self.time, when=both(self.was_changing, negate(changing)))
         # After a change the throttle comes back as the clutch does, or the engine would flare.
         fed = where(both(self.under_way, now.works_clutch), 1 - self.clutch, 1)
-        self.throttle = where(both(shifting, self.under_way), 0, fed * throttle * self._grip_left())
+        asked = where(both(shifting, self.under_way), 0, fed * throttle * self._grip_left())
+        self.throttle = where(both(self.under_way, now.works_clutch), maximum(asked, self._blip()), asked)
         correction = clip(-HEADING_GAIN * self.heading - YAW_RATE_GAIN * self.yaw_rate, -0.5, 0.5)
         self.steering = where(now.holds_heading, correction, now.steering)
         self.target_speed = where(now.follows_speed, now.speed, 0)
@@ -203,7 +204,8 @@ class Driver(Component):
         error, engine, per_torque = now.speed - self.speed, self._felt_engine(), self._gearing() / self.mass
         demand = where(now.follows_speed, now.slope + climbing + SPEED_GAIN * error + self.trim, now.effort)
         pulling = engine.load_for(self.engine_speed, demand / per_torque)
-        waiting = both(now.speed < STANDING, both(now.slope <= 0, self.speed < STANDING))
+        # Once the foot is on its way to the brake, an automatic's creep does not call it off.
+        waiting = both(now.speed < STANDING, both(now.slope <= 0, self.speed < STANDING + 10 * self.hold))
         throttle = where(waiting, 0, pulling * where(self.under_way, 1, clip(demand / 0.05, 0, 1)))
         overrun = (1 - self.clutch) * engine.friction(self.engine_speed) * per_torque
         slowing = maximum(-(demand + overrun), where(waiting, fabs(climbing), 0))
@@ -232,7 +234,8 @@ class Driver(Component):
         """It comes on gently, so that the car stops with no jolt, and goes slowly on a hill."""
         aim = where(both(now.follows_speed, waiting), HOLDING_BRAKE + OVERTRAVEL, 0)
         lag = where(waiting, HOLDING_LAG, 0.03 + 3 * maximum(now.grade, 0))
-        self.start(self.hold, aim)
+        stands = both(both(now.follows_speed, now.slope <= 0), maximum(now.speed, self.speed) < STANDING)
+        self.start(self.hold, where(stands, HOLDING_BRAKE + OVERTRAVEL, 0))
         self.der(self.hold, (aim - self.hold) / lag, absolute=1e-4)
         return self.hold - OVERTRAVEL
 
@@ -259,6 +262,12 @@ class Driver(Component):
         closed = where(self.under_way, self.disc_speed > slowest, caught_up)
         self.switch(self.under_way, either(self.drivetrain != "manual", closed))
         return where(self.under_way, 0, feeding)
+
+    def _blip(self) -> Scalar:
+        """The throttle that brings the engine up to a lower gear's speed while the clutch is open."""
+        matching = minimum(self.speed * pick(self.wanted_gear, self.gearing), self.shift_speed)
+        lacking = clip((matching - self.engine_speed) / (0.5 * self.idle_speed), 0, 1)
+        return where(self.wanted_gear > 0, lacking * self.clutch, 0)
 
     def _grip_left(self) -> Scalar:
         spin = fabs(self.axle_speed) * self.wheel_radius - (1 + self.slip_limit) * fabs(self.speed)

@@ -19,6 +19,7 @@ class MotorController(Component):
     )
 
     coast_torque = parameter("N.m", 0, "Regenerative torque with both pedals up", at_least=0)
+    coast_speed = parameter("rad/s", 200, "Motor speed below which that falls, to nothing at rest", above=0)
     max_regeneration = parameter("N.m", 150, "Greatest regenerative torque", at_least=0)
     max_charging_power = parameter("W", 5e4, "Greatest regenerative power, at the shaft", at_least=0)
     fade_speed = parameter("rad/s", 40, "Motor speed below which regeneration fades to nothing at rest", above=0)
@@ -38,7 +39,7 @@ class MotorController(Component):
         charging = self.max_charging_power / maximum(fabs(speed), TINY)
         fade = clip(way * speed / self.fade_speed, 0, 1)
         most = fade * minimum(minimum(self.max_regeneration, charging), self.available_torque)
-        coasting = (1 - self.throttle) * minimum(fade * self.coast_torque, most)
+        coasting = (1 - self.throttle) * minimum(clip(way * speed / self.coast_speed, 0, 1) * self.coast_torque, most)
         braking = minimum(self.brake * self.full_brake_torque, most - coasting)
         self.torque_request = way * (self.throttle * self.available_torque - coasting - braking)
         self.friction_brake = maximum(self.brake - braking / self.full_brake_torque, 0)

@@ -142,7 +142,7 @@ class ShiftController(Component):
         lower, upper = pick(shift, self.capacity.lower), pick(shift, self.capacity.upper)
         by_old, by_new = maximum(where(up, -slowing, slowing), 0), maximum(where(up, slowing, -slowing), 0)
         holding = fabs(torque) + RESERVE
-        leaving = ((1 - closing) * by_old + (1 - releasing) * holding) / where(up, lower, upper)
+        leaving = ((1 - closing) ** 2 * by_old + (1 - releasing) * holding) / where(up, lower, upper)
         coming = (releasing * by_new + 1.5 * closing * holding) / where(up, upper, lower) + closing**6
         forward = both(old > 0, new > 0)
         self.flare = where(both(forward, old != new), maximum(self.input_speed - maximum(before, after), 0), 0)

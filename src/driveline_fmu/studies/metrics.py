@@ -102,11 +102,17 @@ def _acceleration(run: _Run) -> Iterator[Measure]:
         ),
     ]
     yield from (replace(found, value=None) for found in timed) if run.starts_rolling else timed
+    yield from _shifts(run)
     facts = run.setup.facts
     for gear in range(1, int(facts["gears"]) + 1):
         yield Measure(
             f"effective_mass_gear_{gear}", f"Effective mass, gear {gear}", facts[f"effective_mass[{gear}]"], "kg"
         )
+
+
+def _shifts(run: _Run) -> Iterator[Measure]:
+    if run.roles.name("gearbox.flare") in run.results:
+        yield Measure("peak_flare", "Greatest flare in a shift", run["gearbox.flare"].max(), "rad/s", ("rpm", 30 / pi))
 
 
 def _top_speed(run: _Run) -> Iterator[Measure]:
@@ -223,6 +229,7 @@ def _trace(run: _Run) -> Iterator[Measure]:
         energy, in_watt_hours = run["motor.electrical_energy"], ("Wh", 1 / 3600)
         yield Measure("electrical_energy", "Electrical energy, net", energy[-1] - energy[0], "J", in_watt_hours)
         yield Measure("regenerated_energy", "Regenerated", np.maximum(-np.diff(energy), 0).sum(), "J", in_watt_hours)
+    yield from _shifts(run)
     if run.maneuver.first("follows_speed"):
         error = run.closely("chassis.speed") - run.closely("driver.target_speed")
         yield Measure("speed_error_rms", "RMS speed error", float(np.sqrt(np.mean(error**2))), "m/s")
@@ -242,10 +249,12 @@ def measure(
     run = _Run(results, setup, maneuver, watched)
     measures = [
         *_METRICS[ANALYSES[maneuver.analysis].metrics](run),
-        Measure("final_speed", "Final speed", run["chassis.speed"][-1], "m/s"),
+        Measure("final_speed", "Final speed", results[run.roles.name("chassis.speed")][-1], "m/s"),
     ]
     if not run.is_reached:
-        return [replace(m, value=None) for m in measures], ["The run ends before the window of its metrics begins."]
+        return [replace(m, value=None) for m in measures[:-1]] + measures[-1:], [
+            "The run ends before the window of its metrics begins."
+        ]
     measures = [replace(m, value=None) if m.value is not None and np.isnan(m.value) else m for m in measures]
     warnings = list(_doubts(run, {found.key: found.value for found in measures}))
     if roles := dict.fromkeys(filter(None, map(run.roles.lacks, run.lacking))):

@@ -1,0 +1,73 @@
+"""Stalls, reverse, the window of the metrics, the marks on values, and the neutral rattle."""
+
+import numpy as np
+import pytest
+
+from driveline_fmu import InputError, copy_model, run
+from driveline_fmu.assembly.maneuver import load_maneuver
+from driveline_fmu.assembly.system import load_system
+from driveline_fmu.studies.request import Request
+
+
+def written(folder, name, text):
+    (folder / name).write_text(text)
+    return folder / name
+
+
+@pytest.mark.parametrize("starter", [0, 1])
+def test_a_stalled_engine_fires_again_only_after_the_starter(tmp_path, starter):
+    """It is dragged to rest, turned up to speed from outside, and then left alone."""
+    rig = written(tmp_path, "rig.toml", 'format = 2\n[engine]\ntype = "Engine"\nbraking_torque = 15\n')
+    rows = f"0,-390,0\n0.04,-390,0\n0.04,0,0\n0.5,0,0\n0.5,60,{starter}\n0.9,60,{starter}\n0.9,0,0\n3,0,0\n"
+    table = written(tmp_path, "in.csv", "time,engine.b.torque,engine.starter\n" + rows)
+    results = run(rig, input=table).results
+    assert results["engine.stalled"][np.searchsorted(results["time"], 0.4)] and results["engine.speed"].max() > 85
+    assert results["engine.speed"][-1] == pytest.approx(90 * starter, abs=0.5)
+
+
+def test_reverse_at_speed_is_warned_of_and_the_highest_speed_has_no_sign(tmp_path):
+    text = 'stop_time = 1\nstart = {speed = "50 km/h"}\n[[phase]]\ngear = 3\n[[phase]]\ntime = 0.2\ngear = -1\n'
+    done = run(maneuver=written(tmp_path, "crash.toml", text), native=True)
+    assert any("reverse is selected while the car runs forward" in warning for warning in done.warnings)
+    done = run(maneuver=written(tmp_path, "back.csv", "time,throttle,gear\n0,0.3,R\n3,0.3,R\n"), native=True)
+    assert done.summary["max_speed"] == -done.results["chassis.speed"].min() > 1
+
+
+SPEEDS = "stop_time = 6\nstart = {speed = 20}\n[[phase]]\nspeed = 20\n[[phase]]\ntime = 4\nthrottle = 1\n"
+
+
+def test_a_maneuver_chooses_the_window_of_its_metrics(tmp_path):
+    done = run(maneuver=written(tmp_path, "m.toml", SPEEDS + '[metrics]\nfrom = "1 s"\nto = "3 s"\n'), native=True)
+    assert done.summary["distance"] == pytest.approx(40, rel=1e-3)
+    assert done.summary["max_speed"] == pytest.approx(20, rel=1e-3) and done.summary["final_speed"] > 22
+
+
+@pytest.mark.parametrize("window", ["from = 3\nto = 2", "from = 7"])
+def test_an_empty_window_is_refused(tmp_path, window):
+    with pytest.raises(InputError, match=r"line 9: from = \d s: it must be before"):
+        load_maneuver(written(tmp_path, "m.toml", f"{SPEEDS}[metrics]\n{window}\n"))
+
+
+def test_only_a_bundled_vehicles_own_values_are_called_published(tmp_path):
+    copy = copy_model("leaf", tmp_path)
+    copy.write_text(copy.read_text().replace('"80 kW"', '"110 kW"'))
+    derived = written(tmp_path, "mine.toml", 'base = "leaf"\nmotor.max_power = "110 kW"\n')
+    assert load_system("leaf").settings["motor.max_power"].note == "published"
+    assert load_system(copy).settings["motor.max_power"].note == "changed from leaf"
+    for path in (copy, derived):
+        assert not any("published" in setting.note for setting in load_system(path).settings.values())
+
+
+def test_roles_follow_from_types_and_joins():
+    roles = Request("quattro").setup().roles
+    assert roles["centre_differential"] == "centre" and len(roles.driven) == 4
+
+
+@pytest.mark.tools
+def test_a_dual_mass_flywheel_cuts_the_neutral_rattle():
+    solid, dual = (
+        run("neutral-rattle", overrides=overrides, native=True).results
+        for overrides in ({"flywheel.hysteresis": 1000}, {})
+    )
+    impacts = [np.ptp(results["mesh.impact.count"][results["time"] >= 1]) for results in (solid, dual)]
+    assert impacts[0] >= 2 * 850 / 60 and impacts[1] == 0
