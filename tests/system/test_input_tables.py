@@ -75,3 +75,10 @@ def test_held_values_keep_the_integral(rows, steps):
     times, values = zip(*sorted(rows, key=lambda row: row[0]), strict=True)
     area = np.trapezoid([values[0], *values, values[-1]], [-1, *times, 21])
     assert InputCurve(times, values).means(np.linspace(-1, 21, steps + 1)).mean() * 22 == pytest.approx(area, abs=1e-6)
+
+
+@pytest.mark.tools
+def test_a_table_of_half_a_million_rows_fits_into_the_package(rotor):
+    rows = "".join(f"{row / 997},{row / 997}\n" for row in range(500_000))
+    rotor[1].write_text(f"time,rotor.a.torque\n{rows}")
+    assert run(rotor[0], input=rotor[1], stop_time=0.2).results["rotor.a.speed"][-1] == pytest.approx(0.01)

@@ -8,7 +8,7 @@ from functools import partial
 from typing import cast
 
 from driveline_fmu.assembly.cut import Cut, Piece
-from driveline_fmu.assembly.recipe import ANNOTATION, recipe_of
+from driveline_fmu.assembly.recipe import ANNOTATION, input_files, recipe_of
 from driveline_fmu.assembly.setup import Setup
 from driveline_fmu.assembly.ssp_writer import Blueprint, Member, structure_files
 from driveline_fmu.assembly.supplier.declaration import Supplier
@@ -107,7 +107,7 @@ def package(setup: Setup, builder: FmuBuilder = build_fmu) -> bytes:
     with ThreadPoolExecutor(os.cpu_count()) as pool:  # each build waits for a process of its own
         archives = pool.map(content, [member.name for member in plan.members])
         files = {f"resources/{member.file}": archive for member, archive in zip(plan.members, archives, strict=True)}
-    return zipped(structure_files(plan) | files)
+    return zipped(structure_files(plan) | input_files(setup.system) | files)
 
 
 def native_package(setup: Setup, platforms: Sequence[str], sources: bool) -> bytes:

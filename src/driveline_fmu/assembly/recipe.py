@@ -22,6 +22,7 @@ from driveline_fmu.errors import InputError
 from driveline_fmu.readers.toml_file import TomlFile
 
 ANNOTATION, ANNOTATION_FORMAT = "driveline-fmu.car", 2
+_INPUTS = "inputs.json"
 # Format 1 worked its start out from simpler equations. Within this share, such a value was not edited.
 _FORMAT_1_START = 0.05
 
@@ -42,12 +43,18 @@ def recipe_of(setup: Setup) -> dict[str, Any]:
         "suppliers": {part: supplier.recipe() for part, supplier in system.suppliers.items()},
     }
     if system.inputs:
-        recipe["inputs"] = {name: [curve.times, curve.values, curve.whole] for name, curve in system.inputs.items()}
+        recipe["inputs"] = list(system.inputs)
     if maneuver:
         first_row = next(row for row in reversed(maneuver.table) if row[0] <= 0)  # the driver's FMU holds the rest
         own = {name: value for name, value in vars(maneuver).items() if name not in ("settings", "set_table")}
         recipe["maneuver"] = own | {"start": asdict(maneuver.start), "table": first_row}
     return recipe
+
+
+def input_files(system: System) -> dict[str, bytes]:
+    """The tables, beside the FMUs, since they may be too long for an annotation."""
+    curves = {name: [curve.times, curve.values, curve.whole] for name, curve in system.inputs.items()}
+    return {f"resources/{_INPUTS}": json.dumps(curves).encode()} if curves else {}
 
 
 def setup_of(package: FmuSystem) -> Setup | None:
@@ -59,7 +66,7 @@ def setup_of(package: FmuSystem) -> Setup | None:
         if recipe["format"] > ANNOTATION_FORMAT:
             raise InputError(f"{package.name} was made by a later release of driveline-fmu. Upgrade to run it.")
         system, maneuver = _system(package, recipe), _maneuver(package, recipe)
-    except (LookupError, TypeError, ValueError, AttributeError, ElementTree.ParseError):
+    except (LookupError, TypeError, ValueError, AttributeError, OSError, ElementTree.ParseError):
         package.warnings.append(f"The annotation {ANNOTATION} is damaged, so the package is run as anyone else's.")
         return None
     if not Cut(system.layout).pieces.keys() <= {component.name for component in package.components}:
@@ -94,9 +101,10 @@ def _system(package: FmuSystem, recipe: dict[str, Any]) -> System:
         c.name: from_recipe(c, layout, noted[c.name], package.name) for c in package.components if c.name in noted
     }
     times = {key: float(value) for key, value in recipe.get("times", {}).items()}
+    tables = json.loads((package.components[0].path.parent / _INPUTS).read_bytes()) if "inputs" in recipe else {}
     inputs = {
         name: InputCurve(tuple(map(float, moments)), tuple(map(float, values)), whole, f"the table in {package.name}")
-        for name, (moments, values, whole) in recipe.get("inputs", {}).items()
+        for name, (moments, values, whole) in tables.items()
     }
     return System(recipe["name"], recipe["description"], layout, settings, suppliers, times, inputs)
 
