@@ -56,6 +56,7 @@ rps = rev / s
 kph = km / h = kmh = kmph
 mph = mi / h
 mps = m / s
+knot = 1852 m / h = knots = kt = kts
 gravity = 9.80665 m / s ** 2
 N = kg * m / s ** 2 = newton = newtons
 daN = 10 N

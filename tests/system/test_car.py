@@ -176,7 +176,7 @@ def test_a_gear_that_the_car_lacks_is_refused_with_its_time(tmp_path):
 
 def test_a_failed_step_keeps_the_results_so_far(tmp_path):
     with pytest.raises(SimulationError, match="bearing"):
-        run(overrides={"bearing.a.torque": 1e200}, out=tmp_path)
+        run(overrides={"bearing.a.torque": 1e99}, out=tmp_path)
     assert len(Results.read(tmp_path)["time"]) >= 1
     assert "bearing" in json.loads((tmp_path / "summary.json").read_text())["error"]
     assert (tmp_path / "report.html").exists()

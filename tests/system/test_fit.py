@@ -60,8 +60,9 @@ def test_the_command_recovers_lash_stiffness_and_damping_and_flags_an_idle_param
     assert run(out / "mine-fitted.toml", maneuver="tip-in", native=True).summary["shuffle_frequency"]
     entries = ElementTree.parse(out / "mine-fitted.ssv").iterfind(".//{*}Parameter")
     exported = {entry.get("name"): float(entry[0].get("value")) for entry in entries}
-    assert exported.items() <= vehicle.items()
-    assert len(exported) == 10
+    ends = [f"{part}.{side}.shaft" for part in ("chassis", "differential") for side in ("left", "right")]
+    of_shafts = {f"{end}.{key}": values[f"half_shafts.{key}"] for end in ends for key in ("stiffness", "damping")}
+    assert exported == of_shafts | {name: vehicle[name] for name in ("final_drive.backlash", "chassis.yaw_inertia")}
     assert "Correlations" in (out / "report.html").read_text(encoding="utf-8")
 
 

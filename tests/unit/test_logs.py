@@ -79,6 +79,18 @@ LAYOUTS = {
     "remarks and a torn end": "Time\tSpeed\ns\tkm/h\n" + rows(lambda t, v: f"MARK 00{t} - manual\n{t}\t{v}") + "1",
     "a throttle but no gear": "Time (sec),Vehicle speed (km/h),Absolute throttle position (%)\n"
     + rows(lambda t, v: f"{t},{v},14"),
+    "numbered clocks": "Time [s],RPM [rpm],Time.1 [s],Speed [km/h]\n" + rows(lambda t, v: f"{t / 5},900,{t},{v}"),
+    "clocks named after channels": "t_rpm,RPM,t_speed,Speed [km/h]\n" + rows(lambda t, v: f"{t / 5},900,{t},{v}"),
+    "times that are no clocks": "Time,Lap time,Lap,T1,Speed [km/h]\n" + rows(lambda t, v: f"{t},{t % 4},1,20,{v}"),
+    "a clock without colons": "time speed_kmh\n" + rows(lambda t, v: f"{135955 + t if t < 5 else 139995 + t}.00 {v}"),
+    "a spreadsheet's days": "Timestamp,Speed [km/h]\n" + rows(lambda t, v: f"{45720.5 + t / 86400:.9f},{v}"),
+    "a data frame's durations": "Time,Speed [km/h]\n" + rows(lambda t, v: f"0 days 00:00:{t:09.6f},{v}"),
+    "bus and message in front": "Time[s];CAN1::ABS::Speed[km/h]\n" + PLAIN.replace(",", ";"),
+    "a longer name": "Time,Max vehicle speed (km/h),Wheel-Based Vehicle Speed (km/h)\n"
+    + rows(lambda t, v: f"{t},99,{v}"),
+    "ranges and rates": '"Utc"|"ms"|0|0|1,"Speed"|"kph"|0.0|150.0|10\n' + rows(lambda t, v: f"{t}000,{v}"),
+    "tabs and decimal commas": "X_Value\tSpeed (km/h)\tComment\n" + rows(lambda t, v: f"{t},00\t{v},00"),
+    "knots": "<t>,<v> [knots]\n" + rows(lambda t, v: f"{t},{v / 1.852}"),
 }
 
 
@@ -146,7 +158,20 @@ def test_a_trace_carries_a_grade(save, header, cell):
     assert (table.columns["grade"].tolist(), table.warnings) == (pytest.approx([0, 0.06]), [])
 
 
-@pytest.mark.parametrize("pedal", ["Accel Position (%)", "Accelerator PedalPosition D(%)", "APP [%]", "pedal %"])
+@pytest.mark.parametrize("times", [(100, 101, 102, 200, 201), (100, 150, 200, 250, 300)])
+def test_seconds_with_a_gap_are_not_taken_for_a_clock(save, times):
+    table = read_trace(save("time,throttle\n" + "".join(f"{time},0\n" for time in times)))
+    assert table.columns["time"].tolist() == [time - 100 for time in times]
+
+
+def test_switches_and_gears_in_words(save):
+    columns = read_trace(save("time,throttle,brake,gear\n0,0,On,P\n1,1,Off,1st\n2,1,false,D2\n")).columns
+    assert (columns["brake"].tolist(), columns["gear"].tolist()) == ([1, 0, 0], [0, 1, 2])
+
+
+@pytest.mark.parametrize(
+    "pedal", ["Accel Position (%)", "Accelerator PedalPosition D(%)", "APP [%]", "pedal %", "DBW Accel Ped. Pos. (%)"]
+)
 def test_a_rolling_log_starts_at_its_speed_and_gear_on_the_pedal(save, pedal):
     header = f"Time (sec),Throttle Pos (%),{pedal},Gear Position (Gear),Vehicle Speed (mph)"
     maneuver = load_maneuver(save(f"{header}\n0,21,15,3,37\n5,83,100,3,57\n"))
@@ -160,11 +185,12 @@ def test_a_rolling_log_starts_at_its_speed_and_gear_on_the_pedal(save, pedal):
         ("time,throttle [%]\n0,0\n1,0.8\n", "never passes 0.8 %"),
         ("time,speed [m/s],grade\n0,0,0\n1,1,6\n", "grade is unused"),
         ("time,speed [km/h]\n" + PLAIN.replace("1,0\n", "1,-0.1\n"), "clipped"),
+        ("time,throttle,gear,rpm\n0,0,3,3000\n1,1,3,3200\n", "starts at rest"),
+        ("time,throttle,clutch,speed [m/s]\n0,1,1,0\n1,1,1,3\n", "clutch is mostly 1"),
     ],
 )
 def test_doubts_about_a_log_are_said(save, text, warning):
-    [message] = read_trace(save(text)).warnings
-    assert warning in message
+    assert warning in read_trace(save(text)).warnings[-1]
 
 
 def test_a_workbook(tmp_path):

@@ -146,5 +146,5 @@ class _CellReader:
             readings = {mark: readings[mark] for mark in self._marks}
         value = next(iter(readings.values()), math.nan)
         if not math.isfinite(value):
-            raise InputError("this is not a finite number. Correct it, or remove the row.")
+            raise InputError(f"this is not a finite number. Correct it, or remove the row. {self._column.note}".strip())
         return value, unit

@@ -9,6 +9,13 @@ from driveline_fmu.readers.tables.columns import Column, family
 
 _POSITION = "(?:pos|position|posn|angle|opening|travel|sensor|value|pct|perc)*"
 _SPEED = "(?:speed|spd|velocity|vel)"
+_ANY_START = "(?!.*(?:max|min|avg|average|mean|set|limit|target|req|err|diff))(?P<start>.*)"  # such as a bus's name
+_SWITCH = dict.fromkeys(("on", "true", "yes", "pressed"), 1.0) | dict.fromkeys(("off", "false", "no", "released"), 0.0)
+_GEARS = {"r": -1, "reverse": -1, "n": 0, "neutral": 0, "p": 0, "park": 0} | {
+    word: gear
+    for gear in range(1, MOST_GEARS + 1)
+    for word in (f"d{gear}", f"m{gear}", f"{gear}{ {1: 'st', 2: 'nd', 3: 'rd'}.get(gear, 'th') }")
+}
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -16,7 +23,10 @@ def _names(text: str) -> tuple[str, ...]:
 
 
 def _pedal(name: str, *aliases: str | re.Pattern[str]) -> Column:
-    return Column(name, "1", aliases, minimum=0, maximum=1, slack=0.02, bare_peak=(0, 1 + 1e-9), usual_unit="%")
+    words = {} if name == "throttle" else _SWITCH
+    return Column(
+        name, "1", aliases, minimum=0, maximum=1, slack=0.02, words=words, bare_peak=(0, 1 + 1e-9), usual_unit="%"
+    )
 
 
 def _spellings(pedal: str) -> tuple[str, ...]:
@@ -29,11 +39,13 @@ TIME = Column(
     (
         *_names("t, elapsed time, test time, zeit, temps, timestamp, seconds [s], secs [s], sec [s], ms [ms]"),
         "cycSecs [s]",
-        family("(?:total)?(?:elapsed|session|log|run|relative|rel|cycle|sim|simulation)time|time(?:elapsed|offset)"),
+        family(
+            "(?:total)?(?:elapsed|session|section|log|run|relative|rel|cycle|sim|simulation)time|time(?:elapsed|offset)"
+        ),
         family("(?:device|system|local|pc|abs|absolute|date|dateand)time|time(?:stamps|ofday)"),
         family("zeit(?:marke|stempel)"),
-        family("(?:gps|utc|unix|epoch)(?:time|timestamp)|tiempo|tempo|tijd|uhrzeit"),
-        family("elapsed|offset|stamp|marke"),
+        family("(?:gps|utc|unix|epoch)(?:time|timestamp)|utc|tiempo|tempo|tijd|uhrzeit"),
+        family("elapsed|(?:secs|seconds)elapsed|offset|stamp|marke|xvalue"),
     ),
 )
 # The pedal comes before the throttle plate, which the engine's controller moves too.
@@ -47,7 +59,7 @@ THROTTLE = _pedal(
         f"{_POSITION}[d1]?|accel(?:pos|position)|driverthrottle{_POSITION}|rthrottlepedal"
         "|(?:fahr|gas)pedal(?:stellung|wert|position)?"
     ),
-    family(f"(?:accelerator|accel)pedal{_POSITION}[ef2]"),
+    family(f"{_ANY_START}(?:accelerator|accel|acc)(?:pedal|ped){_POSITION}[def12]?"),
     *_names("throttle, throttle position, throttle pos, gas, tps"),
     family(f"(?:relative|rel)throttle{_POSITION}"),
     family(
@@ -67,7 +79,7 @@ GEAR = Column(
     minimum=-1,
     maximum=MOST_GEARS,
     integer=True,
-    words={"r": -1, "reverse": -1, "n": 0, "neutral": 0},
+    words=_GEARS,
     note="Reverse is -1 or R, and neutral is 0 or N.",
 )
 STEERING = Column(
@@ -87,9 +99,10 @@ MEASURED_SPEED: tuple[str | re.Pattern[str], ...] = (
     *_names("cycMps [m/s], cycMph [mph], mps [m/s], kph [km/h], kmh [km/h]"),
     family(
         f"(?:vehicle|veh|car|road|ground|corr|dyno|actual)?{_SPEED}(?:sensor)?|vss|vcar|vveh|vvehicle"
-        "|fahr(?:zeug)?geschwindigkeit|vitesse|velocidade?|velocit[aà]|snelheid"
+        "|fahr(?:zeug)?geschwindigkeit|vitesse(?:(?:du)?v[eé]hicule)?|velocidade?|velocit[aà]|snelheid"
     ),
     family(f"(?:gps|gnss){_SPEED}|{_SPEED}(?:gps|gnss)"),
+    family(f"{_ANY_START}(?:vehicle|veh|ground){_SPEED}"),
 )
 SPEED = Column(
     "speed",
@@ -97,7 +110,9 @@ SPEED = Column(
     (
         "target speed",
         *MEASURED_SPEED,
-        family(f"(?:target|ref|reference|cycle|schedule|trace|desired|set){_SPEED}|(?:wlt|nedc).*speed|wheelspeed"),
+        family(
+            f"(?:target|ref|reference|cycle|schedule|trace|desired|set){_SPEED}|(?:wlt|nedc).*speed|(?:driven)?wheelspeed"
+        ),
     ),
     minimum=0,
     slack=0.3,
@@ -107,7 +122,7 @@ SPEED = Column(
 GRADE = Column(
     "grade",
     "1",
-    (family("(?:cyc|road|chassisroad)?(?:grade|gradient|slope|incline|inclination)|steigung"),),
+    (family("(?:cyc|road|chassisroad)?(?:grade|grad|gradient|slope|incline|inclination)|steigung|pente"),),
     minimum=-1,
     maximum=1,
     bare_peak=(0, 0.5),
@@ -121,6 +136,7 @@ ENGINE_SPEED = Column(
     (
         *_names("engine speed, rpm [rpm], engine rpm [rpm], revs [rpm], n, drehzahl, 1/min [rpm], U/min [rpm]"),
         family(f"(?:engine|eng)(?:{_SPEED}|rpm)|rpm|nengine|nmot|motordrehzahl"),
+        family(f"{_ANY_START}engine(?:{_SPEED}|rpm)"),
     ),
     minimum=0,
     bare_peak=(0, 1500),

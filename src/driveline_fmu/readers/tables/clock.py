@@ -1,6 +1,7 @@
 """Times of day and dates, as seconds."""
 
 import contextlib
+import math
 import re
 from datetime import UTC, datetime
 
@@ -12,10 +13,33 @@ from driveline_fmu.errors import InputError
 
 _SECONDS = re.compile(r"(\d:[0-5]?\d:)([0-5]?\d(?!\d))(?:[.,:](\d+))?")
 _LAST_SECONDS = re.compile(r"[0-5]\d(?:\.\d+)?Z?").fullmatch
-_HOURS = re.compile(r"(\d+):(\d+):00")
+_HOURS = re.compile(r"(?:(\d+) days?,? )?(\d+):(\d+):00")
 _MINUTES = re.compile(r"(\d+):([0-5]\d[.,]\d+)")
 _AFTER_A_FOREIGN_DATE = re.compile(r"\d\d?[-. ]+[^\W\d]+[-. ]+\d{4} (\d\d?:\d\d:00)")
 _NO_DATE = datetime(1970, 1, 1)
+
+
+def bare_seconds(stamps: NDArray[np.float64]) -> tuple[NDArray[np.float64], str]:
+    """Rising stamps that state no unit, as seconds from the first; and in words what they are, if not seconds."""
+    first, steps = stamps[0], np.diff(stamps)
+    for per_second in (1e3, 1e6, 1e9):  # counted from 1970, its size tells the unit
+        if 1e9 < first / per_second < 4e9:
+            return from_zero(stamps) / per_second, ""
+    if 3e4 < first < 7e4 and stamps[-1] - first < 1 and np.median(steps) < 1e-3:
+        return np.round((stamps - first) * 86400, 3), "a spreadsheet's days"
+    minutes, seconds = np.divmod(stamps, 100)
+    turns = np.diff(minutes) > 0
+    in_range = first >= 100 and stamps[-1] < 24e4 and seconds.max() < 60 and (minutes % 100).max() < 60
+    if in_range and turns.any():  # a clock without its colons jumps at each full minute
+        time = from_zero(minutes // 100 * 3600 + minutes % 100 * 60 + seconds)
+        if np.diff(time)[turns].max() < 3 * np.median(steps) < steps[turns].min():
+            return time, "hhmmss"
+    return from_zero(stamps), ""
+
+
+def from_zero(time: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Rounded to the digits that the stamps can hold, since 100.1 - 100 is not quite 0.1."""
+    return np.round(time - time[0], min(12, 15 - math.floor(math.log10(np.abs(time).max()) + 0.5)))
 
 
 class Clock:
@@ -55,7 +79,7 @@ class Clock:
     def _parse(self, text: str) -> float:
         if found := _HOURS.fullmatch(text):
             self._period = 86400.0
-            return int(found[1]) * 3600.0 + int(found[2]) * 60
+            return int(found[1] or 0) * 86400.0 + int(found[2]) * 3600 + int(found[3]) * 60
         with contextlib.suppress(ValueError):
             moment = datetime.fromisoformat(text)
             return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -63,6 +63,7 @@ class Match:
     stated_unit: str
     implied_unit: str
     by_pattern: bool = False
+    by_ending: bool = False  # the header's start is not known
 
 
 def family(pattern: str) -> re.Pattern[str]:
@@ -106,8 +107,8 @@ class HeaderMatcher:
                     return Match(column, rank, unit, implied_unit)
         for pattern, column, rank in self._families:
             for name, unit, certain in readings:
-                if pattern.fullmatch(name) and (certain or column.takes(unit)):
-                    return Match(column, rank, unit, "", by_pattern=True)
+                if (found := pattern.fullmatch(name)) and (certain or column.takes(unit)):
+                    return Match(column, rank, unit, "", True, bool(found.groupdict().get("start")))
         return None
 
 
@@ -130,7 +131,7 @@ def unit_text(cell: str) -> str:
     text = re.sub(r"^in (?!lb)", "", text)
     if span := re.fullmatch(r"0\s*(?:-|–|\.{2,3}|…|to|/)\s*(1|100\s*%?)", text):
         return "1" if span[1] == "1" else "%"
-    if text.lower() in ("fraction", "ratio"):
+    if text.lower() in ("fraction", "ratio", "rise/run"):
         return "1"
     if re.fullmatch(r"(?i)unix( time)?|epoch|utc|(hh?:)?mm:ss([.,]\w+)?", text):
         return "s"
@@ -142,7 +143,7 @@ def _readings(header: str) -> Iterator[tuple[str, str, bool]]:
     name, unit = split_header(header)
     yield header, unit, True
     yield name, unit, True
-    yield name.partition("\\")[0], unit, True  # calibration tools add the device
+    yield name.partition("\\")[0].rpartition("::")[2], unit, True  # tools add the device, or the bus and message
     for gap in _BEFORE_UNIT.finditer(header[:80]):
         if unit := header[gap.end() :]:
             yield header[: gap.start()], re.sub(r"_(?=(s|h|min)\d?$)", "/", unit), False
@@ -150,4 +151,4 @@ def _readings(header: str) -> Iterator[tuple[str, str, bool]]:
 
 def key(name: str) -> str:
     """What is left of a name when case, spacing and punctuation do not count."""
-    return re.sub(r"[\s_.\-#:'\"()/]", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_.\-#:'\"()<>/]", "", unicodedata.normalize("NFKC", name).casefold())

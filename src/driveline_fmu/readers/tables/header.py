@@ -4,9 +4,10 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from driveline_fmu.readers.tables.cells import NO_READING
-from driveline_fmu.readers.tables.columns import Column, HeaderMatcher, Match, unit_text
+from driveline_fmu.readers.tables.columns import Column, HeaderMatcher, Match, key, split_header, unit_text
 from driveline_fmu.readers.tables.recording import Heading
 from driveline_fmu.units import is_unit
 
@@ -24,6 +25,8 @@ _SEPARATORS = ("\t", ";", ",", "|", " ")
 _NUMERIC = re.compile(r"\s*[-+−(]?[.,]?\d")
 _PLAIN_NUMBER = re.compile(r"\s*[-+−]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?\s*")
 _ABOUT_CHANNELS = re.compile(r"(?i)\b(rate|freq\w*|id|channel|min\w*|max\w*|scale|offset|factor)\b")
+_OWN_CLOCK = re.compile(r"(?:timestamps?|time|zeit|t)(.+)|(.+)(?:time|zeit)")
+_WITH_RANGE_AND_RATE = re.compile(r'"([^"]*)"\|"([^"]*)"(?:\|[-\d.]+){3}')  # "Speed"|"kph"|0|250|10
 _BY_ROWS = 1000  # of rank: a name over two rows comes before one in the row of names, and that before one outside it
 
 
@@ -58,7 +61,22 @@ class Header:
         for heading, match in spare:
             if match and match.implied_unit and taken.count(match.column.name) == 1:
                 found[heading.index] = replace(heading, match=replace(match, by_pattern=True))
+        if self._abscissa.unit == "s" and not self._abscissa.mapped:
+            for heading, following in pairwise(found):
+                if not heading.match and (match := self._own_clock(heading, following)):
+                    found[heading.index] = replace(heading, match=match, leads_group=True)
         return found
+
+    def _own_clock(self, heading: Heading, following: Heading) -> Match | None:
+        """For a time that is numbered, or named after the channel behind it: `Time.1`, `t_speed [s]`."""
+        name, unit = split_header(heading.label)
+        unit = unit or heading.unit_apart
+        if (words := _OWN_CLOCK.fullmatch(key(name))) and is_unit(unit or "s", like="s"):
+            rest = words[1] or words[2]
+            is_numbered = rest.isdigit() and (unit or key(name) != f"t{rest}")  # T1 is as often a temperature
+            if is_numbered or (following.match and len(rest) > 1 and rest in key(following.label)):
+                return Match(self._abscissa, 2 * _BY_ROWS, unit, "", by_pattern=True)
+        return None
 
     def _heading(self, index: int, rows: list[list[str]]) -> Heading:
         name, above, unit = self.names[index], _at(self._above, index), unit_text(_at(self._units, index))
@@ -120,7 +138,7 @@ class Header:
         ways = [header_cells(text, separator)] if separator in text and (has_numbers or separator != " ") else []
         if ways and below and len(ways[0]) == 2 * len(split(below[0], separator)) and all(map(is_unit, ways[0][1::2])):
             ways.append([f"{name} [{unit}]" for name, unit in zip(ways[0][::2], ways[0][1::2], strict=True)])
-        if below and is_numeric(below[0]) and (separator == " " or separator not in text):
+        if below and is_numeric(below[0]) and (separator == " " or not {separator, "\t"} & set(text)):
             width = len(split(below[0], separator))
             if 1 < width < len(words := text.split()) + (separator != " ") < 30:
                 ways += [cells for cells in [self._group_words(words)] if len(cells) == width]
@@ -137,7 +155,7 @@ class Header:
 
     def _is_one_name(self, text: str) -> bool:
         match = self.matcher.match(text)
-        return match is not None and (not match.stated_unit or match.column.takes(match.stated_unit))
+        return bool(match and not match.by_ending and (not match.stated_unit or match.column.takes(match.stated_unit)))
 
     def _count(self, cells: list[str]) -> int:
         # A column that is mapped by its number would be found in every row.
@@ -220,6 +238,7 @@ def split(text: str, separator: str) -> list[str]:
 
 def header_cells(text: str, separator: str) -> list[str]:
     text = text.lstrip("#% ") if text.startswith(("# ", "% ")) else text
+    text = _WITH_RANGE_AND_RATE.sub(r'"\1 [\2]"', text)
     if separator == " ":
         text = re.sub(r" +(?=[\[(])", "", text)
     return [cell.strip() for cell in split(text, separator)]

@@ -1,7 +1,7 @@
 """The kinds of table that users bring: maneuvers, dyno curves, measured logs and inputs."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.readers.tables.channels import (
+    CLUTCH,
     DRIVER_INPUTS,
     ENGINE_SPEED,
     GEAR,
@@ -20,7 +21,8 @@ from driveline_fmu.readers.tables.channels import (
     TIME,
     TORQUE,
 )
-from driveline_fmu.readers.tables.columns import Column, split_header
+from driveline_fmu.readers.tables.clock import bare_seconds, from_zero
+from driveline_fmu.readers.tables.columns import Column, HeaderMatcher, split_header
 from driveline_fmu.readers.tables.recording import Recording
 from driveline_fmu.readers.tables.table import Table, open_recording, table_from
 
@@ -51,27 +53,36 @@ def read_trace(path: str | Path, mapping: Mapping[str, str] | None = None) -> Ta
         raise source.missing(THROTTLE, SPEED)
     used += [known["grade"]] if "grade" in known else []
     table = table_from(source, [known["time"], *used], dispensable={"grade", "speed"} - {used[0].name})
-    if "throttle" not in table.columns:
-        for column in filter(source.has, inputs):
+    table.warnings.extend(f"{path}: {doubt}" for doubt in _trace_doubts(source, table))
+    return _from_time_zero(table)
+
+
+def _trace_doubts(source: Recording, table: Table) -> Iterator[str]:
+    columns = table.columns
+    if "throttle" not in columns:
+        for column in filter(source.has, DRIVER_INPUTS):
             label = source.ranked(column)[0][1].heading.label
             hint = source.hint(column, label, "To replay the pedals") * (column.name == "throttle")
-            table.warnings.append(f"{path}: {column.name} is unused: the driver follows the speed.{hint}")
-    elif "speed" in table.columns:
-        table.warnings.append(
-            f"{path}: speed is unused but for the start, at {table.columns['speed'][0] * 3.6:.0f} km/h: the car "
-            f"follows the driver's inputs.{source.hint(THROTTLE, _NO_COLUMN, 'To follow the speed')}"
+            yield f"{column.name} is unused: the driver follows the speed.{hint}"
+    elif "speed" in columns:
+        yield (
+            f"speed is unused but for the start, at {columns['speed'][0] * 3.6:.0f} km/h: the car follows the "
+            f"driver's inputs.{source.hint(THROTTLE, _NO_COLUMN, 'To follow the speed')}"
         )
-    if "speed" in table.unitless and ("throttle" not in table.columns or table.columns["speed"][0]):
-        table.warnings.append(
-            f"{path}: column '{table.unitless['speed']}' states no unit, so it is read as m/s, and peaks at "
-            f"{table.columns['speed'].max() * 3.6:.0f} km/h. If that is wrong, write 'speed [km/h]' or 'speed [mph]'."
+        if "clutch" in columns and np.ptp(columns["speed"]) and np.median(columns["clutch"]) > 0.9:
+            yield f"clutch is mostly 1, which is the pedal down.{source.hint(CLUTCH, _NO_COLUMN, 'If it means closed')}"
+    elif any(map(HeaderMatcher([ENGINE_SPEED]).match, (heading.label for heading in source.unknown()))):
+        yield "there is no speed of the car, so it starts at rest. If it rolled, --set chassis.initial_speed."
+    if "speed" in table.unitless and ("throttle" not in columns or columns["speed"][0]):
+        yield (
+            f"column '{table.unitless['speed']}' states no unit, so it is read as m/s, and peaks at "
+            f"{columns['speed'].max() * 3.6:.0f} km/h. If that is wrong, write 'speed [km/h]' or 'speed [mph]'."
         )
-    if "grade" in table.unitless and (steepest := np.abs(table.columns["grade"]).max()) > 0.15:
-        table.warnings.append(
-            f"{path}: column '{table.unitless['grade']}' states no unit, so it is read as rise over run, and reaches "
+    if "grade" in table.unitless and (steepest := np.abs(columns["grade"]).max()) > 0.15:
+        yield (
+            f"column '{table.unitless['grade']}' states no unit, so it is read as rise over run, and reaches "
             f"{steepest:.0%}. If that is wrong, write 'grade [%]'."
         )
-    return _from_time_zero(table)
 
 
 def _pedals_drive(source: Recording) -> bool:
@@ -145,10 +156,10 @@ def read_inputs(path: Path, inputs: Sequence[Column], mapping: Mapping[str, str]
         for name, header in table.unitless.items()
         if known[name].mapped and known[name].unit not in ("1", "s")
     )
-    from_zero, (first, last) = _from_time_zero(table), table.columns["time"][[0, -1]]
+    shifted, (first, last) = _from_time_zero(table), table.columns["time"][[0, -1]]
     if last - first < first < _CLOCK_TIME:
         table.warnings.append(f"{path} begins at {first:g} s, so its first row holds from the start until then.")
-    return from_zero if first >= _CLOCK_TIME else table
+    return shifted if first >= _CLOCK_TIME else table
 
 
 def _opened(path: str | Path, known: Mapping[str, Column]) -> Recording:
@@ -174,16 +185,13 @@ def _mapped(known: Mapping[str, Column], mapping: Mapping[str, str], others: Map
 
 
 def _from_time_zero(table: Table) -> Table:
-    time, per_second = table.columns["time"], 1.0
-    if "time" in table.unitless:  # counted from 1970, its size tells the unit
-        per_second = next((scale for scale in (1e3, 1e6, 1e9) if 1e9 < time[0] / scale < 4e9), 1.0)
-    # Rounded to the digits that the stamps can hold, since 100.1 - 100 is not quite 0.1.
-    decimals = min(12, 15 - math.floor(math.log10(np.abs(time).max()) + 0.5))
-    time = np.round(time - time[0], decimals) / per_second
-    steps = np.diff(time)
-    if "time" in table.unitless and per_second == 1 and time[-1] >= 1000 and steps[steps > 0].min() >= 10:
-        table.warnings.append(
-            f"{table.path}: time states no unit, so it is read as seconds, and spans {time[-1]:g} s. "
-            "For milliseconds, write 'time [ms]'."
-        )
+    stamps = table.columns["time"]
+    if "time" not in table.unitless:
+        return replace(table, columns=table.columns | {"time": from_zero(stamps)})
+    time, meaning = bare_seconds(stamps)
+    steps, read_as = np.diff(time), f"{table.path}: time states no unit, so it is read as"
+    if meaning:
+        table.warnings.append(f"{read_as} {meaning}, and spans {time[-1]:g} s. For seconds, write 'time [s]'.")
+    elif stamps[0] < 1e12 and time[-1] >= 1000 and steps[steps > 0].min() >= 10:
+        table.warnings.append(f"{read_as} seconds, and spans {time[-1]:g} s. For milliseconds, write 'time [ms]'.")
     return replace(table, columns=table.columns | {"time": time})

@@ -26,6 +26,8 @@ class Heading:
     """What else tells it from a channel of the same name."""
     blank: bool = False
     """As far as has been looked, it has no readings."""
+    leads_group: bool = False
+    """It is the time of the channels behind it alone."""
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,7 @@ class Sheet(Recording):
         ranked = [(standing, clock) for standing, clock in self.ranked(self.abscissa) if not clock.heading.blank]
         marks = [(standing, key(clock.heading.label)) for standing, clock in ranked]
         alike = [clock for mark, (_, clock) in zip(marks, ranked, strict=True) if mark == marks[0]]
+        alike += [clock for _, clock in ranked if clock.heading.leads_group and clock not in alike]
         places = sorted(clock.heading.index for clock in alike)
         if self.abscissa.unit == "s" and len(alike) > 1 and min(np.diff(places)) > 1:
             return [self.checked(clock) for clock in sorted(alike, key=lambda clock: clock.heading.index)]
