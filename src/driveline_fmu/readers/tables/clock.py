@@ -39,7 +39,8 @@ def bare_seconds(stamps: NDArray[np.float64]) -> tuple[NDArray[np.float64], str]
 
 def from_zero(time: NDArray[np.float64]) -> NDArray[np.float64]:
     """Rounded to the digits that the stamps can hold, since 100.1 - 100 is not quite 0.1."""
-    return np.round(time - time[0], min(12, 15 - math.floor(math.log10(np.abs(time).max()) + 0.5)))
+    decimals = min(12, 15 - math.floor(math.log10(np.abs(time).max()) + 0.5))
+    return np.asarray(np.round(time - time[0], decimals))
 
 
 class Clock:
