@@ -7,10 +7,10 @@ import fmpy
 import pandas as pd
 import pytest
 from support.own_part import GUIDE, block, temperature, written
-from support.systems import trajectory
+from support.systems import inertia, saved, trajectory
 from typer.testing import CliRunner
 
-from driveline_fmu import InputError, check, run
+from driveline_fmu import InputError, SimulationError, check, run
 from driveline_fmu.assembly.own_parts import load_part
 from driveline_fmu.cli import app
 from driveline_fmu.export import build_fmu
@@ -89,6 +89,35 @@ class Cell(Component):
     assert (volt.kg, volt.m, volt.s, volt.A) == (1, 2, -3, -1)
 
 
+def rotor(folder, torque):
+    (folder / "rotor.py").write_text(f"""
+from driveline_fmu.modelling import *
+
+class Rotor(Mechanical):
+    a = flange()
+    torque = output("N.m", "")
+
+    def equations(self):
+        self.add_body(1, self.a.speed)
+        self.torque = {torque}
+        self.add_torque(self.torque, self.a.speed)
+""")
+    return {"rotor": {"type": f"{folder / 'rotor.py'}:Rotor"}, "other": inertia(1), "rigid": [["rotor.a", "other.a"]]}
+
+
+@pytest.mark.parametrize(
+    "pulse", ["both(self.time > 0.3, self.time < 0.305, True)", "(self.time > 0.3) & ~(self.time > 0.305)"]
+)
+def test_a_short_pulse_after_a_long_calm_is_not_stepped_over(tmp_path, pulse):
+    found = trajectory(rotor(tmp_path, f"where({pulse}, 400, 0)"), 0.5, step=1e-3)
+    assert found["other.speed"][-1] == pytest.approx(1, rel=1e-3)
+
+
+def test_a_formula_that_fails_in_the_run_is_traced_to_its_file(tmp_path):
+    with pytest.raises(SimulationError, match=r"t = 0\.1.*rotor\.py, line 8: Rotor for a division by 0, the root"):
+        run(saved(rotor(tmp_path, "sqrt(0.105 - self.time)")))
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -112,6 +141,16 @@ class Cell(Component):
         ("def equations", "def equation", "Damper has no equations"),
         ("import Mechanical,", "import Component as Mechanical,", "must be derived from Mechanical"),
         ("add_body(self.inertia, self.a.speed)", "add_body(self.inertia, slip**2)", "line 15: .*a sum of speeds"),
+        ("add_body(self.inertia, self.a.speed)", "add_body(self.a.speed, self.inertia)", "line 17: .*'inertia' stands"),
+        ("self.torque, slip,", "self.torque, self.a,", "line 20: .*a flange stands where a speed"),
+        ("self.inertia, self.a.speed)", "self.temperature, self.a.speed)", "line 15: .*changes with 'temperature'"),
+        (START, "self.add_gear(self.a.speed - exp(self.a.angle) * self.b.speed)", "changes with 'a.angle'"),
+        (START, "self.der(self.temperature, 1)", "line 22: .*'temperature' has a rate already"),
+        (START, "self.der(self.a.speed, 1)", "line 21: .*the solver works out the rate of 'a.speed'"),
+        (START, "[self.add_friction('pad', slip, n) for n in (1, 2)]", "line 21: .*called 'pad' already"),
+        (LAW, "exp(slip, 10)", "line 19: .*exp.. takes 1 positional argument"),
+        (LAW, "slip % 2", "line 19: .*this cannot act on a variable"),
+        ("    def equations", "    def __init__(self, size): ...\n    def equations", "a part has no __init__"),
     ],
 )
 def test_a_mistake_names_the_file_and_line(tmp_path, old, new, message):

@@ -3,12 +3,13 @@
 import sys
 import tokenize
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
-from driveline_fmu.compiler.transcript import transcribed
+from driveline_fmu.compiler.trace import place_of
+from driveline_fmu.compiler.transcript import transcribed, transcript_of
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import note_read
 from driveline_fmu.modelling.component import Component
@@ -45,6 +46,13 @@ def load_part(text: str, folder: Path = Path(), label: str = "") -> type[Compone
         if parts[name].equations is Component.equations:
             raise InputError(f"{path}: {name} has no equations. Give it a method equations(self).")
         return transcribed(parts[name], text)
+
+
+def suspects(parts: Mapping[str, type[Component]]) -> list[str]:
+    """What to add to the message of a run that has failed."""
+    places = dict.fromkeys(place_of(kind) for kind in parts.values() if transcript_of(kind))
+    faults = "a division by 0, the root or logarithm of a negative number, or a torque that jumps"
+    return [f"Look in {' and '.join(places)} for {faults}."] if places else []
 
 
 def _run(path: Path) -> ModuleType:

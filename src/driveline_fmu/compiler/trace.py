@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import re
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -20,7 +21,10 @@ from driveline_fmu.physics.ops import Scalar, any_of, negate, where
 
 SHARED = ("time", "step")  # one for all parts
 MOST_CASES = 64
-_STRUCTURE = ("bodies", "gears", "contacts", "motions", "in_step", "initials")  # the same in every case
+_LANGUAGE = "driveline_fmu.modelling"
+# What must be the same in every case, and the statement that makes each.
+_STRUCTURE = {"bodies": "add_body", "gears": "add_gear", "contacts": "add_friction", "motions": "add_motion"}
+_STRUCTURE |= {"in_step": "in_step", "initials": "initial"}
 
 
 class Chosen:
@@ -135,6 +139,8 @@ def _read(component: type[Component], prefix: str, decide: Callable[[str, Scalar
         raise
     except Exception as error:
         reason = str(error).rstrip(".") or type(error).__name__
+        if re.search(r"\bExpression\b", reason):  # Python's or NumPy's own words
+            reason = f"this cannot act on a variable. Use + - * / ** and the functions of {_LANGUAGE} ({reason})"
         raise InputError(f"{place_of(component, error)}: {reason}{'' if reason.endswith('?') else '.'}") from error
     said: Statements = part._statements
     for name, (holder, key) in holders.items():
@@ -173,7 +179,7 @@ def _merged(test: Scalar, yes: Statements, no: Statements, component: type[Compo
         one, other = getattr(yes, kind), getattr(no, kind)
         if kind in _STRUCTURE and one.keys() != other.keys():
             raise InputError(
-                f"{place_of(component)}: its {kind.replace('_', ' ')} statements differ from case to case."
+                f"{place_of(component)}: its {_STRUCTURE[kind]} statements differ from case to case."
                 " Make them outside any case, and switch their values with where."
             )
         for key, present in (other | one).items():

@@ -11,6 +11,7 @@ from dataclasses import asdict, fields
 from functools import cache
 from typing import Any
 
+from driveline_fmu.compiler.calculus import Substitution, gradients, names_in
 from driveline_fmu.compiler.trace import Trace, flanges_of, place_of, trace
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.errors import InputError
@@ -37,6 +38,8 @@ def transcribed(component: type[Component], source: str = "") -> type[Component]
         return component
     base = next(kind for kind in component.__mro__ if kind in _BASES.values())
     inherited, nodes = base().members(), _Nodes()
+    if any("__init__" in vars(kind) for kind in component.__mro__ if kind not in base.__mro__):
+        raise InputError(f"{place_of(component)}: a part has no __init__. Declare its values with parameter.")
     members = {name: member for name, member in component().members().items() if member is not inherited.get(name)}
     for name in (name for name in members if name not in inherited and hasattr(base, name)):
         raise InputError(f"{place_of(component)}: '{name}' is a word of the modelling language. Choose another name.")
@@ -44,6 +47,7 @@ def transcribed(component: type[Component], source: str = "") -> type[Component]
         raise InputError(f"{place_of(component)}: every part has '{name}' already. Choose another name.")
     with tracing():
         traced = trace(component, _PREFIX)
+        _refuse_changing_mechanics(traced, base)
         _control_errors(traced, base)
         said = {member.name: getattr(traced.said, member.name) for member in fields(Statements)[1:]}
         equations = nodes.written({"cases": traced.cases, **{kind: each for kind, each in said.items() if each}})
@@ -98,6 +102,31 @@ def _control_errors(traced: Trace, base: type[Component]) -> None:
     for name in said.rates:
         if (short := name.removeprefix(_PREFIX)) not in base.variables():
             said.tolerances.setdefault(name, (1e-6 * (variables[short].nominal or 1e-2), 1e-6))
+    # Nothing tells the solver of a pulse in time or angle that lies ahead, so it must not outstep the host.
+    acting = [*said.rates.values(), *traced.cases.values(), *said.outputs.values()]
+    acting += [torque for torque, _ in said.torques.values()] + [each.limit for each in said.contacts.values()]
+    if names_in(*acting) & {"time", *(f"{flange}.angle" for flange in traced.flanges)}:
+        said.sampling[""] = True
+
+
+def _refuse_changing_mechanics(traced: Trace, base: type[Component]) -> None:
+    """The equations of motion have no terms for an inertia or a ratio that changes as the part runs."""
+    if base in COMPONENTS.values():  # a Gearbox changes its ratio, but in jumps that it handles itself
+        return
+    said, variables = traced.said, traced.component.variables()
+    speeds = [*said.speeds, *(f"{flange}.speed" for flange in traced.flanges)]
+    sums = [*said.gears.values(), *(speed for _, speed in said.bodies.values())]
+    sums += [each.slip for each in said.contacts.values()]
+    fixed = [inertia for inertia, _ in said.bodies.values()]
+    fixed += [factor for factors in gradients(sums, speeds) for factor in factors.values()]
+    for name in sorted(names_in(*Substitution(said.outputs | traced.cases, recursive=True)(fixed)) - set(speeds)):
+        short = name.removeprefix(_PREFIX)
+        if short not in variables or variables[short].causality != "parameter":
+            raise InputError(
+                f"{place_of(traced.component)}: an inertia, or a factor of a speed in add_body, add_gear or"
+                f" add_friction, changes with '{short}'. These can depend on parameters only. For a ratio that"
+                " changes, put a stiff spring or damper along it with add_torque."
+            )
 
 
 def _named(name: str) -> str:

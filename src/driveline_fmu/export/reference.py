@@ -22,13 +22,17 @@ def reference_files(
     component: Source, values: Mapping[str, float], table: Table, view: View | None = None
 ) -> dict[str, bytes]:
     """A part's example as an experiment, or the start of a system's run, for an FMU that starts from `values`."""
+    try:
+        return _experiment(component, values, table, view)
+    except (Refusal, ArithmeticError, ValueError):  # the host is told why when it runs the FMU
+        return {}
+
+
+def _experiment(component: Source, values: Mapping[str, float], table: Table, view: View | None) -> dict[str, bytes]:
     program = seen_through(view, program_of(component))
     example, variables = program.example, program.variables
     if isinstance(component, Topology):
-        try:
-            return experiment_files(program.name, example, [], _results(component, values, table, view))
-        except (Refusal, ArithmeticError):  # the host is told why when it runs the FMU
-            return {}
+        return experiment_files(program.name, example, [], _results(component, values, table, view))
     # The example stands alone, so it undoes whatever a vehicle has baked in, its shafts above all.
     starts = {name: variables[name].default for name in sorted(values) if name not in example.inputs}
     for name, value in example.parameters.items():

@@ -6,6 +6,8 @@ from driveline_fmu.modelling.flange import flange
 from driveline_fmu.modelling.mechanical import ELASTICALLY, Friction, Mechanical
 from driveline_fmu.physics.ops import (
     Scalar,
+    acos,
+    asin,
     atan,
     atan2,
     both,
@@ -37,6 +39,8 @@ __all__ = [
     "Friction",
     "Mechanical",
     "Scalar",
+    "acos",
+    "asin",
     "atan",
     "atan2",
     "both",

@@ -1,6 +1,7 @@
 """What any component's equations can say. The compiler turns these statements into kernels."""
 
 import copyreg
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -61,9 +62,18 @@ class Component(Group):
             raise TypeError(f"'{declared.name}' is set from outside, so it cannot be a state. Declare it with state")
         return name
 
+    def _is_of_flange(self, name: str) -> bool:
+        return f"{name.rpartition('.')[0]}.shaft.stiffness" in self.variables() and name.endswith((".speed", ".angle"))
+
     def der(self, state: Scalar, rate: Scalar, *, absolute: Scalar = None, relative: float = 1e-5) -> None:
         """A continuous state. With an `absolute` tolerance, its error controls the step."""
-        self._statements.rates[self._state(state)] = number_or_formula(rate)
+        name, said = self._state(state), self._statements
+        short = name.removeprefix(said.prefix)
+        if name in said.rates:
+            raise TypeError(f"'{short}' has a rate already. Add its terms up in one der")
+        if name in said.speeds or self._is_of_flange(short):
+            raise TypeError(f"the solver works out the rate of '{short}'. Act on it with add_body and add_torque")
+        said.rates[name] = number_or_formula(rate)
         if absolute is not None:
             self.tolerate(state, absolute, relative)
 
@@ -127,7 +137,7 @@ class Component(Group):
         """Fail unless `condition` holds. Each `{}` in the text takes one of the values."""
         self._statements.notices[text] = notice(negate(condition), True, text, values)
 
-    def require_rising(self, name: str, values: Sequence[Scalar], in_use: Scalar) -> None:
+    def require_rising(self, name: str, values: Sequence[Scalar], in_use: Scalar = math.inf) -> None:
         """Fail unless the first `in_use` of a table's `values` rise. The `{}` in `name` takes a point's number."""
         for number, (before, value) in enumerate(pairwise(values), 2):
             text = f"{name.format(number)} = {{}}: it must be above {name.format(number - 1)}, which is {{}}."

@@ -174,7 +174,9 @@ class Group:
         """While the equations are read, `_assignable` keeps a misspelt output from passing unnoticed."""
         allowed = vars(self).get("_assignable")
         if allowed is not None and name not in allowed and not name.startswith("_"):
-            hint = suggest(name, allowed) if allowed else ""
+            hint = suggest(name, allowed)
+            if not hint.startswith("Did you mean"):
+                hint = "Declare it with output, or leave 'self.' out for a value that is only a step on the way"
             if name in ("torque", "speed", "angle") and "receive" in vars(self):
                 hint = "A part acts on its flanges with add_torque, add_gear and the like"
             raise AttributeError(f"'{name}' is no output of this part, so it cannot be assigned. {hint}".strip())
@@ -188,7 +190,11 @@ class Group:
 
 def number_or_formula(value: Any) -> Any:
     if not isinstance(value, Expression | Real):
-        raise TypeError(f"{value!r:.40} is neither a number nor a formula")
+        members = getattr(value, "_fields", ())
+        raise TypeError(
+            f"a {type(value).__name__} is neither a number nor a formula"
+            + f". Take one of its members: {', '.join(members)}" * bool(members)
+        )
     return value
 
 

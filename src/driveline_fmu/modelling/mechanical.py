@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from driveline_fmu.modelling.component import Component, name_of, notice
-from driveline_fmu.modelling.declaration import Group, output, parameter
+from driveline_fmu.modelling.declaration import Group, number_or_formula, output, parameter
+from driveline_fmu.modelling.flange import Flange
 from driveline_fmu.modelling.statements import Contact, Motion
 from driveline_fmu.physics.expression import is_number, symbol
 from driveline_fmu.physics.ops import TINY, Scalar, fabs, maximum, negate
@@ -49,24 +50,29 @@ class Mechanical(Component):
     def add_body(self, inertia: Scalar, speed: Scalar) -> None:
         """`inertia` turns at `speed`, which may be a declared state that is then a speed of the part's own."""
         said = self._statements
-        said.bodies[len(said.bodies)] = (inertia, speed)
-        if getattr(speed, "name", ""):
+        said.bodies[len(said.bodies)] = (number_or_formula(inertia), self._speed(speed))
+        if speed.name:
             said.speeds.setdefault(speed.name, BODY)
+
+    def _speed(self, speed: Scalar) -> Scalar:
+        declared = self.variables().get(getattr(speed, "name", "").removeprefix(self._statements.prefix))
+        if is_number(speed) or (declared and declared.causality in ("parameter", "input")):
+            given = f"'{declared.name}'" if declared else "a flange" if isinstance(speed, Flange) else repr(speed)
+            raise TypeError(f"{given} stands where a speed is asked for, such as self.a.speed")
+        return speed
 
     def add_gear(self, speed: Scalar) -> Scalar:
         """`speed` is always zero. Gives the torque that the mesh takes along it."""
         said = self._statements
         name = f"{said.prefix}gear:{len(said.gears)}"
-        said.gears[name] = speed
+        said.gears[name] = self._speed(speed)
         return symbol(name)
 
     def add_torque(
         self, torque: Scalar, speed: Scalar, *, work: Literal["supplied", "heat", "stored"] = "supplied"
     ) -> None:
         """`torque` speeds up `speed`. Its `work` comes from outside, is lost as heat, or is in what the part stores."""
-        said = self._statements
-        if is_number(speed):
-            raise TypeError("a torque must act along a speed, but the second argument is a plain number")
+        said, speed = self._statements, self._speed(speed)
         said.torques[speed.index] = (said.torques.get(speed.index, (0.0,))[0] + torque, speed)
         if work == "supplied":
             self.supply(torque * speed)
@@ -96,7 +102,9 @@ class Mechanical(Component):
         shares = tuple(share(way, side) if callable(share) else share for way in (1, -1) for side in (1, -1))
         holding = limit if holding_limit is None else holding_limit
         full = self._statements.prefix + name
-        self._statements.contacts[full] = Contact(slip, limit, holding, load, shares, rigid, latches)
+        if full in self._statements.contacts:
+            raise TypeError(f"there is a friction called '{name}' already. Give each its own name")
+        self._statements.contacts[full] = Contact(self._speed(slip), limit, holding, load, shares, rigid, latches)
         torque, shown_slip, holds = (symbol(f"{full}:{member}") for member in ("torque", "slip", "holds"))
         self.dissipate(torque * shown_slip)
         return Friction(torque, shown_slip, holds, torque * shown_slip)

@@ -49,6 +49,11 @@ class Expression:
     __lt__, __gt__ = _binary("lt"), _binary("lt", swapped=True)
     __le__, __ge__ = _binary("le"), _binary("le", swapped=True)
     __eq__, __ne__ = _binary("eq"), _binary("ne")
+    __and__ = __rand__ = _binary("and")
+    __or__ = __ror__ = _binary("or")
+
+    def __invert__(self) -> Scalar:
+        return apply("not", self)
 
     def __neg__(self) -> Scalar:
         return apply("neg", self)

@@ -1,7 +1,6 @@
 """Arithmetic that works alike on floats and on traced symbols, so that a law is written once."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from itertools import pairwise
 
 from driveline_fmu.physics.expression import Scalar as Scalar
@@ -10,13 +9,40 @@ from driveline_fmu.physics.expression import apply, is_number
 TINY = 1e-30  # keeps a denominator off zero without moving any physical value
 
 
-def _lifted(operation: str) -> Callable[..., Scalar]:
-    return partial(apply, operation)
+def _of_one(operation: str, name: str = "") -> Callable[[Scalar], Scalar]:
+    def function(x: Scalar) -> Scalar:
+        return apply(operation, x)
+
+    function.__qualname__ = name or operation  # for the message about a wrong number of arguments
+    return function
 
 
-sqrt, exp, log, fabs = map(_lifted, ("sqrt", "exp", "log", "fabs"))
-sin, cos, tan, atan, atan2 = map(_lifted, ("sin", "cos", "tan", "atan", "atan2"))
-both, either, negate, where = map(_lifted, ("and", "or", "not", "select"))
+sqrt, exp, log, fabs, sin, cos, tan, atan = map(_of_one, ("sqrt", "exp", "log", "fabs", "sin", "cos", "tan", "atan"))
+negate = _of_one("not", "negate")
+
+
+def where(condition: Scalar, then: Scalar, otherwise: Scalar) -> Scalar:
+    return apply("select", condition, then, otherwise)
+
+
+def both(one: Scalar, other: Scalar, *more: Scalar) -> Scalar:
+    return both(apply("and", one, other), *more) if more else apply("and", one, other)
+
+
+def either(one: Scalar, other: Scalar, *more: Scalar) -> Scalar:
+    return either(apply("or", one, other), *more) if more else apply("or", one, other)
+
+
+def atan2(y: Scalar, x: Scalar) -> Scalar:
+    return apply("atan2", y, x)
+
+
+def asin(x: Scalar) -> Scalar:
+    return atan2(x, sqrt(1 - x * x))
+
+
+def acos(x: Scalar) -> Scalar:
+    return atan2(sqrt(1 - x * x), x)
 
 
 def sign(x: Scalar) -> Scalar:
@@ -35,11 +61,11 @@ def any_of(conditions: Iterable[Scalar]) -> Scalar:
 
 
 def minimum(a: Scalar, b: Scalar) -> Scalar:
-    return where(b < a, b, a)
+    return apply("select", b < a, b, a)
 
 
 def maximum(a: Scalar, b: Scalar) -> Scalar:
-    return where(a < b, b, a)
+    return apply("select", a < b, b, a)
 
 
 def clip(x: Scalar, low: Scalar, high: Scalar) -> Scalar:

@@ -8,6 +8,7 @@ from typing import Any
 from fmpy.model_description import ModelVariable
 
 from driveline_fmu.assembly.inputs import refuse_second_source
+from driveline_fmu.assembly.own_parts import suspects
 from driveline_fmu.assembly.pace import dividing
 from driveline_fmu.assembly.package import line_taps
 from driveline_fmu.assembly.recipe import starts_in
@@ -205,7 +206,7 @@ class OwnExperiment(Experiment):
             if case.setup and case.setup.installation.joints:
                 error.args = (f"{error} {advice(case.setup.installation.joints, self.step)}",)
             if case.setup:
-                error.args = (" ".join([str(error), *case.setup.oddities]),)
+                error.args = (" ".join([str(error), *case.setup.oddities, *suspects(case.setup.layout.parts)]),)
             raise
         if case.setup and not case.setup.maneuver and not self.simulator.in_one_piece:
             outcome.warnings[:0] = replace(case.setup.pace, duration=self.stop_time).doubts(self.step)
