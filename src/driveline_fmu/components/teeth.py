@@ -99,7 +99,7 @@ class Teeth(Mechanical):
         local_time = sqrt(inertia / maximum(self.local_stiffness, 1e-6 * stiffness + TINY))
         self.start(x, self.initial_penetration)
         self.der(
-            x, rate, absolute=local_time * (self.tolerance_beside(self.a.speed / 4) + 1e-5 * fabs(rate)), relative=1e-7
+            x, rate, absolute=local_time * (self.tolerance_beside(self.a.speed) + 1e-5 * fabs(rate)), relative=1e-7
         )
         self._count_impacts(half_gap, contact_time)
         # Limited damping cancels the spring as the teeth part, so the motion shows nothing of how the heat builds up.
