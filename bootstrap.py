@@ -32,6 +32,8 @@ def install(extra: str) -> None:
     target = f".[{extra}]" if extra else "."
     if subprocess.run([*pip, "install", "--quiet", "--disable-pip-version-check", "-e", target], cwd=ROOT).returncode:
         sys.exit("The installation failed; pip's message is above.")
+    # pip compiles what it installs, but not a project that stays in place, as this one does.
+    subprocess.run([PYTHON, "-m", "compileall", "-qq", ROOT / "src"])
     stamp.touch()
 
 

@@ -96,6 +96,7 @@ def car_benchmark():
     first = Path(tempfile.mkdtemp(dir=SCRATCH))
     files = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, capture_output=True, check=True).stdout
     subprocess.run(["tar", "-x"], cwd=first, input=files, check=True)
+    subprocess.run([sys.executable, "-m", "compileall", "-qq", first / "src", ROOT / "src"], check=True)
     both = [(first / "src", first / "cache"), (ROOT / "src", Path(tempfile.mkdtemp(dir=SCRATCH)))]
 
     print("The M3, beside the first release")

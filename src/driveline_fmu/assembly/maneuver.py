@@ -103,6 +103,11 @@ class Maneuver:
                 settings.put(layout, name, raw, file.where("set", key), folder=file.path.parent)
         return settings
 
+    def bends_only_every(self, interval: float) -> bool:
+        """Its rows lie at multiples of `interval`, and no two of them make a jump."""
+        counts = np.array([row[0] for row in self.table]) / interval
+        return bool((np.abs(counts - counts.round()) < 1e-6).all() and (np.diff(counts) > 0.5).all())
+
     def first(self, column: str) -> float:
         return next(row for row in reversed(self.table) if row[0] <= 0)[COLUMNS.index(column)]
 

@@ -27,6 +27,8 @@ from driveline_fmu.modelling.flange import is_sent
 from driveline_fmu.studies.controller import Controller
 from driveline_fmu.studies.simulator import WATCH_INTERVAL, Simulator
 
+SMOOTH_FOR = 0.05  # s, within which a car's speed has no peak of its own
+
 
 @dataclass(frozen=True)
 class Case:
@@ -94,6 +96,8 @@ class Experiment:
         """The signals whose peaks the metrics need, if the rows are too far apart to catch them."""
         setup = case.setup
         if not (setup and setup.maneuver and setup.maneuver.analysis == "trace" and self.interval > WATCH_INTERVAL):
+            return []
+        if self.interval <= SMOOTH_FOR and setup.maneuver.bends_only_every(self.interval):
             return []
         names = [setup.roles.name(name) for name in ("chassis.speed", "driver.target_speed")]
         return names if set(names) <= set(self.signals) else []

@@ -35,7 +35,9 @@ def peak_preserving_rows(y: NDArray[np.float64], limit: int) -> NDArray[np.intp]
     starts, known = np.arange(len(stretches)) * size, np.isfinite(stretches)
     lows = starts + np.where(known, stretches, np.inf).argmin(axis=1)
     highs = starts + np.where(known, stretches, -np.inf).argmax(axis=1)
-    return np.unique(np.concatenate([[0, len(y) - 1], lows, highs]))
+    kept = np.zeros(len(y), dtype=bool)
+    kept[0] = kept[-1] = kept[lows] = kept[highs] = True
+    return np.flatnonzero(kept)
 
 
 def _packed(curve: Curve, plot: Plot, limit: int) -> dict[str, Any]:
