@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ FASTEST_GEAR = MOST_GEARS + 2  # stands for the lowest gear that can reach the c
 FASTEST = 200.0  # m/s
 LONGEST = 1e9  # s
 MOST_TRACE_ROWS = 40_000  # recorded; a long drive cycle gets a longer interval
+DRIVE_CYCLE_TOLERANCE = 1e-3  # at which the half-shaft torque is still closer than a package's at its step
 MOST_EXACT_ROWS = 20_000  # a longer trace loses the rows that its other rows give within these tolerances, in SI
 TRACE_TOLERANCES = {"throttle": 1e-3, "brake": 1e-3, "clutch": 1e-3, "steering": 1e-4, "speed": 5e-3, "grade": 1e-4}
 MOST_TABLE_ROWS = 50_000
@@ -79,6 +80,7 @@ class Maneuver:
     analysis: str = "trace"
     step: float = 1e-3
     interval: float = 1e-2
+    tolerance: float | None = None  # of a run in one piece, if not the solver's usual one
     event_time: float = 0.0  # when the last phase begins, from which most metrics are taken
     event_ramp: float = 0.0  # how long that phase takes to move the controls
     window: tuple[float, float] | None = None  # from when to when all metrics are taken instead
@@ -132,7 +134,7 @@ def load_maneuver(
     trace = read_trace(path, columns)
     maneuver = from_trace(path.stem, trace.columns, until)
     maneuver.settings.warnings += trace.warnings
-    return maneuver
+    return replace(maneuver, tolerance=DRIVE_CYCLE_TOLERANCE) if maneuver.first("follows_speed") else maneuver
 
 
 def from_trace(name: str, columns: dict[str, Any], until: float = math.inf) -> Maneuver:

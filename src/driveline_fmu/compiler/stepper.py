@@ -15,7 +15,7 @@ SHORTEST = 1e-13  # s; a step this short is kept whatever its error, so that no 
 # The step changes by these factors only. A smooth rule would let one platform's last bit steer all later steps.
 GROWTH, SHRINKAGE = (8, 3, 2, 1.4), (0.7, 0.45, 0.25)
 AIM = 0.7  # of the tolerance
-TIMING = 1e-5  # s, times the looseness: how late a switch may come
+TIMING, LATEST = 1e-5, 1e-3  # s, times the looseness, and at most: how late a switch may come
 SAME_TIME = 1e-9  # s
 
 
@@ -38,7 +38,8 @@ class Stepper:
 
     def attempt(self) -> Values:
         """The new value of everything that one attempt changes."""
-        proposed, horizon, timing = symbol("solver.proposed"), symbol("solver.horizon"), TIMING * self.looseness
+        proposed, horizon = symbol("solver.proposed"), symbol("solver.horizon")
+        timing = minimum(TIMING * self.looseness, LATEST)
         reach = symbol("solver.remaining") + self.ahead
         if self.next_row is not None:
             to_row = self.next_row - symbol("time")

@@ -46,7 +46,7 @@ def prepare(request: Request) -> Iterator[Experiment]:
         request = replace(request, native=True) if must_compile else request
         experiment = _of_archive(request, outline, opened) if outline else _of_system(request, opened)
         experiment.simulator.system.warnings += [NO_PYTHONFMU] * must_compile
-        experiment.simulator.tolerance = tolerance
+        experiment.simulator.tolerance = tolerance or _usual_tolerance(experiment)
         if controller := request.controller:
             for name in experiment.inputs.keys() & set(controller.sets):
                 raise InputError(f"{name} has two sources, a table and the controller. Keep one.")
@@ -56,6 +56,11 @@ def prepare(request: Request) -> Iterator[Experiment]:
             experiment.simulator.fixed_values = {"max_step": given["step"]}
         usual = experiment.setup.interval if isinstance(experiment, OwnExperiment) else experiment.interval
         yield experiment.sampled(given.get("interval", max(usual, given.get("step", 0))))
+
+
+def _usual_tolerance(experiment: Experiment) -> float | None:
+    maneuver = experiment.setup.maneuver if isinstance(experiment, OwnExperiment) else None
+    return maneuver.tolerance if maneuver and experiment.simulator.in_one_piece else None
 
 
 def _is_our_python_package(system: FmuSystem) -> bool:
