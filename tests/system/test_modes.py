@@ -56,6 +56,40 @@ def test_a_drill_string_with_its_own_inertia(tmp_path):
     assert (len(found), found[:4]) == (50, pytest.approx([1.9106, 3.8232, 5.7394, 7.6613], rel=1e-4))
 
 
+def test_a_ships_two_turbines_on_double_reductions(tmp_path):
+    """Both turbines drive the bull gear, at overall ratios of 40 and 78. Referred to the propeller, it is a tree."""
+    branches = {"low": (9.4094, 40.0424, 1449.3, 1704.8, 2.3041e7, 3.4470e6)}
+    branches["high"] = (9.4094, 78.2365, 3076.4, 29.51, 2.7308e6, 1.6111e6)
+    tables = {"screw": inertia(277253), "tail": shaft("screw.b", "bull.a", 9.3321e7), "bull": inertia(93321)}
+    inertias, springs = [277253, 93321], [(0, 1, 9.3321e7)]
+    for name, (first, whole, wheel, rotor, quill, spindle) in branches.items():
+        tables |= {
+            f"{name}_pinion": {"type": "Gear", "ratio": 1 / first, "a": {"inertia": 0}, "b": {"inertia": 0}},
+            f"{name}_quill": shaft(f"{name}_pinion.b", f"{name}_wheel.a", quill),
+            f"{name}_wheel": {"type": "Gear", "ratio": first / whole, "a": {"inertia": wheel}, "b": {"inertia": 0}},
+            f"{name}_spindle": shaft(f"{name}_wheel.b", f"{name}.a", spindle),
+            name: inertia(rotor),
+        }
+        springs += [(1, len(inertias), quill * first**2), (len(inertias), len(inertias) + 1, spindle * whole**2)]
+        inertias += [wheel * first**2, rotor * whole**2]
+    twists = np.array([(np.eye(6)[one] - np.eye(6)[other]) * sqrt(k) for one, other, k in springs])
+    expected = np.linalg.svd(twists / np.sqrt(inertias), compute_uv=False)[::-1] / (2 * pi)
+    path = write(tmp_path / "ship.toml", rigid=[["bull.b", "low_pinion.a", "high_pinion.a"]], **tables)
+    assert modes(path).frequencies == pytest.approx(expected, rel=1e-9)
+
+
+def test_the_losses_of_a_gear_that_turns_unloaded_move_no_mode(tmp_path):
+    gear = {"type": "Gear", "ratio": 1 / 80, "efficiency": 0.9, "a": {"inertia": 0}, "b": {"inertia": 15}}
+    path = write(
+        tmp_path / "mill.toml", rotor=inertia(1e7, initial_speed=1), main=shaft("rotor.b", "gear.a", 4e8), gear=gear
+    )
+    assert modes(path).frequencies == pytest.approx([hertz(4e8, 1e7, 15 * 80**2)])
+
+
+def test_a_governors_hunting_is_no_mode():
+    assert not modes("neutral-rattle").modes
+
+
 @pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.tools) for seed in range(2, 8))])
 def test_random_geared_trees_agree_with_opentorsion(tmp_path, seed):
     import opentorsion as ot

@@ -102,7 +102,7 @@ def _metric_table(runs: Sequence[Stored], keys: Iterable[str]) -> TextTable:
         named = max(filter(None, measures), key=lambda each: each.label != key)
         unit, scale = named.display
         values = [None if each is None or each.value is None else each.value * scale for each in measures]
-        first = values[0]
+        first = None if key == "energy_residual" else values[0]  # whose change would be rounding over rounding
         changes = [None if value is None or not first else 100 * (value - first) / abs(first) for value in values[1:]]
         rows.append([named.label, unit, *values, *changes])
     header = ["Metric", "Unit", *(run.label for run in runs), *(f"Change in {run.label} [%]" for run in runs[1:])]

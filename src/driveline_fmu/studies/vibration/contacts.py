@@ -13,6 +13,7 @@ from driveline_fmu.studies.vibration.operating_point import OperatingPoint
 
 EVERY_LASH = "lash"
 OPEN_BELOW, CLOSED_ABOVE = 0.01, 0.9  # shares of the contact stiffness, between which a rounded corner is "touching"
+_LEAST_TORQUE = 1e-9  # N.m
 _SYNONYMS = {"closed": "stuck", "locked": "stuck", "sliding": "slipping"}  # for friction
 
 
@@ -98,8 +99,9 @@ def _frictions(point: OperatingPoint) -> Iterator[ContactState]:
     for name, contact in point.model.said("contacts").items():
         mode, rule = point.values[f"{name}:mode"], point.model.stick_slip.rules[name]
         slip, torque = point.value(contact.slip), point.value(f"{name}:torque")
-        # What holds with no capacity, such as the losses of an unloaded gear at rest, gives way to any vibration.
-        is_free = mode == FREE or (mode == HOLDING and point.value(rule.capacity) < 1e-12)
+        # What holds with no capacity gives way to any vibration. An unloaded gear's losses have no one slope.
+        is_idle = mode == HOLDING or (abs(mode) == 1 and any(map(point.value, contact.shares)))
+        is_free = mode == FREE or (is_idle and point.value(rule.capacity) < _LEAST_TORQUE)
         found = "open" if is_free else "slipping" if abs(mode) == 1 else "stuck"
         way = slip if abs(slip) > 1e-9 else torque if abs(torque) > 1e-6 else 0.0
         side = {f"{name}:side": -1.0 if point.value(contact.load) < 0 else 1.0}

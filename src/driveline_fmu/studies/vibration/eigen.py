@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from driveline_fmu.components import Chassis
+from driveline_fmu.components import Chassis, Engine, Motor
 from driveline_fmu.errors import InputError
 from driveline_fmu.physics.ops import Scalar
 from driveline_fmu.studies.vibration.linear_model import Complexes, Floats, Linearisation
@@ -16,10 +16,9 @@ from driveline_fmu.studies.vibration.operating_point import OperatingPoint
 
 _EPSILON = float(np.finfo(float).eps)
 _SLOWEST = 1e-7  # rad/s; a ratio's rounding can make a spring of that
-_DOUBT, _LEAST_DOUBT = (
-    1000,
-    1e-3,
-)  # times the resolution, below which a mode may be lost; and rad/s that are worth a word
+_DOUBT = 1000  # times the resolution, below which a mode may be lost
+_LEAST_DOUBT = 1e-3  # rad/s that are worth a word
+_HUNTING = 0.9  # share of the restoring torque's work, above which a speed governor swings the whole train as one
 _HANDLING = ("lateral_speed", "yaw_rate", "heading", "rolling_force", "side_slip")  # a chassis's sideways states
 
 
@@ -70,7 +69,8 @@ def modes_of(linear: Linearisation) -> tuple[list[Mode], list[str]]:
         Mode(float(abs(root)) / (2 * pi), float(damping), dict(zip(places, shape.tolist(), strict=True)), *energies)
         for root, damping, shape, *energies in zip(roots, dampings, shapes.T, strain, kinetic, strict=True)
     ]
-    return found, warnings
+    drives = [part for kind in (Engine, Motor) for part in point.setup.layout.of_type(kind)]
+    return [mode for mode in found if sum(mode.strain_energy.get(part, 0) for part in drives) < _HUNTING], warnings
 
 
 def stations(point: OperatingPoint) -> dict[str, Scalar]:

@@ -15,6 +15,7 @@ from driveline_fmu.studies.vibration.orders import RPM, CriticalSpeed, Order, Ru
 
 MOST_SHAPES, MOST_LINES, MOST_CURVES = 12, 40, 8
 MODES_PER_GEAR, LARGEST_SHARES = 6, 3
+_TYPESET = str.maketrans(".23", "·²³")
 Rows = list[list[float | str]]
 ByGear = Mapping[int, tuple[Sequence[Mode], Sequence[CriticalSpeed]]]
 
@@ -64,7 +65,7 @@ def response_report(
 ) -> Report:
     point, variables = running.point, running.point.setup.layout.variables
     per = "" if variables[input].unit == "1" else f" per {variables[input].unit}"
-    units = {name: (variables[name].unit + per).replace(".", "·") for name in transfer}
+    units = {name: (variables[name].unit + per).translate(_TYPESET) for name in transfer}
     peaks = {name: int(np.nan_to_num(np.abs(values)).argmax()) for name, values in transfer.items()}
     plots = []
     for unit in dict.fromkeys(units.values()):

@@ -147,7 +147,7 @@ def _shaft_torques(point: OperatingPoint) -> list[str]:
 
 
 def _around(modes: Sequence[Mode]) -> Floats:
-    low, high = (modes[0].frequency / 10, 3 * modes[:10][-1].frequency) if modes else (0.1, 1000.0)
+    low, high = (modes[0].frequency / 10, 2 * modes[:10][-1].frequency) if modes else (0.1, 1000.0)
     return np.geomspace(low, high, USUAL_POINTS)
 
 

@@ -39,9 +39,7 @@ function series(curve, index, marked) {
 
 function axis(options) {
   const lines = { stroke: "#e8ebef", width: 1 };
-  // A logarithmic axis also offers its own end as a tick, however odd that is.
-  const isOdd = (chart, index, tick) => chart.scales[index ? "y" : "x"].distr === 3 && shown(tick, 1) !== shown(tick, 6);
-  const values = (chart, ticks, index) => ticks.map((tick) => (isOdd(chart, index, tick) ? "" : shown(tick, 10)));
+  const values = (_, ticks) => ticks.map((tick) => shown(tick, 10));
   return { stroke: "#5c6877", font: FONT, labelFont: FONT, grid: lines, ticks: { ...lines, size: 4 }, values, ...options };
 }
 
@@ -68,7 +66,21 @@ function drawLevels(chart, levels) {
   ctx.restore();
 }
 
-// uPlot labels no tick of a logarithmic axis that spans less than a decade, so such an axis is linear.
+// uPlot's own ticks lose their labels over less than a decade, and over very many.
+function logarithmicTicks(chart, index, low, high) {
+  const labels = (index ? chart.bbox.height / 22 : chart.bbox.width / 50) / devicePixelRatio;
+  const room = labels / Math.log10(high / low); // in a decade
+  const every = Math.ceil(1 / room), first = every * Math.floor(Math.log10(low) / every);
+  const fine = high < 3 * low && 10 ** Math.ceil(Math.log10((high - low) / 8));
+  if (fine) return Array.from({ length: 9 }, (_, n) => fine * (Math.ceil(low / fine) + n)).filter((tick) => tick <= high);
+  const digits = room > 20 ? [1, 2, 3, 4, 5, 6, 7, 8, 9] : room > 3.3 ? [1, 2, 5] : [1], ticks = [];
+  for (let power = first; 10 ** power <= high; power += every) ticks.push(...digits.map((digit) => digit * 10 ** power));
+  return ticks.filter((tick) => low <= tick && tick <= high);
+}
+
+const ticksFor = ({ distr }) => (distr ? { splits: logarithmicTicks, filter: (_, ticks) => ticks } : {});
+
+// An axis that spans less than a decade is linear.
 function scale(isLogarithmic, values, ends) {
   const known = values.filter((value) => value != null);
   const [low, high] = [Math.min, Math.max].map((pick) => known.reduce((a, b) => pick(a, b), known[0]));
@@ -82,19 +94,18 @@ function draw(plot, holder) {
   const levels = plot.levels.map(([, level]) => level);
   const height = levels.length ? TALL : HEIGHT;
   const around = (_, low, high) => [Math.min(low ?? 1, ...levels) / 1.5, Math.max(high ?? 1, ...levels) * 1.5];
+  const x = scale(plot.log.includes("x"), data[0], (_, low, high) => [low, high]);
+  const y = scale(plot.log.includes("y"), [...data.slice(1).flat(), ...levels], around);
   const options = {
     width: holder.clientWidth,
     height,
     padding: [null, levels.length ? 48 : null, null, null],
     hooks: { drawAxes: [(chart) => drawLevels(chart, plot.levels)] },
     pxAlign: false,
-    scales: {
-      x: { time: false, ...scale(plot.log.includes("x"), data[0], (_, low, high) => [low, high]) },
-      y: scale(plot.log.includes("y"), [...data.slice(1).flat(), ...levels], around),
-    },
+    scales: { x: { time: false, ...x }, y },
     axes: [
-      axis({ label: plot.xLabel, size: 26, labelSize: 18, space: 64 }),
-      axis({ size: (_, labels) => Math.max(52, 14 + 7.5 * widest(labels)) }),
+      axis({ label: plot.xLabel, size: 26, labelSize: 18, space: 64, ...ticksFor(x) }),
+      axis({ size: (_, labels) => Math.max(52, 14 + 7.5 * widest(labels)), ...ticksFor(y) }),
     ],
     series: [{ label: plot.xLabel, value: (_, value) => shown(value, 8) }, ...plot.curves.map((curve, index) => series(curve, index, levels.length))],
     // Synchronised cursors carry the zoom too, but must not carry clicks on the legend.
