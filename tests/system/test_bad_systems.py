@@ -13,8 +13,21 @@ BAD = {
     "no inertia": (
         'one = { type = "Inertia" }\nidler = { type = "Gear", a.inertia = 0, b.inertia = 0 }\n'
         + SHAFT.format("one.b", "idler.a"),
-        r"idler\.a, idler\.b.* has any inertia",
+        r"idler\.a, idler\.b.* moves no inertia",
     ),
+    "no inertia between clutches that hold at first": (
+        'rigid = [["one.b", "c.a"], ["c.b", "d.a"], ["d.b", "two.a"]]\n'
+        + ROTORS
+        + "".join(f'{n} = {{ type = "Clutch", engagement = 1, a.inertia = 0, b.inertia = 0 }}\n' for n in "cd"),
+        r"(c\.b|d\.[ab]).* moves no inertia",
+    ),
+    "a speed on the ground": (
+        'rigid = [["one.b", "ground"]]\none = { type = "Inertia", initial_speed = 5 }',
+        r"line 3: .*one\.initial_speed = 5 contradicts the join of one\.b to the ground",
+    ),
+    "joins below a table": ('[one]\ntype = "Inertia"\n' + LOOP, "line 4: .*Move it above the first table"),
+    "an input out of bounds": ('c = { type = "Clutch", engagement = 50 }', r"c\.engagement = 50: it must be at least"),
+    "unknown value": ('one = { type = "Inertia", J = 1 }', r"line 2: 'one\.J' .*one takes .*inertia, damping"),
     "locked gears": (
         LOOP + 'one = { type = "Gear", ratio = 2, a.inertia = 1 }\ntwo = { type = "Gear", ratio = 3 }',
         "gears of one, two lock each other",
@@ -66,3 +79,16 @@ def test_a_loop_whose_ratios_agree_but_for_rounding_turns(tmp_path):
     assert run(tmp_path / "loop.toml").results["one.a.speed"][-1] == pytest.approx(
         1, rel=1e-3
     )  # the gears have a little inertia
+
+
+def test_a_part_that_nothing_is_joined_to_gets_a_warning(tmp_path):
+    (tmp_path / "rig.toml").write_text(ROTORS + SHAFT.format("one.b", "two.a") + 'brake.type = "Clutch"')
+    (warning,) = run(tmp_path / "rig.toml", stop_time=0.01).warnings
+    assert warning.startswith("Nothing is joined to brake.")
+
+
+def test_a_signal_between_unlike_units_passes_with_a_warning(tmp_path):
+    (tmp_path / "rig.toml").write_text(ROTORS + '[signals]\n"one.a.torque" = "two.speed"')
+    done = run(tmp_path / "rig.toml", stop_time=0.01, overrides={"two.initial_speed": 3})
+    assert done.results["one.speed"][-1] == pytest.approx(3)
+    assert [text for text in done.warnings if "one.a.torque is in N.m, but its source two.speed is in rad/s" in text]

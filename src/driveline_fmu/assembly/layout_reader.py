@@ -14,6 +14,8 @@ from driveline_fmu.modelling.component import Component
 from driveline_fmu.readers.toml_file import TomlFile, read_toml
 
 LAYOUT_KEYS = ("rigid", "signals", "groups")  # at the top of a file
+TIMES = ("step", "stop_time", "interval")
+TOP_KEYS = ("format", "base", "description", "input", *TIMES, *LAYOUT_KEYS)
 MOST_PARTS = 1000
 PART_KEYS = ("type", "between")  # in a part's table
 
@@ -32,10 +34,10 @@ def read_layout(file: TomlFile, tables: list[str], base: Layout) -> Layout:
         table, members = file.data[name], [part for part in declared if name in (part, part.partition("[")[0])]
         if "type" not in table and not members:
             known = [*dict.fromkeys(part.partition("[")[0] for part in declared), *LAYOUT_KEYS]
-            raise InputError(
-                f"{file.where(name)}: '{name}' is not known here. {suggest(name, known)}"
-                + ' A new part needs a type, such as type = "Gearbox".' * (file.data.get("format") != 1)
-            )
+            hint = suggest(name, known)
+            hint = hint if base.declared or hint.startswith("Did you mean") else ""
+            remedy = 'A new part needs a type, such as type = "Gearbox".' * (file.data.get("format") != 1)
+            raise InputError(" ".join(filter(None, [f"{file.where(name)}: '{name}' is not known here.", hint, remedy])))
         if not members:
             check_name(file, name, Layout(declared))
         kind = _type(file, name) if "type" in table else declared[members[0]]
@@ -56,7 +58,9 @@ def read_layout(file: TomlFile, tables: list[str], base: Layout) -> Layout:
     for name, raw in _table(file, "groups").items():  # a nested system stands for all its parts
         listed = _lists(file, [raw], "groups", '["stage", "bearing"]')[0]
         inner = {each: [p for p in declared if p.startswith(f"{each}.") and p not in between] for each in listed}
-        groups[name] = tuple(part for each in listed for part in inner[each] or [each])
+        parts = (part for each in listed for part in inner[each] or [each])
+        # A shaft goes where its ends do.
+        groups[name] = tuple(part for part in parts if part not in between and f"{part}[1]" not in between)
     signals = _signals(file, _table(file, "signals"))
     wired = {target: source for target, source in {**base.signals, **signals}.items() if source}
     layout = Layout(declared, between, (*base.rigid, *rigid), wired, {**base.groups, **groups})
@@ -66,11 +70,10 @@ def read_layout(file: TomlFile, tables: list[str], base: Layout) -> Layout:
 
 def check_name(file: TomlFile, name: str, layout: Layout) -> None:
     """Dots stand between a nested system's name and its part's."""
-    if not re.fullmatch(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", name, re.ASCII) or name == GROUND or layout.split(name)[0]:
-        raise InputError(
-            f"{file.where(name)}: '{name}' cannot name a part. Use letters, digits and _, begin with a letter,"
-            f" and leave '{GROUND}' to the ground."
-        )
+    if not re.fullmatch(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", name, re.ASCII) or layout.split(name)[0]:
+        raise InputError(f"{file.where(name)}: '{name}' cannot name a part. Use letters, digits and _, a letter first.")
+    if name in (GROUND, "format", "description", *TIMES, *LAYOUT_KEYS):
+        raise InputError(f"{file.where(name)}: '{name}' cannot name a part, as a system file has a use for that word.")
 
 
 def refuse_too_many(parts: int, where: str) -> None:
@@ -141,6 +144,7 @@ def _check(file: TomlFile, layout: Layout, places: dict[str, str]) -> None:
         for name, causality in ((target, "input"), (source, "output")):
             if name not in layout.variables or layout.variables[name].causality != causality:
                 known = [other for other, variable in layout.variables.items() if variable.causality == causality]
+                known = [other for other in known if not re.search(r"\.(send|receive)\.", other)]
                 raise InputError(f"{where}: '{name}' is no {causality}. Write input = output. {suggest(name, known)}")
         kinds = layout.variables[target].type, layout.variables[source].type
         if kinds[0] != kinds[1]:

@@ -8,6 +8,7 @@ from functools import partial
 from typing import cast
 
 from driveline_fmu.assembly.cut import Cut, Piece
+from driveline_fmu.assembly.faults import unlike_signals
 from driveline_fmu.assembly.recipe import ANNOTATION, input_files, recipe_of
 from driveline_fmu.assembly.setup import Setup
 from driveline_fmu.assembly.ssp_writer import Blueprint, Member, structure_files
@@ -43,6 +44,7 @@ def blueprint(setup: Setup) -> Blueprint:
     wires = {
         wire: (cut.placed(wire[0]), cut.placed(wire[1])) for wire in installation.wires if not cut.is_inside(*wire)
     }
+    factors = dict.fromkeys(unlike_signals(setup.layout), 1.0) | installation.factors
     return Blueprint(
         system.name,
         (system.description or system.name) + (f": {setup.maneuver.name}" if setup.maneuver else ""),
@@ -51,7 +53,7 @@ def blueprint(setup: Setup) -> Blueprint:
         setup.step,
         setup.stop_time,
         {ANNOTATION: json.dumps(recipe_of(setup))},
-        {wires[wire]: factor for wire, factor in installation.factors.items()},
+        {wires[wire]: factor for wire, factor in factors.items() if wire in wires},
     )
 
 

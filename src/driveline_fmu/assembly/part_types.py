@@ -26,7 +26,10 @@ def type_named(raw: Any, folder: Path | None, where: str) -> type[Component]:
     if isinstance(raw, str) and is_own_part(raw) and folder is not None:
         return load_part(raw, folder, f"{where}: type = {raw}")
     if not isinstance(raw, str) or raw not in TYPES:
-        raise InputError(f"{where}: type = {raw} is not known. {suggest(str(raw), TYPES)}")
+        hint = suggest(str(raw), TYPES)
+        if not hint.startswith("Did you mean"):
+            hint = f"The types are {', '.join(sorted(TYPES))}. A brake is a Clutch, and a spring or a damper a Shaft."
+        raise InputError(f"{where}: type = {raw} is not known. {hint}")
     return TYPES[raw]
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from driveline_fmu.assembly.layout import Layout
+from driveline_fmu.assembly.layout_reader import TOP_KEYS
 from driveline_fmu.components.chassis import Chassis
 from driveline_fmu.components.engine import MOST_POINTS, Engine
 from driveline_fmu.components.shaft import Shaft
@@ -28,6 +29,7 @@ _COUNTED_BY = {
     "Motor.map_row": "map_speeds",
     "Motor.map_torque": "map_torques",
 }
+_MOST_LISTED = 16  # of a part's names, in a message
 _TRUTH = {"true": 1.0, "1": 1.0, "1.0": 1.0, "false": 0.0, "0": 0.0, "0.0": 0.0}
 
 
@@ -152,7 +154,15 @@ def targets(layout: Layout, name: str, origin: str = "") -> dict[str, float]:
     if name in layout.aliases or name in layout.settable:
         return layout.aliases.get(name, {name: 1.0})
     curves = [f"{part}.curve" for part in layout.of_type(Engine)]
-    hint, part = suggest(name, [*layout.settable, *layout.aliases, *curves]), layout.split(name)[0]
+    known = [other for other in (*layout.settable, *layout.aliases, *curves) if ".receive." not in other]
+    hint, (part, short) = suggest(name, known), layout.split(name)
+    own = [
+        other for other in known if other.startswith(f"{part}.") and not re.search(r"\.shaft\.|\[", other[len(part) :])
+    ]
+    if part and not hint.startswith("Did you mean") and len(own) <= _MOST_LISTED:
+        hint = f"{part} takes {', '.join(other.removeprefix(f'{part}.') for other in own)}."
+    if origin and (key := re.split(r"[.\[]", short)[0]) in TOP_KEYS:
+        hint = f"Below a table's heading, {key} belongs to that table. Move it above the first table."
     if layout.typed(name) == "GearMesh.ratio":
         hint = f"The ratio is {part}.b.teeth over {part}.a.teeth."
     shaft, _, short = name.rpartition(".")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from driveline_fmu.assembly.cut import Cut
+from driveline_fmu.assembly.faults import contradiction, doubts
 from driveline_fmu.assembly.idle_overrides import idle_overrides
 from driveline_fmu.assembly.inputs import last_time, refuse_second_source
 from driveline_fmu.assembly.layout import Layout
@@ -182,18 +182,12 @@ class Setup:
 
     def _refused(self, error: Refusal) -> InputError:
         part, _, text = str(error).partition(": ")
-        text = f"{part}.{text}" if text and self.layout.split(f"{part}.")[0] else str(error)
+        text = f"{part}.{text}" if text and self.layout.split(f"{part}.")[0] == part else str(error)
         name = re.split("[ :]", text)[0]
-        text = text.replace("another initial speed", self._rival_speeds(name), 1)
+        if "another initial speed" in text:
+            return refusal(self.given, *contradiction(self.layout, self.given, name))
         hint = likely_unit(self.layout.settable[name], self.given[name].value) if name in self.given else ""
         return refusal(self.given, name, " ".join([text, hint] if hint else [text, *self.oddities]))
-
-    def _rival_speeds(self, name: str) -> str:
-        """The other initial speeds that are given where `name` is rigidly joined."""
-        piece = Cut(self.layout).piece_of.get(self.layout.split(name)[0])
-        speeds = [n for n in self.given if re.search(r"initial_\w*(speed|slip)", n) and n != name]
-        rivals = [f"{n} = {self.given[n].value:g}" for n in speeds if piece and self.layout.split(n)[0] in piece.parts]
-        return " or ".join(rivals[:6]) or "another initial speed"
 
     @cached_property
     def oddities(self) -> list[str]:
@@ -255,7 +249,7 @@ def assemble(system: System, maneuver: Maneuver | None, overrides: Settings) -> 
     facts = {name[5:]: instance.memory[slot] for name, slot in slots.items() if name.startswith("fact.")}
     refuse_locked_gears(facts)
     stated = list(given)
-    given.warnings += setup.oddities
+    given.warnings += [*setup.oddities, *doubts(layout)]
     if maneuver:
         given.take(start_choices(setup.roles, maneuver, given, facts))
     setup = replace(setup, facts=facts)

@@ -11,8 +11,9 @@ from driveline_fmu.assembly.builder import SystemBuilder, SystemSource
 from driveline_fmu.assembly.inputs import inputs_of_layout
 from driveline_fmu.assembly.layout import Layout
 from driveline_fmu.assembly.layout_reader import (
-    LAYOUT_KEYS,
     PART_KEYS,
+    TIMES,
+    TOP_KEYS,
     check_name,
     format_1_layout,
     read_layout,
@@ -31,8 +32,6 @@ from driveline_fmu.readers.toml_file import TomlFile, read_toml
 from driveline_fmu.units import to_si
 
 MOST_LEVELS = 20  # of files within files
-TIMES = ("step", "stop_time", "interval")
-_TOP_KEYS = ("format", "base", "description", "input", *TIMES, *LAYOUT_KEYS)
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ class _Reader:
     def system(self, file: TomlFile) -> System:
         self._open.append(file.path.resolve())
         refuse_too_many(len(_part_tables(file)), str(file.path))
-        has_types = any(isinstance(table, dict) and "type" in table for table in file.data.values())
+        has_types = any(map(_has_type, file.data.values()))
         version = check_format(file, SYSTEM_FORMAT, unstated=SYSTEM_FORMAT if has_types else 1)
         if version == 1 and has_types:
             where = file.where("format")
@@ -137,12 +136,16 @@ class _Reader:
         return self._done[path.resolve()]
 
 
+def _has_type(raw: Any) -> bool:
+    return isinstance(raw, dict) and "type" in raw
+
+
 def _part_tables(file: TomlFile) -> list[str]:
     """With any unknown keys. A part may be called `input` or `base` too."""
     return [
         key
         for key, raw in file.data.items()
-        if key not in _TOP_KEYS or (key in ("input", "base") and isinstance(raw, dict))
+        if key not in TOP_KEYS or (key in ("input", "base") and isinstance(raw, dict)) or _has_type(raw)
     ]
 
 
@@ -175,10 +178,10 @@ def _amended(base: System, file: TomlFile) -> System:
     tables = _part_tables(file)
     for key in (key for key in tables if not isinstance(file.data[key], dict)):
         parts = [part.partition("[")[0] for part in base.layout.declared]
-        if key in {*parts, *assemblies(parts)}:
+        if key in {*parts, *assemblies(parts)} or f"[[{key}]]" in file.text:
             raise InputError(f"{file.where(key)}: {key} must be a table: write [{key}] on a line of its own.")
         raise InputError(
-            f"{file.where(key)}: '{key}' is not known here. {suggest(key, parts if '.' in key else _TOP_KEYS)}"
+            f"{file.where(key)}: '{key}' is not known here. {suggest(key, parts if '.' in key else TOP_KEYS)}"
         )
     untyped = [key for key in tables if "fmu" in file.data[key] and "type" not in file.data[key]]
     file = with_stand_ins(file, untyped, base.layout)

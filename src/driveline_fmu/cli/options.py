@@ -30,7 +30,8 @@ Assignments = Annotated[
 Step = Annotated[str | None, typer.Option(metavar="S", help="Communication step.", show_default="chosen to suit")]
 StopTime = Annotated[str | None, typer.Option(metavar="S", help="When to stop.", show_default="the maneuver's")]
 Tolerance = Annotated[
-    str | None, typer.Option(metavar="X", help="Scales the errors that the solvers allow.", show_default="1e-4")
+    str | None,
+    typer.Option(metavar="X", help="Scales the errors that the solvers allow.", show_default="chosen to suit"),
 ]
 ControllerFile = Annotated[
     str | None, typer.Option(metavar="FILE.py[:NAME]", help="A Python controller that reads outputs and sets inputs.")

@@ -167,7 +167,7 @@ class Mechanics:
     def _compensate(self, delays: Values) -> Values:
         """Take the delays' inertia off, as far as every direction of motion keeps some. Gives what is left at each."""
         self._loose = Factors(self._own(stiffened=False), _inverse_inertia)
-        factors = Factors(self._own(stiffened=True), _inverse_inertia)
+        self._unheld = factors = Factors(self._own(stiffened=True), _inverse_inertia)
         rows = {flange: self.kinematics.row(symbol(f"{flange}.speed")) for flange in delays}
         mobility = {flange: factors.between(row, row) for flange, row in rows.items()}
         excess = {}
@@ -246,14 +246,16 @@ class Mechanics:
         return {f"{name}:rate" if name in self.group_of else name: value for name, value in found.items()}
 
     def notices(self) -> list[Notice]:
-        text = "nothing that turns with {} has any inertia. Give one of those parts an inertia above 0."
+        text = "there is a way of turning {} that moves no inertia. Give one of those parts an inertia above 0."
         return [
-            Notice(self.factors.pivots[name] <= maximum(1e-14 * size, TINY), True, text.format(self._movers(name)))
+            Notice(self._unheld.pivots[name] <= maximum(1e-14 * size, TINY), True, text.format(self._movers(name)))
             for name, size in self._diagonal.items()
         ]
 
     def _movers(self, coordinate: str) -> str:
-        names = [name.removesuffix(".speed") for name in self.kinematics.moved_by(coordinate)]
+        moved = self.kinematics.moved_by(coordinate)
+        names = [name.removesuffix(".speed") for name in moved if name.endswith(".speed")] or moved
+        names = [name for name in names if not any(other.startswith(f"{name}.") for other in names)]
         return ", ".join(names[:6]) + " and others" * (len(names) > 6)
 
 

@@ -73,7 +73,7 @@ class Model:
             names = [name for name in circle.args[0] if name in self.variables] or circle.args[0]
             raise InputError(
                 f"These variables depend on each other in a loop: {', '.join(names)}."
-                " Break the loop with a state, such as a lag."
+                " Pass one signal through a part that has it as a state, such as a filter."
             ) from None
 
     def outputs(self) -> Values:

@@ -171,12 +171,9 @@ class Start:
     def notices(self) -> list[Notice]:
         notices = []
         for name, (speed, value, when) in self.speeds.items() if self.model.topology.joins else ():
-            text = (
-                f"{name} = {{}} contradicts another initial speed, which makes it {{}} through gears and rigid joins."
-                " Give only one of them."
-            )
+            text = f"{name} = {{}} contradicts another initial speed through gears and rigid joins. Give only one."
             misses = fabs(speed - value) > 1e-6 + 1e-5 * (fabs(speed) + fabs(value))
-            notices.append(Notice(both(when, misses), True, text, (value, speed)))
+            notices.append(Notice(both(when, misses), True, text, (value,)))
         if self.rules.pace is not None:
             text = (
                 "there is no steady running to start from, most likely as the tyres cannot carry the load."

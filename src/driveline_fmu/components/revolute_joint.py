@@ -47,8 +47,8 @@ class RevoluteJoint(Mechanical):
     force = [signal("N", "Load as a vector; its parts add to axial_force and radial_force")] * 3
     moment = [signal("N.m", "Moment as a vector; it adds to bending_moment, and along the axis turns the rotor")] * 3
     base_speed = signal("rad/s", "Speed of the housing")
-    imposed_angle = signal("rad", "Angle to the housing to reach by the end of the step")
-    imposed_speed = signal("rad/s", "Speed against the housing to reach by the end of the step")
+    imposed_angle = signal("rad", "Angle to the housing to reach by the end of the step", is_target=True)
+    imposed_speed = signal("rad/s", "Speed against the housing to reach by the end of the step", is_target=True)
     imposed_acceleration = signal("rad/s2", "Acceleration against the housing")
 
     friction_torque = output("N.m", "Friction's torque on the rotor")

@@ -18,6 +18,7 @@ class InputCurve:
     values: tuple[float, ...]
     whole: bool = False  # a whole number, which keeps each row's value until the next
     origin: str = field(default="", compare=False)
+    is_target: bool = False  # a speed or an angle that the FMU reaches by the end of each step
 
     def __call__(self, time: float) -> float:
         return self._before_row(bisect_right(self.times, time), time)
@@ -28,6 +29,8 @@ class InputCurve:
             return self((start + end) / 2)
         slack = _SAME_TIME * (end - start)
         first, last = bisect_right(self.times, start + slack), bisect_left(self.times, end - slack)
+        if self.is_target:
+            return self._before_row(last, end)
         if first >= last:
             return self._before_row(first, (start + end) / 2)
         edges = [start, *self.times[first:last], end]

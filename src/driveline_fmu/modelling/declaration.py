@@ -41,6 +41,7 @@ class Options(TypedDict, total=False):
     discrete: bool
     wired: bool
     keeps_initial: bool
+    is_target: bool
     display: str
     nominal: float
     usual: tuple[float, float]
@@ -64,6 +65,7 @@ class Variable:
     discrete: bool = False
     wired: bool = False  # an output worked out at every step; the others wait until they are read
     keeps_initial: bool = False  # in a package, a 0 at the first step is ignored: some masters start every input so
+    is_target: bool = False  # an input that is reached by the end of a step, so a table gives its value there
     display: str = ""
     nominal: float = 0.0  # a typical size, where the unit's usual one would mislead a host's solver
     usual: tuple[float, float] | None = None  # the least and greatest size in a car, where its unit's would not do

@@ -178,6 +178,9 @@ class OwnExperiment(Experiment):
         placed = {}
         for name, signal in inputs.items():
             theirs, scale = self.setup.installation.place(name) or (name, 1.0)
+            ours = self.setup.layout.variables.get(name)
+            if isinstance(signal, InputCurve) and ours and ours.is_target:
+                signal = replace(signal, is_target=True)
             if scale != 1 and isinstance(signal, InputCurve):
                 signal = replace(signal, values=tuple(value / scale for value in signal.values))
             elif scale != 1:

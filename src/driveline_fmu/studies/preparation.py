@@ -27,6 +27,7 @@ from driveline_fmu.studies.request import Request
 from driveline_fmu.studies.simulator import OnePieceSimulator, PackageSimulator, Simulator
 
 NO_PYTHONFMU = "pythonfmu has no binary for this machine, so the native form runs in its place, as with --native."
+RIG_TOLERANCE = 1e-6
 Opener = Callable[[str, bytes], tuple[Path, FmuSystem]]
 
 
@@ -59,8 +60,13 @@ def prepare(request: Request) -> Iterator[Experiment]:
 
 
 def _usual_tolerance(experiment: Experiment) -> float | None:
-    maneuver = experiment.setup.maneuver if isinstance(experiment, OwnExperiment) else None
-    return maneuver.tolerance if maneuver and experiment.simulator.in_one_piece else None
+    if not isinstance(experiment, OwnExperiment):
+        return None
+    setup, in_one_piece = experiment.setup, experiment.simulator.in_one_piece
+    if setup.maneuver:
+        return setup.maneuver.tolerance if in_one_piece else None
+    # With no shaft between FMUs, the solver's steps grow so long that they would damp a rig's lightest ringing.
+    return RIG_TOLERANCE if in_one_piece or not (setup.system.suppliers or Cut(setup.layout).lines) else None
 
 
 def _is_our_python_package(system: FmuSystem) -> bool:
