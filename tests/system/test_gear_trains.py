@@ -93,6 +93,38 @@ def test_a_ravigneaux_set(elements, ratio):
     assert end["drive.speed"][-1] / end["load.speed"][-1] == pytest.approx(ratio, rel=1e-9)
 
 
+@pytest.mark.parametrize("inertias", [0.002, 0.003, 0.005])
+def test_a_dual_clutch_gearbox_pulls_away_beside_its_unloaded_gears(inertias):
+    """At rest, rounding once decided whether the losses of a gear that carries nothing held the whole train."""
+    sides, ratios = {"a.inertia": inertias, "b.inertia": inertias}, {"1": 3.5, "2": 2.1, "3": 1.4, "4": 1.0}
+    system = {"drive": inertia(0.2, **{"a.torque": 100}), "load": inertia(3)}
+    for name in ("odd", "even", *(f"dog{gear}" for gear in ratios)):
+        system[name] = {"type": "Clutch", "max_torque": 900, **sides}
+    for gear, ratio in ratios.items():
+        system[f"gear{gear}"] = {"type": "Gear", "ratio": ratio, "efficiency": 0.97, **sides}
+    system["rigid"] = [
+        ["drive.b", "odd.a", "even.a"],
+        ["odd.b", "gear1.a", "gear3.a"],
+        ["even.b", "gear2.a", "gear4.a"],
+        *([f"gear{gear}.b", f"dog{gear}.a"] for gear in ratios),
+        [*(f"dog{gear}.b" for gear in ratios), "load.a"],
+    ]
+    end = trajectory(system, 0.1, overrides={f"{name}.engagement": 1 for name in ("odd", "dog1", "dog2")})
+    rough = 100 * 0.1 / (0.2 + 3 / 3.5**2 / 0.97)  # leaves out the small inertias
+    assert 0.85 * rough < end["drive.speed"][-1] < rough
+    assert end["drive.speed"][-1] / end["load.speed"][-1] == pytest.approx(3.5)
+
+
+def test_a_lepelletier_set_has_the_ratios_of_the_6hp26():
+    system = RAVIGNEAUX | {"input": planetary(37, 71) | {"carrier.inertia": 0.01}}
+    system |= {"front": planetary(38, 85) | {"sun.inertia": 0.01}, "rear": planetary(31, 85, double_planets=True)}
+    system["rigid"] = [["drive.b", "input.ring", "C.a"], ["input.carrier", "A.a", "B.a"], ["input.sun", "ground"]]
+    system["rigid"] += RAVIGNEAUX["rigid"][1:]
+    gears = {"AE": 4.171, "AD": 2.340, "AB": 1.521, "AC": 1.143, "BC": 0.867, "CD": 0.691}
+    found = trajectory(system, 3.0, inputs=lambda time: applied(list(gears)[int(time / 0.5)]))
+    assert found["drive.speed"][50::50] / found["load.speed"][50::50] == pytest.approx(list(gears.values()), abs=5e-4)
+
+
 def test_a_simpson_set_shifts_off_its_one_way_clutch():
     system = {
         "rigid": [

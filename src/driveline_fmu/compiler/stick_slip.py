@@ -30,6 +30,7 @@ class _Rules:
     contact: Contact
     constraint: Constraint
     ratios: Scalar  # stands for the factors in the slip, which a change of gear alters
+    noise: Scalar  # the torque that rounding may leave in an unloaded contact, beside the loaded ones of its group
 
     def __post_init__(self) -> None:
         contact, constraint, name = self.contact, self.constraint, self.constraint.name
@@ -50,15 +51,15 @@ class _Rules:
         self.capacity = contact.holding_limit + share_of(contact, torque, contact.load) * fabs(contact.load)
         self.reserve = self.capacity * (1 + NOISE) + NOISE**2 - fabs(torque)
         rate = dot(constraint.row, {c: symbol(f"{c}:rate") for c in constraint.row})
-        self.turning = where(mode * slip <= NOISE, mode * rate + NOISE * constraint.mobility * fabs(torque), 1e30)
+        self.turning = where(mode * slip <= NOISE, mode * rate + constraint.mobility * self.noise, 1e30)
         self.loading = where(self.grows, side * contact.load + NOISE**2, 1.0)
         breaks = where(mode == HOLDING, self.reserve < 0, False)
-        flips = where(self.slides, self.loading < 0, False)
+        flips = where(self.slides, self.loading < -self.noise, False)
         returns = where(self.slides, self.turning < 0, False)
         self.contradicted = either(breaks, either(flips, returns))
         self.by_torque = where(breaks, sign(torque), where(flips, mode, HOLDING))
 
-        at_rest = both(mode * slip <= NOISE, mode * rate <= NOISE * constraint.mobility * fabs(torque))
+        at_rest = both(mode * slip <= NOISE, mode * rate <= constraint.mobility * self.noise)
         self.holds = both(negate(self.regeared), constraint.held)
         self.looks_held = where(self.slides, at_rest, self.holds)  # as one of several that share a load
         least = 0.0 if constraint.coordinate else NOISE
@@ -84,11 +85,13 @@ class StickSlip:
         self.mechanics, self.accounts, kinematics = mechanics, accounts, mechanics.kinematics
         self.rules: dict[str, _Rules] = {}
         self.groups: dict[str, list[Constraint]] = {}
-        for name, constraint in mechanics.constraints.items():
+        for constraint in mechanics.constraints.values():
             self.groups.setdefault(constraint.group, []).append(constraint)
-            if contact := mechanics.contacts.get(name):
-                ratios = sum(n * factor for n, factor in enumerate(kinematics.factors(contact.slip).values(), 1))
-                self.rules[name] = _Rules(contact, constraint, ratios)
+        noise = {group: NOISE * sum(fabs(c.torque) for c in members) for group, members in self.groups.items()}
+        for name, contact in mechanics.contacts.items():
+            constraint = mechanics.constraints[name]
+            ratios = sum(n * factor for n, factor in enumerate(kinematics.factors(contact.slip).values(), 1))
+            self.rules[name] = _Rules(contact, constraint, ratios, noise[constraint.group])
         rules = self.rules.values()
         self.jumps = {name: symbol(f"{name}:jump") for name in mechanics.accelerations}
         self.indicators = [indicator for rule in rules for indicator in rule.indicators(step)]
