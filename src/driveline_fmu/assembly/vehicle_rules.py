@@ -128,7 +128,7 @@ class _Vehicle:
         )
         rules.known = [Known(chassis.speed, speed, by_revs), waiting]
         rules.known += self._closed(gear, coupled=both(in_gear, either(by_revs, negate(engine_is_given))))
-        rules.pace = where(both(by_revs, in_gear), engine.speed, chassis.speed)
+        rules.pace = where(both(both(by_revs, in_gear), engine_is_given), engine.speed, chassis.speed)
         rules.steady = either(in_gear, both(speed == 0, driver.throttle == 0) if self.automatic else speed == 0)
         rules.kept = {engine.speed.name: negate(in_gear)}
         rules.resumed = {engine.initial_slip.name: where(engine_is_given, given, engine.speed) - engine.b.speed}

@@ -27,6 +27,7 @@ def evaluate(
     warnings = [
         *(setup.given.warnings if setup else ()),
         *experiment.simulator.system.warnings,
+        *case.warnings,
         *warnings,
         *summary.warnings,
     ]

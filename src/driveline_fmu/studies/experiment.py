@@ -37,6 +37,7 @@ class Case:
     setup: Setup | None
     values: dict[str, Value]
     taps: Mapping[str, Connection] = field(default_factory=dict)  # results that no FMU has under that name
+    warnings: Sequence[str] = ()
 
 
 @dataclass
@@ -74,8 +75,7 @@ class Experiment:
         """Check `overrides` and work out what follows from them."""
         values = override_values(self.simulator.outline, {**self.overrides, **(overrides or {})})
         refuse_second_source(self.inputs, values)
-        start_values(self.simulator.outline, values)
-        return Case(None, values)
+        return Case(None, values, warnings=start_values(self.simulator.outline, values)[1])
 
     def simulate(
         self,
