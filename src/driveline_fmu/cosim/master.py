@@ -100,7 +100,7 @@ def simulate(
         raise InputError(f"The recording interval is {interval:g} s, but must be a finite time above 0.")
     stride = max(1, round((interval or step) / step))
     _require_even_steps(system, grid)
-    starts, warnings = start_values(system, values)[0], list[str]()
+    starts, warnings = start_values(system, values)
     columns = [_column(system, name) for name in (system.outputs if record is None else record)]
     signals = [(link, function) for name, function in inputs.items() for link in _free_inputs(system, name)]
     controlled = {name: list(_free_inputs(system, name)) for name in (feedback.sets if feedback else ())}

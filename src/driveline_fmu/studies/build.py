@@ -76,11 +76,11 @@ def build(
 def _in_one_piece(request: Request, platforms: Sequence[str], sources: bool, warn: Callable[[str], None]) -> bytes:
     with prepare(request) as experiment:
         system, case = experiment.simulator.outline, experiment.case()
-        starts = start_values(system, case.values)[0]
+        starts, replaced = start_values(system, case.values)
         for component in system.components:
             component.values = starts[component.name]
         whole = package_in_one_piece(system, request.path.stem, platforms=platforms, sources=sources, setup=case.setup)
-    for warning in (*case.warnings, *left_out(system)):
+    for warning in ([] if case.setup else replaced) + left_out(system):
         warn(warning)
     return whole
 

@@ -27,7 +27,6 @@ def evaluate(
     warnings = [
         *(setup.given.warnings if setup else ()),
         *experiment.simulator.system.warnings,
-        *case.warnings,
         *warnings,
         *summary.warnings,
     ]

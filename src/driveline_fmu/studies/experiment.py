@@ -37,7 +37,6 @@ class Case:
     setup: Setup | None
     values: dict[str, Value]
     taps: Mapping[str, Connection] = field(default_factory=dict)  # results that no FMU has under that name
-    warnings: Sequence[str] = ()
 
 
 @dataclass
@@ -75,7 +74,8 @@ class Experiment:
         """Check `overrides` and work out what follows from them."""
         values = override_values(self.simulator.outline, {**self.overrides, **(overrides or {})})
         refuse_second_source(self.inputs, values)
-        return Case(None, values, warnings=start_values(self.simulator.outline, values)[1])
+        start_values(self.simulator.outline, values)
+        return Case(None, values)
 
     def simulate(
         self,
@@ -215,6 +215,9 @@ class OwnExperiment(Experiment):
             if case.setup:
                 error.args = (" ".join([str(error), *case.setup.oddities, *suspects(case.setup.layout.parts)]),)
             raise
+        # The values of connected inputs follow from the start. A user's own were judged with the setup.
+        replaced = start_values(self.simulator.named, case.values)[1]
+        outcome.warnings[:] = [text for text in outcome.warnings if text not in replaced]
         if case.setup and not case.setup.maneuver and not self.simulator.in_one_piece:
             outcome.warnings[:0] = replace(case.setup.pace, duration=self.stop_time).doubts(self.step)
         return outcome
