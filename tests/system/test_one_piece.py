@@ -81,7 +81,9 @@ def test_the_hosts_tolerance_sets_the_error():
 def test_an_input_that_changes_after_a_long_quiet_keeps_its_impulse():
     random = np.random.default_rng(2)
     steps, torques = [0.7, *[1e-3] * 50, *random.uniform(1e-6, 4e-4, 300)], [*[3.0] * 51, *random.uniform(-50, 50, 300)]
-    rotors = {"rigid": [["rotor.b", "load.a"]]} | {part: {"type": "Inertia", "inertia": 1} for part in ("rotor", "load")}
+    rotors = {"rigid": [["rotor.b", "load.a"]]} | {
+        part: {"type": "Inertia", "inertia": 1} for part in ("rotor", "load")
+    }
     with Rig(stored(in_one_piece(system_file(rotors)))) as rig:
         for step, torque in zip(steps, torques, strict=True):
             rig["rotor.a.torque"] = torque
@@ -108,7 +110,7 @@ def test_values_set_through_fmi_act_as_they_do_in_separate_fmus(values, monkeypa
         part, _, variable = name.partition(".")
         starts[part][variable] = value
     monkeypatch.setattr(shuffle, "values_of", starts.get)
-    apart = shuffle.co_simulate(1e-4, duration=0.101, archive=native)
+    apart = shuffle.co_simulate(5e-5, duration=0.101, archive=native)
     assert torque == pytest.approx(np.interp(times, *apart[:2]), abs=0.1 * change) and change > 0
 
 
@@ -136,7 +138,7 @@ def test_a_state_saved_within_a_solver_step_runs_on_bit_for_bit():
         ({"gearbox.ratio[1]": 0.0}, "ratio[1] = 0"),
         ({"max_step": 0.0}, "max_step = 0 s: it must be above 0"),
         ({"car.a.receive.torque": 1.0}, "car.a.receive.torque is calculated"),
-        ({"car.a.shaft.damping": 1.0, "wheels.b.shaft.damping": 2.0}, "damping"),
+        ({"wheels.b.shaft.damping": 2.0, "car.a.shaft.damping": 1.0}, "but the far end's is 1"),
     ],
 )
 def test_a_fault_names_its_part(values, message):

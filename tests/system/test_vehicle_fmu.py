@@ -60,9 +60,9 @@ def test_a_parameter_set_by_the_host_reaches_the_start_and_the_driver():
         assert results["chassis.speed"][0] == pytest.approx(0.35 * 650 / (2.0 * 48 / 12) * 0.32)
         assert ripple(results[TORQUE]) < 0.02 and rig.log == []
     with Rig(vehicle(), values | {"engine.limit_speed": 650.0}) as rig:
-        results = rig.run(5, 2e-3, ["engine.speed", "driver.gear", "driver.throttle"])
-    lifts = (results["driver.gear"] == 1) & (results["driver.throttle"] == 0)
-    assert results["engine.speed"][np.argmax(lifts)] == pytest.approx(0.97 * 650, rel=0.02)
+        results = rig.run(5, 2e-3, ["engine.speed", "driver.gear"])
+    assert results["engine.speed"][results["driver.gear"] == 1].max() == pytest.approx(0.97 * 650, rel=0.02)
+    assert results["driver.gear"][-1] > 1
 
 
 def steady_loads():
@@ -98,15 +98,22 @@ def test_model_exchange_under_cvode_agrees_with_co_simulation(maneuver):
     assert exchange["chassis.speed"][-1] == pytest.approx(own["chassis.speed"][-1], rel=1e-3)
 
 
+def test_a_step_steer_begins_from_straight_running():
+    with Rig(vehicle("tip-in"), {"driver.source": "host", "driver.host.gear": 2, "driver.host.steering": 0.05}) as rig:
+        yaw_rate = rig.run(0.5, 0.1, ["chassis.yaw_rate"])["chassis.yaw_rate"]
+        assert yaw_rate[0] == 0 and yaw_rate[-1] == pytest.approx(rig["chassis.speed"] * 0.05 / 2.562, rel=0.1)
+        assert rig.log == []
+
+
 def test_no_result_depends_on_what_the_parts_are_called(tmp_path):
     parts = ["driver", "engine", "gearbox", "bearing", "final_drive", "differential", "chassis"]
-    swapped = dict(zip(parts, [*parts[2:], *parts[:2]], strict=True))
+    other = dict(zip(parts, ["stig", "s14", "getrag", "hanger", "crown", "zf", "body"], strict=True))
     names = rf'(?<=[\["])({"|".join(parts)})(?=[\].])'
     (tmp_path / "car.toml").write_text(
-        re.sub(names, lambda found: swapped[found[1]], locate("vehicles", "m3-e30").read_text("utf-8")), "utf-8"
+        re.sub(names, lambda found: other[found[1]], locate("vehicles", "m3-e30").read_text("utf-8")), "utf-8"
     )
     usual, renamed = (run(car, maneuver="split-mu", stop_time=0.6) for car in ("m3-e30", tmp_path / "car.toml"))
-    assert renamed.results[f"{swapped['chassis']}.speed"] == pytest.approx(usual.results["chassis.speed"])
+    assert renamed.results[f"{other['chassis']}.speed"] == pytest.approx(usual.results["chassis.speed"])
     assert renamed.summary | {"realtime_factor": 0} == pytest.approx(usual.summary | {"realtime_factor": 0})
 
 
@@ -121,4 +128,13 @@ def test_the_package_approaches_it_as_the_step_shrinks(car, maneuver, tmp_path):
     for finer in (1, 4):
         found = run(tmp_path / f"{car}.ssp", step=step / finer).summary
         gaps.append({key: abs(found[key] / exact[key] - 1) for key in keys})
-    print(car, maneuver, step, [(k, round(100*gaps[0][k],3), round(100*gaps[1][k],3)) for k in keys if gaps[1][k]>1e-3 or gaps[0][k]>1e-3])
+    print(
+        car,
+        maneuver,
+        step,
+        [
+            (k, round(100 * gaps[0][k], 3), round(100 * gaps[1][k], 3))
+            for k in keys
+            if gaps[1][k] > 1e-3 or gaps[0][k] > 1e-3
+        ],
+    )

@@ -68,6 +68,7 @@ class _Vehicle:
         chassis, driver = self.chassis, self.driver
         rules = StartRules(self._knowledge() | self._tolerated_inertias(), pace=chassis.speed, steady=True)
         rules.definitions = {driver.acceleration.name: chassis.acceleration}
+        rules.unmoved = self._turning_in()
         rules.facts = {f"gearing[{gear}]": gearing for gear, gearing in self.gearing.items()}
         rules.facts |= {f"effective_mass[{gear}]": self.model.inertia_at(r) for gear, r in self.running.items()}
         rules.facts |= {"cruise_shift_speed": driver.cruise_shift_speed, "gears": driver.gears}
@@ -81,6 +82,14 @@ class _Vehicle:
         elif self.motor:
             self._start_the_motor(rules)
         return rules
+
+    def _turning_in(self) -> Values:
+        """A car that is steered from the first instant comes out of a straight, as in a step steer."""
+        chassis, driver = self.chassis, self.driver
+        steered = where(driver.row.holds_heading, driver.host.steering, chassis.steering) != 0
+        lateral = [chassis.lateral_speed, chassis.yaw_rate, chassis.rolling_force]
+        lateral += [wheel.side_slip for wheel in chassis.wheel.members().values()]
+        return {state.name: steered for state in lateral}
 
     def _limit_speed(self) -> Scalar:
         return self.engine.limit_speed if self.engine else minimum(self.motor.max_speed, FASTEST_MOTOR)

@@ -13,7 +13,7 @@ from driveline_fmu.compiler.notices import out_of_bounds
 from driveline_fmu.compiler.stick_slip import StickSlip
 from driveline_fmu.compiler.topology import GROUND, Topology, prefix_of
 from driveline_fmu.compiler.trace import Chosen, trace
-from driveline_fmu.compiler.variables import variables_of
+from driveline_fmu.compiler.variables import LONGEST_STEP, variables_of
 from driveline_fmu.errors import InputError
 from driveline_fmu.modelling.mechanical import AT_REST, SPEED_SHARE, SPEED_TOLERANCE
 from driveline_fmu.modelling.statements import Notice, Values
@@ -109,6 +109,8 @@ class Model:
         """Those that concern parameters alone, declared bounds first, and those to check all along."""
         joined = {flange for join in self.topology.joins if not self.is_shaft(join) for flange in join}
         fixed, others = list[Notice](), list[Notice]()
+        if not self.topology.is_one_part:
+            fixed.append(out_of_bounds(LONGEST_STEP, as_set(LONGEST_STEP.name)))
         for part, traced in self.traces.items():
             bounds, said = self._bounds(part), traced.said
             alone = {} if joined & set(traced.flanges) else said.notices_alone

@@ -35,6 +35,7 @@ class StartRules:
     pace: Scalar = None  # the speed that stays as it is while steady running is sought
     steady: Scalar = False  # whether it is sought
     kept: Values = field(default_factory=dict)  # for other speeds, whether they stay too while the pace is 0
+    unmoved: Values = field(default_factory=dict)  # for other states, whether they stay as they start
     resumed: Values = field(default_factory=dict)  # in place of what an `initial` statement says
     facts: Values = field(default_factory=dict)  # further values to be read off, in terms of parameters
 
@@ -118,6 +119,7 @@ class Start:
         worked_out = {f"start.{name}" for name in self.initials}
         names = [name for name in model.tolerances if name in speeds or names_in(starts[name]) & worked_out]
         rates = model.resolve({name: model.said("steady_rates").get(name, model.rates[name]) for name in names})
+        rates |= {name: where(stays, 0.0, rates[name]) for name, stays in model.resolve(rules.unmoved).items()}
         pace, kept = model.resolve(rules.pace), model.resolve(rules.kept)
         for speed, stays in kept.items():  # as if a torque held it
             pushed = model.resolve(model.mechanics.solve(model.kinematics.row(symbol(speed)), {}, {}))

@@ -54,6 +54,7 @@ def _wheel() -> Any:
         traction=output("N", "Tyre force along the wheel"),
         side_force=output("N", "Tyre force across the wheel, positive to the left"),
         initial_slip=parameter("1", 0, "Slip at the start beyond the axle's initial_slip", above=-1, below=1),
+        initial_side_slip=parameter("1", 0, "Lateral slip at the start", above=-1, below=1),
     )
 
 
@@ -121,6 +122,9 @@ class Chassis(Mechanical):
     )
     initial_speed = parameter("m/s", 0, "Forward speed at the start", display="km/h")
     initial_traction = parameter("N", 0, "Sum of the tyre forces that has shifted the load at the start")
+    initial_side_force = parameter("N", 0, "The same for the side forces")
+    initial_lateral_speed = parameter("m/s", 0, "Speed to the left at the start")
+    initial_yaw_rate = parameter("rad/s", 0, "Rate of turn at the start")
 
     brake = signal("1", "Brake pedal; 1 is down", at_least=0, at_most=1)
     steering = signal("rad", "Angle of the front wheels, positive to the left", above=-pi / 2, below=pi / 2)
@@ -154,6 +158,14 @@ class Chassis(Mechanical):
         self.start(self.speed, self.initial_speed)
         self.start(self.pitching_force, self.initial_traction)
         self.initial(self.initial_traction, self.pitching_force)
+        for lateral, initial in (
+            (self.rolling_force, self.initial_side_force),
+            (self.lateral_speed, self.initial_lateral_speed),
+            (self.yaw_rate, self.initial_yaw_rate),
+            *((each.side_slip, each.initial_side_slip) for each in wheel.members().values()),
+        ):
+            self.start(lateral, initial)
+            self.initial(initial, lateral)
         self.add_body(self.mass, self.speed)
         self.coordinate(wheel.front_left.speed, self.front_left.speed)
         self.coordinate(wheel.front_right.speed, self.front_right.speed)
