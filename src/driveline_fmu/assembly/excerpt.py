@@ -6,13 +6,15 @@ from dataclasses import replace
 from typing import Any
 
 from driveline_fmu.assembly.layout import Layout
-from driveline_fmu.assembly.settings import Settings
+from driveline_fmu.assembly.roles import is_vehicle
+from driveline_fmu.assembly.settings import Setting, Settings
 from driveline_fmu.assembly.system import System
 from driveline_fmu.compiler.in_step import Known
 from driveline_fmu.compiler.model import Model
 from driveline_fmu.compiler.start import StartRules, is_given
 from driveline_fmu.compiler.topology import GROUND
 from driveline_fmu.compiler.trace import flanges_of
+from driveline_fmu.components.engine import Engine
 from driveline_fmu.components.shaft import Shaft
 from driveline_fmu.components.speed_source import SpeedSource
 from driveline_fmu.errors import InputError, suggest
@@ -24,7 +26,7 @@ from driveline_fmu.physics.ops import any_of, negate
 def system_of_one(component: type[Component]) -> System:
     part = re.sub("(?<=[a-z])(?=[A-Z])", "_", component.__name__).lower()
     if not issubclass(component, Shaft):
-        return System(component.__name__, layout=Layout({part: component}))
+        return _idling(System(component.__name__, layout=Layout({part: component})))
     sources = {_source_for(f"shaft.{side}"): SpeedSource for side in "ab"}  # a shaft has no inertia to take a torque
     first, second = (f"{source}.a" for source in sources)
     return System("Shaft", layout=Layout({"shaft": component, **sources}, {"shaft": (first, second)}))
@@ -72,7 +74,16 @@ def with_only(system: System, names: Collection[str]) -> System:
     suppliers = {part: supplier for part, supplier in system.suppliers.items() if part in chosen}
     layout = replace(layout, declared=declared, between=between, rigid=rigid, signals=signals, groups={})
     inputs = {name: curve for name, curve in system.inputs.items() if is_kept(name)}
-    return replace(system, layout=layout, settings=settings, suppliers=suppliers, inputs=inputs)
+    excerpt = replace(system, layout=layout, settings=settings, suppliers=suppliers, inputs=inputs)
+    return _idling(excerpt) if is_vehicle(system.layout.declared) and not is_vehicle(declared) else excerpt
+
+
+def _idling(system: System) -> System:
+    """With no maneuver or file to say how it starts, an engine would stand stalled."""
+    idling, usual = Settings(), Setting(Engine.variables()["idle_speed"].default)
+    for engine in system.layout.of_type(Engine):
+        idling[f"{engine}.initial_speed"] = system.settings.get(f"{engine}.idle_speed", usual)
+    return replace(system, settings=Settings(idling, system.settings))
 
 
 def _within(part: str, name: str) -> bool:
@@ -128,11 +139,14 @@ def overrides_in_full(layout: Layout, overrides: Mapping[str, Any]) -> dict[str,
 
 def speed_rules(model: Model) -> StartRules:
     """A system starts at the speeds that are prescribed, unless the user has given an initial speed."""
+    parts = model.topology.parts
+    behind_a_clutch = [f"{part}.initial_speed" for part, kind in parts.items() if issubclass(kind, Engine)]
     parameters = [
         name
         for name in model.named("parameter")
         if model.variables[name].unit in ("rad/s", "m/s") and re.search(r"initial_\w*speed$|_at_start$", name)
+        if name not in behind_a_clutch
     ]
     is_open = negate(any_of(map(is_given, parameters)))
-    sources = [part for part, kind in model.topology.parts.items() if kind is SpeedSource]
+    sources = [part for part, kind in parts.items() if kind is SpeedSource]
     return StartRules(known=[Known(symbol(f"{s}.a.speed"), symbol(f"{s}.speed"), is_open) for s in sources])

@@ -1,6 +1,7 @@
 """A system, or any package of our FMUs in either form, as one native FMU."""
 
 import json
+import keyword
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -32,8 +33,8 @@ def one_piece_fmu(setup: Setup, platforms: Sequence[str], sources: bool, name: s
 
 
 def identifier(name: str) -> str:
-    """FMI wants a C identifier for the binary's name."""
-    return re.sub(r"^(?=\d|$)|\W", "_", name, flags=re.ASCII)
+    """FMI wants a C identifier for the binary's name, and pythonfmu names a class after it."""
+    return re.sub(r"^(?=\d|$)|\W", "_", name, flags=re.ASCII) + "_" * keyword.iskeyword(name)
 
 
 def package_in_one_piece(

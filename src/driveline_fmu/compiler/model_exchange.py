@@ -116,7 +116,8 @@ class ModelExchange:
         text = "the states are no longer finite. Check the sizes of the inputs and parameters, and the host's solver."
         diverged = Notice(negate(fabs(sum(map(symbol, self.model.rates))) < 1e300), True, text)
         reasons = [overtaken, abrupt, kernels.any_change(self.discrete_outputs), *(z < 0 for z in self.watched)]
-        reasons += self.model.resolve([self.model.stick_slip.out_of_date, kernels.row_due(symbol("time"))])
+        # The side of a load is left to its indicator: without hysteresis, a load of 0 would flip at every step.
+        reasons += self.model.resolve([self.model.stick_slip.wrong_mode, kernels.row_due(symbol("time"))])
         values = {"event.wanted": any_of(reasons)} | self._last_inputs() | self._recent()
         return values | kernels.notices.first_of([*kernels.running_notices, diverged])
 

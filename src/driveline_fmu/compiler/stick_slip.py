@@ -56,7 +56,8 @@ class _Rules:
         breaks = where(mode == HOLDING, self.reserve < 0, False)
         flips = where(self.slides, self.loading < -self.noise, False)
         returns = where(self.slides, self.turning < 0, False)
-        self.contradicted = either(breaks, either(flips, returns))
+        self.wrong_mode = either(breaks, returns)
+        self.contradicted = either(self.wrong_mode, flips)
         self.by_torque = where(breaks, sign(torque), where(flips, mode, HOLDING))
 
         at_rest = both(mode * slip <= NOISE, mode * rate <= constraint.mobility * self.noise)
@@ -97,6 +98,7 @@ class StickSlip:
         self.indicators = [indicator for rule in rules for indicator in rule.indicators(step)]
         self.abrupt = any_of(rule.abrupt for rule in rules)  # a change that no indicator leads up to
         self.out_of_date = any_of(either(self._moves(rule), rule.contradicted) for rule in rules)
+        self.wrong_mode = any_of(either(self._moves(rule), rule.wrong_mode) for rule in rules)
         self.impact_due = any_of([*(rule.must_stop for rule in rules), *(jump != 0 for jump in self.jumps.values())])
 
     @staticmethod

@@ -57,8 +57,7 @@ def export_fmu(
     if not native and (platforms or not sources):
         raise InputError("Platforms and sources can be chosen for native FMUs only. Add --native.")
     with guarded_outputs() as outputs:
-        system = _system(source, overrides or {})
-        system = excerpt.with_speeds(excerpt.with_only(system, parts) if parts else system, speeds)
+        system = excerpt.with_speeds(_system(source, parts, overrides or {}), speeds)
         setup = _setup(system, Request(source, maneuver, overrides or {}, columns=columns or {}))
         name, topology = identifier(path.stem), setup.topology
         if excerpt.driven_flanges(setup.layout) and not setup.maneuver:
@@ -91,16 +90,19 @@ def export_fmu(
     return list(files)
 
 
-def _system(source: str | Path, overrides: Mapping[str, Any]) -> System:
+def _system(source: str | Path, parts: Sequence[str], overrides: Mapping[str, Any]) -> System:
     if str(source) in TYPES or is_own_part(str(source)):
         table = {name.removeprefix("shaft."): raw for name, raw in overrides.items()}
+        if parts:
+            raise InputError(f"--part chooses among the parts of a system, but {source} is a single one.")
         return excerpt.system_of_one(shaped(type_named(str(source), Path(), "export"), table, "--set"))
     if Request(source).is_archive:
         raise InputError(f"{Path(source).name} is built already. Export a type, a vehicle or a system file.")
-    known = [*TYPES, *bundled("vehicles")]
+    known = [*TYPES, *bundled("vehicles"), *bundled("examples")]
     if str(source) not in known and not Path(source).suffix and not Path(source).exists():
         raise InputError(f"'{source}' is no type of part, bundled vehicle or file. {suggest(str(source), known)}")
-    return load_system(source)
+    system = load_system(source)
+    return excerpt.with_only(system, parts) if parts else system
 
 
 def _setup(system: System, request: Request) -> Setup:
@@ -142,6 +144,8 @@ def _cautions(view: View, values: Mapping[str, float], *, native: bool, sources:
     ]
     if view.discreet and (sources or not native):
         found.append("Hidden values can still be read in the FMU's sources. Add --native --no-sources to drop those.")
+    if native and not any(name.startswith("der(") for name in view.variables):
+        found.append(f"{view.name} has no equations for Model Exchange, and so gets no Modelica model either.")
     if not native and not runs_here():
         found.append("pythonfmu has no binary for this machine, so this FMU runs on x86-64 Linux and Windows only.")
     return found
