@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from fmpy.validation import validate_fmu
 from support import c_host
-from support.native import HERE, system_file
+from support.native import system_file
 from support.rig import Rig
 
 from driveline_fmu import check, export_fmu, run
@@ -96,18 +96,21 @@ def test_the_rear_axle_matches_our_own_run_in_every_host(case, tmp_path):
     for name, (host, path) in hosts.items():
         errors[name] = (abs(host(path, given, list(outputs)) - expected).max(0) / abs(expected).max(0)).round(6)
         print(name, errors[name])
-    assert np.max(list(errors.values())) < 0.005
+    assert np.max(list(errors.values())) < 0.001
     for path in (native, python):
         assert validate_fmu(str(path)) == [] and check(path).passed
 
 
-def test_a_car_drives_its_maneuver_with_every_input_at_zero(tmp_path):
-    path, _ = export_fmu("m3-e30", tmp_path / "Car.fmu", maneuver="hill-start", native=True, platforms=HERE)
+def test_a_car_drives_its_maneuver_with_every_input_at_zero_here_and_under_wine(tmp_path):
+    options = {"maneuver": "hill-start", "native": True, "platforms": ("linux64", "win64")}
+    path, _ = export_fmu("m3-e30", tmp_path / "Car.fmu", **options)
     variables = fmpy.read_model_description(path).modelVariables
     zeros = {variable.name: lambda _: 0.0 for variable in variables if variable.causality == "input"}
     assert len(zeros) <= 4 and sum(variable.causality == "output" for variable in variables) <= 30
-    ours = run(maneuver="hill-start", native=True).results
-    speed = c_host.run(c_host.unpack(path.read_bytes()), ours["time"][-1], ["chassis.speed"], zeros)["chassis.speed"]
+    ours, folder = run(maneuver="hill-start", native=True).results, c_host.unpack(path.read_bytes())
     expected = ours["chassis.speed"][-1]
-    assert expected > 3 and speed[-1] == pytest.approx(expected, rel=0.005)
+    for host in (c_host.linux_host(), c_host.windows_host()):
+        speed = c_host.run(folder, ours["time"][-1], ["chassis.speed"], zeros, host=host)["chassis.speed"][-1]
+        print(f"{speed:.6f} m/s, ours {expected:.6f} m/s")
+        assert expected > 3 and speed == pytest.approx(expected, rel=1e-4)
     assert validate_fmu(str(path)) == [] and check(path).passed

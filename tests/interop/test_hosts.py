@@ -1,13 +1,11 @@
 """The car's package in other people's masters, each in its own process. `pytest -m hosts -rP` shows the speeds."""
 
-import csv
 import importlib.util
 import os
 import re
 import subprocess
 import sys
 import sysconfig
-from collections import deque
 from functools import cache
 from pathlib import Path
 
@@ -22,7 +20,9 @@ from driveline_fmu.files import write_file
 from driveline_fmu.studies.request import Request
 
 RECIPES = Path(__file__).with_name("hosts")
-STEP, WHOLE_RUN, SHORT_RUN = 1e-3, 16.0, 3.0
+STEP = 1e-3
+STOP_TIMES = {"native": 16.0, "python": 1.0}  # the whole maneuver, and for the slower form its launch
+TOLERANCES = {"pyfmi": 1e-6}  # which a host hands to the FMUs unasked
 
 
 @cache
@@ -33,8 +33,8 @@ def car(form):
 
 
 @cache
-def our_speed(form, stop_time):
-    return run(car(form), step=STEP, stop_time=stop_time).results["chassis.speed"][-1]
+def our_speed(form, tolerance=None):
+    return run(car(form), step=STEP, stop_time=STOP_TIMES[form], tolerance=tolerance).results["chassis.speed"][-1]
 
 
 def output_of(command, folder, **environment):
@@ -52,38 +52,26 @@ def python_for(host):
     return sys.executable if importlib.util.find_spec(module) else missing(f"needs the package {module}")
 
 
-def speed_in_omsimulator(form, stop_time, folder):
-    command = [require("OMSimulator"), f"--stopTime={stop_time}", "--resultFile=car.csv", "--emitEvents=false"]
-    environment = {}
+def in_omsimulator(form, stop_time, folder):
+    environment = {"PACKAGE": str(car(form)), "STOP_TIME": str(stop_time)}
     if form == "python":
         library = Path(*map(sysconfig.get_config_var, ("LIBDIR", "INSTSONAME")))
         if not (library.is_file() and ".so" in library.name):
             missing("needs a Python with a shared libpython")
-        environment = {"LD_PRELOAD": str(library)}
-    output_of([*command, car(form)], folder, **environment)
-    with (folder / "car.csv").open() as file:
-        [last] = deque(csv.DictReader(file, skipinitialspace=True), maxlen=1)
-    (folder / "car.csv").unlink()  # it is large
-    assert float(last["time"]) == pytest.approx(stop_time)
-    return float(last["m3_e30.car.chassis.speed"])
-
-
-def speed_in(host, form, stop_time, folder):
-    if host == "omsimulator":
-        return speed_in_omsimulator(form, stop_time, folder)
-    output = output_of([python_for(host), RECIPES / f"run_{host}.py", car(form), STEP, stop_time], folder)
-    return float(re.search(r"^speed (\S+)$", output, re.MULTILINE)[1])
-
-
-def test_libcosim_runs_the_car(tmp_path):
-    speed = speed_in("libcosim", "python", SHORT_RUN, tmp_path)
-    assert speed == pytest.approx(our_speed("python", SHORT_RUN), rel=2e-3)
+        environment["LD_PRELOAD"] = str(library)
+    return output_of([require("OMSimulator"), RECIPES / "run_omsimulator.lua"], folder, **environment)
 
 
 @pytest.mark.hosts
-@pytest.mark.parametrize("form", ["python", "native"])
+@pytest.mark.parametrize("form", STOP_TIMES)
 @pytest.mark.parametrize("host", ["fmpy", "libcosim", "ecos", "pyfmi", "omsimulator"])
 def test_final_speed_agrees_with_our_master(host, form, tmp_path):
-    speed, ours = speed_in(host, form, WHOLE_RUN, tmp_path), our_speed(form, WHOLE_RUN)
-    print(f"{host}, {form}: {speed:.6f} m/s, ours {ours:.6f} m/s")
-    assert speed == pytest.approx(ours, rel=2e-3)
+    stop_time = STOP_TIMES[form]
+    if host == "omsimulator":
+        output = in_omsimulator(form, stop_time, tmp_path)
+    else:
+        output = output_of([python_for(host), RECIPES / f"run_{host}.py", car(form), STEP, stop_time], tmp_path)
+    speed, ours = float(re.search(r"^speed (\S+)$", output, re.MULTILINE)[1]), our_speed(form, TOLERANCES.get(host))
+    print(f"{host}, {form}: {speed:.9f} m/s, ours {ours:.9f} m/s")
+    assert ours > 1 and speed == pytest.approx(ours, rel=1e-9)
+    assert form == "python" or speed == pytest.approx(our_speed(form), rel=1e-4)

@@ -44,14 +44,14 @@ def simulated(folder, rig, **exports):
     (folder / "run.mos").write_text(script)
     done = subprocess.run([require("omc"), "run.mos"], cwd=folder, capture_output=True, text=True, timeout=300)
     assert "The simulation finished successfully" in done.stdout, done.stdout
-    assert "different speeds" not in done.stdout
+    assert not any(text in done.stdout for text in ("different speeds", "twists by", "Chattering")), done.stdout
     result = pandas.read_csv(folder / "Rig_res.csv")
     return lambda name, time: np.interp(time, result["time"], result[name])
 
 
 def close(found, expected):
     print(f"{found:.6g} against {expected:.6g}: {abs(found / expected - 1):.4%}")
-    return found == pytest.approx(expected, rel=0.01)
+    return found == pytest.approx(expected, rel=1e-4)
 
 
 def test_a_differential_and_a_joint_stick_and_slip_between_inertias(tmp_path):
@@ -61,9 +61,12 @@ def test_a_differential_and_a_joint_stick_and_slip_between_inertias(tmp_path):
       Inertia right(J = 1, drive = -100 - left.drive);
       Joint joint(axial_force = 0, radial_force = 1000, bending_moment = 0, base_speed = 0);
       Inertia rotor(J = 0.09, drive = if time < 0.5 then 1.4 else 2);
+      Diff unloaded(throttle = 0);
+      Inertia idle(J = 0.1, drive = 0), one(J = 1, drive = 50*time), other(J = 1, drive = -one.drive);
     equation
       connect(diff.carrier, input_.flange); connect(diff.left, left.flange); connect(diff.right, right.flange);
       connect(joint.a, rotor.flange);
+      connect(unloaded.carrier, idle.flange); connect(unloaded.left, one.flange); connect(unloaded.right, other.flange);
     """
     salisbury = {"kind": "salisbury", "power_ramp": "60 deg", "clutches": 1, "preload": 5}
     at = simulated(tmp_path, rig, Diff=("Differential", salisbury, {}), Joint=("RevoluteJoint", {}, {}))
@@ -71,6 +74,8 @@ def test_a_differential_and_a_joint_stick_and_slip_between_inertias(tmp_path):
     pins = 100  # the loads balance the drive, so the carrier stays at rest
     assert abs(at("diff.slip", 0.19)) < 1e-9
     assert close(at("left.w", 1) - at("right.w", 1), 0.8 * (80 - fraction * pins - 20) / 1.01)
+    # The pins carry nothing here, and rounding noise in their torque must raise no events.
+    assert close(at("unloaded.slip", 1), 50 * 0.95**2 / 1.01)
     # It breaks away at 0.15 x 1000 N x 10 mm, and then slides against 1 N.m.
     assert abs(at("rotor.phi", 0.49)) < 2e-3
     assert close(at("rotor.w", 1) - at("rotor.w", 0.6), 0.4 * (2 - 1) / 0.1)

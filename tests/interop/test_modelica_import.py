@@ -58,14 +58,14 @@ def test_the_imported_axle_agrees_with_co_simulation(tmp_path):
     for file in (models_folder() / "modelica").glob("ImportedAxle.*"):
         shutil.copy(file, tmp_path)
     imported = run_omc(tmp_path, "ImportedAxle.mos", "ImportedAxle_res.csv", "GearMesh", "Differential")
-    expected = axle_in_co_simulation(1e-5, 100)
+    expected = axle_in_co_simulation(4e-5, 25)
     assert expected["differential.slip"].min() < -1 and expected["differential.slip"].iloc[-1] == 0
     assert expected["finalDrive.penetration"].min() < -0.01 < 0.01 < expected["finalDrive.penetration"].max()
     for name in expected.columns[1:]:
         column = imported[name.replace(".", "_").replace("_", ".", "." in name)]
         error = (np.interp(expected["time"], imported["time"], column) - expected[name]).abs().max()
         print(f"{name}: {error / expected[name].abs().max():.3%} of its peak")
-        assert error < 0.01 * expected[name].abs().max(), name
+        assert error < 0.005 * expected[name].abs().max(), name
 
 
 def test_an_unchanged_wrapper_takes_its_parameters_and_starts_in_the_given_gear(tmp_path):

@@ -12,7 +12,8 @@ from driveline_fmu.components import COMPONENTS
 from driveline_fmu.export.native import build_native_fmu, this_platform
 from support.rig import SCRATCH, Rig
 
-MECHANISMS = [name for name, component in COMPONENTS.items() if component.model_exchange]
+STATELESS = ("MotorController",)
+MECHANISMS = [name for name, part in COMPONENTS.items() if part.model_exchange and name not in STATELESS]
 
 
 @cache

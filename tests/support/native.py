@@ -51,3 +51,9 @@ def example_inputs(name):
         return lambda time: [value for since, value in changes if since <= time][-1]
 
     return {variable: held(changes) for variable, changes in COMPONENTS[name].example.inputs.items()}
+
+
+def example_values(name):
+    """A component's example parameters, as numbers."""
+    variables, given = COMPONENTS[name].variables(), COMPONENTS[name].example.parameters
+    return {key: variables[key].items.index(v) + 1 if isinstance(v, str) else v for key, v in given.items()}

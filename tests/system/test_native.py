@@ -12,7 +12,7 @@ import pytest
 from fmpy.fmi1 import FMICallException
 from fmpy.fmi2 import FMU2Slave
 from support import c_host, shuffle
-from support.native import HERE, example_inputs, native, stored
+from support.native import HERE, example_inputs, example_values, native, stored
 from support.rig import Rig, built
 from support.tools import require
 
@@ -99,12 +99,13 @@ def test_the_acceptance_test_passes_with_nothing_skipped(name):
 
 @pytest.mark.parametrize("name", COMPONENTS)
 def test_a_c_host_steps_it_from_two_threads_and_an_odd_path(name, tmp_path):
-    folder, inputs = c_host.unpack(native(name).read_bytes(), tmp_path / "über + 100%"), example_inputs(name)
-    with Rig(name, {key: signal(0) for key, signal in inputs.items()}) as rig:
+    values, inputs = example_values(name), example_inputs(name)
+    folder = c_host.unpack(build_native_fmu(COMPONENTS[name], values, platforms=HERE), tmp_path / "über + 100%")
+    with Rig(name, values | {key: signal(0) for key, signal in inputs.items()}) as rig:
         expected = rig.run(0.2, 1e-3, outputs_of(name), lambda t: {key: s(t + 5e-4) for key, s in inputs.items()})
     for results in c_host.run(folder, 0.2, outputs_of(name), inputs, threads=2, rolls_back=True).threads:
-        for output, values in results.items():
-            assert np.abs(values - expected[output][1:]).max() <= 1e-6 * np.abs(expected[output]).max(), output
+        for output, found in results.items():
+            assert np.abs(found - expected[output][1:]).max() <= 1e-6 * np.abs(expected[output]).max(), output
     assert c_host.run(folder, 0.2, outputs_of(name), inputs).allocations == 0
 
 

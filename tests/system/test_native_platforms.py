@@ -9,46 +9,45 @@ import numpy as np
 import pytest
 from fmpy import read_model_description
 from support import c_host
-from support.native import HERE, example_inputs, native
+from support.native import HERE, example_inputs, example_values, native
 
-from driveline_fmu.assembly.one_piece import one_piece_fmu
-from driveline_fmu.assembly.setup import VEHICLE
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.export.native import ALL_PLATFORMS, build_native_fmu
 from driveline_fmu.export.native.toolchain import fmi_headers
 from driveline_fmu.files import unzipped
-from driveline_fmu.studies.request import Request
 
 pytestmark = pytest.mark.tools
-EVERY_FMU = [*COMPONENTS, VEHICLE]
+STRICT = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-ffp-contract=off", "-DDISABLE_PREFIX")
 
 
 def unpacked(name, platforms, folder):
-    if name == VEHICLE:
-        return c_host.unpack(one_piece_fmu(Request().setup(), platforms, True), folder / "ü + x")
     # Undamped teeth rattle, and that chaos would grow from the last bit of one C library's atan to any size.
-    values = {"damping_time": 5e-3} if "damping_time" in COMPONENTS[name].variables() else {}
+    values = example_values(name) | ({"damping_time": 5e-3} if "damping_time" in COMPONENTS[name].variables() else {})
     return c_host.unpack(build_native_fmu(COMPONENTS[name], values, platforms=platforms), folder / "ü + x")
 
 
 def experiment(name, folder, **options):
     outputs = [v.name for v in read_model_description(folder).modelVariables if v.causality == "output"]
-    duration, inputs = (3.0, {}) if name == VEHICLE else (0.2, example_inputs(name))
-    return c_host.run(folder, duration, outputs, inputs, rolls_back=True, **options).threads
+    return c_host.run(folder, 0.2, outputs, example_inputs(name), rolls_back=True, **options).threads
 
 
-@pytest.mark.parametrize("name", EVERY_FMU)
+@pytest.mark.parametrize("name", COMPONENTS)
+def test_the_sources_are_strict_c99(name):
+    c_host.compile_c(*STRICT, "-fsyntax-only", c_host.unpack(native(name).read_bytes()) / "sources/all.c")
+
+
+# Kernels read fixed slots only, so it is the runtime that can stray: with friction, and with a time table.
+@pytest.mark.parametrize("name", ["Clutch", "Driver"])
 def test_the_sources_run_clean_under_sanitizers_and_give_the_binarys_results(name, tmp_path):
     folder = unpacked(name, HERE, tmp_path)
     (expected,) = experiment(name, folder)
-    strict = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-ffp-contract=off", "-DDISABLE_PREFIX")
     binary = folder / f"binaries/linux64/{name}.so"
-    c_host.compile_c(*strict, *c_host.SANITIZERS, "-shared", "-fPIC", folder / "sources/all.c", "-o", binary, "-lm")
+    c_host.compile_c(*STRICT, *c_host.SANITIZERS, "-shared", "-fPIC", folder / "sources/all.c", "-o", binary, "-lm")
     for results in experiment(name, folder, host=c_host.linux_host(sanitized=True), threads=2):
         assert [output for output in expected if not np.array_equal(results[output], expected[output])] == []
 
 
-@pytest.mark.parametrize("name", EVERY_FMU)
+@pytest.mark.parametrize("name", ["Gearbox", "GearMesh", "RevoluteJoint", "Differential"])
 def test_windows_gives_the_linux_results_under_wine(name, tmp_path):
     host = c_host.windows_host()
     folder = unpacked(name, ("linux64", "win64"), tmp_path)
@@ -64,7 +63,7 @@ def test_windows_words_an_error_as_linux_does(tmp_path):
 
 
 def test_the_sources_of_two_fmus_link_into_one_program(tmp_path):
-    names = ("Gearbox", "Driver")
+    names = ("Gear", "Inertia")
     sources = [c_host.unpack(native(name).read_bytes()) / "sources/all.c" for name in names]
     # fmpy has taken the prefix out of its copy of the standard's header, so this puts it back.
     prefixing = "#define PASTED(a, b) a##b\n#define JOINED(a, b) PASTED(a, b)\n"
@@ -83,23 +82,15 @@ def test_builds_for_all_platforms_are_reproducible(tmp_path):
     script = (
         "import sys; from driveline_fmu.components import COMPONENTS as c; "
         "from driveline_fmu.export.native import build_native_fmu as f; "
-        "sys.stdout.buffer.write(f(c['Driver']))"
+        "sys.stdout.buffer.write(f(c['Clutch']))"
     )
-    first, second = (
-        subprocess.run(
-            [sys.executable, "-c", script],
-            env=os.environ | {"DRIVELINE_CACHE": str(tmp_path / seed), "PYTHONHASHSEED": seed},
-            capture_output=True,
-            check=True,
-        ).stdout
-        for seed in "12"
-    )
-    assert first == second
+    first, afresh = build_native_fmu(COMPONENTS["Clutch"]), os.environ | {"DRIVELINE_CACHE": str(tmp_path)}
+    assert first == subprocess.check_output([sys.executable, "-c", script], env=afresh | {"PYTHONHASHSEED": "1"})
 
     binaries = {name: content for name, content in unzipped(first).items() if name.startswith("binaries/")}
     assert [name.split("/")[1] for name in sorted(binaries)] == sorted(ALL_PLATFORMS)
-    assert struct.unpack_from("<II", binaries["binaries/aarch64-darwin/Driver.dylib"]) == (0xFEEDFACF, 0x0100000C)
-    universal = binaries["binaries/darwin64/Driver.dylib"]
+    assert struct.unpack_from("<II", binaries["binaries/aarch64-darwin/Clutch.dylib"]) == (0xFEEDFACF, 0x0100000C)
+    universal = binaries["binaries/darwin64/Clutch.dylib"]
     assert struct.unpack_from(">II", universal) == (0xCAFEBABE, 2)
     for index, processor in enumerate((0x01000007, 0x0100000C)):  # x86-64 and ARM64
         listed, _, offset, size, _ = struct.unpack_from(">5I", universal, 8 + 20 * index)

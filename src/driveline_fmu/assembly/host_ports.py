@@ -103,7 +103,7 @@ class HostPorts:
         )
 
     def _usual_role(self, inner: str) -> Causality:
-        variable, (_, short) = self.program.variables[inner], self.layout.split(inner)
+        variable, (part, short) = self.program.variables[inner], self.layout.split(inner)
         if variable.causality == "input":
             return "input" if self._is_signal(inner) else "parameter"
         if variable.causality != "output":
@@ -111,7 +111,8 @@ class HostPorts:
         # Simulink takes an input as feeding through to every output if it does to one, and then sees algebraic loops.
         closes_a_loop = any(f"{flange}.torque" in self.feedthrough.get(inner, ()) for flange in self.free)
         telling = short in _TELLING or (bool(self.lone) and "." not in short.removesuffix(".dissipated"))
-        return "output" if telling and not closes_a_loop else "local"
+        is_minor = self.setup.maneuver and part not in (*self.setup.roles.values(), *self.layout.between)
+        return "output" if telling and not (closes_a_loop or is_minor) else "local"
 
     def _is_signal(self, inner: str) -> bool:
         """Whether a host is likely to drive the input, and the 0 of an unconnected port does no harm."""
