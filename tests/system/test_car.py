@@ -21,6 +21,7 @@ import driveline_fmu
 from driveline_fmu import InputError, Results, SimulationError, run
 from driveline_fmu.assembly.package import blueprint
 from driveline_fmu.assembly.ssp_writer import structure_files
+from driveline_fmu.assembly.system import load_system
 from driveline_fmu.cli import app
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.studies.request import Request
@@ -118,9 +119,9 @@ def test_models_are_listed_and_copied_but_never_overwritten(name, tmp_path):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "models" / "vehicles").glob("*.toml")), ids=lambda path: path.stem)
 def test_every_bundled_value_is_marked(path):
-    tables = path.read_text().partition("\n[")[2].partition("\n[signals]")[0]
-    values = [line for line in tables.splitlines() if " = " in line and not line.startswith(("type", "between"))]
-    assert [line for line in values if "# published" not in line and "# assumed" not in line] == []
+    notes = {name: setting.note for name, setting in load_system(path).settings.items()}
+    assert len(notes) > 50
+    assert [name for name, note in notes.items() if not note.startswith(("published", "assumed"))] == []
 
 
 @pytest.mark.parametrize(

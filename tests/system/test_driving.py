@@ -17,7 +17,9 @@ def written(folder, name, text):
 @pytest.mark.parametrize("starter", [0, 1])
 def test_a_stalled_engine_fires_again_only_after_the_starter(tmp_path, starter):
     """It is dragged to rest, turned up to speed from outside, and then left alone."""
-    rig = written(tmp_path, "rig.toml", 'format = 2\n[engine]\ntype = "Engine"\nbraking_torque = 15\n')
+    rig = written(
+        tmp_path, "rig.toml", 'format = 2\n[engine]\ntype = "Engine"\nbraking_torque = 15\ninitial_speed = 90\n'
+    )
     rows = f"0,-390,0\n0.04,-390,0\n0.04,0,0\n0.5,0,0\n0.5,60,{starter}\n0.9,60,{starter}\n0.9,0,0\n3,0,0\n"
     table = written(tmp_path, "in.csv", "time,engine.b.torque,engine.starter\n" + rows)
     results = run(rig, input=table).results

@@ -110,6 +110,10 @@ class Maneuver:
         counts = np.array([row[0] for row in self.table]) / interval
         return bool((np.abs(counts - counts.round()) < 1e-6).all() and (np.diff(counts) > 0.5).all())
 
+    def uses(self, column: str) -> bool:
+        index = COLUMNS.index(column)
+        return any(row[index] for row in self.table)
+
     def first(self, column: str) -> float:
         return next(row for row in reversed(self.table) if row[0] <= 0)[COLUMNS.index(column)]
 

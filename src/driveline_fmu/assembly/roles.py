@@ -1,6 +1,6 @@
 """Which part of a vehicle does what, from the parts' types and how they are joined."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from driveline_fmu.compiler.topology import GROUND, Topology
 from driveline_fmu.components import (
@@ -36,10 +36,12 @@ WHEELS = {"front_left": "front_left", "front_right": "front_right", "left": "rea
 class Roles(dict[str, str]):
     """The part in each role that the vehicle has.
 
-    Its `power_source` is the engine, or else the motor. A `centre_differential` lies between the two axles.
+    Its `power_source` is the engine, or else the motor. A `centre_differential` lies between the two axles, and a
+    `differential` is any other.
     """
 
     driven: tuple[str, ...] = ()  # the chassis's flanges that anything is joined to, as keys of `WHEELS`
+    peers: Mapping[str, Sequence[str]] = {}  # all the parts that could have each role
 
     def drives(self, axle: str) -> bool:
         return any(WHEELS[flange].startswith(axle) for flange in self.driven)
@@ -53,6 +55,11 @@ class Roles(dict[str, str]):
         """With the role that `variable` begins with replaced by its part. Any other name stays."""
         role, dot, rest = variable.partition(".")
         return self.get(role, role) + dot + rest
+
+    def names(self, variable: str) -> dict[str, str]:
+        """As `name`, for each of the role's peers."""
+        role, dot, rest = variable.partition(".")
+        return {part: part + dot + rest for part in self.peers.get(role, [role])}
 
 
 def is_vehicle(parts: Mapping[str, type[Component]]) -> bool:
@@ -68,14 +75,13 @@ def roles_in(topology: Topology) -> Roles:
         if len(found := [name for name, part in parts.items() if issubclass(part, kind)]) > 1:
             raise InputError(f"A vehicle has one {kind.__name__}, but {topology.name} has {' and '.join(found)}.")
     chassis = next(name for name, part in parts.items() if issubclass(part, Chassis))
-    order = [*_outward(chassis, topology.joins), *parts]
-    nearest = {
-        role: next((name for name in order if issubclass(parts[name], kind)), "") for role, kind in _TYPES.items()
-    }
-    nearest["power_source"] = nearest["engine"] or nearest["motor"]
-    centres = (name for name, part in parts.items() if issubclass(part, Differential))
-    nearest["centre_differential"] = next((name for name in centres if _parts_the_axles(name, chassis, topology)), "")
-    roles = Roles({role: name for role, name in nearest.items() if name})
+    order = dict.fromkeys([*_outward(chassis, topology.joins), *parts])
+    peers = {role: [name for name in order if issubclass(parts[name], kind)] for role, kind in _TYPES.items()}
+    peers["power_source"] = peers["engine"] or peers["motor"]
+    peers["centre_differential"] = [name for name in peers["differential"] if _parts_the_axles(name, chassis, topology)]
+    peers["differential"] = [name for name in peers["differential"] if name not in peers["centre_differential"]]
+    roles = Roles({role: names[0] for role, names in peers.items() if names})
+    roles.peers = peers
     roles.driven = tuple(flange for flange in WHEELS if any(f"{chassis}.{flange}" in join for join in topology.joins))
     return roles
 

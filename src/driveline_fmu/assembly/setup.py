@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from driveline_fmu.assembly.driver_signals import idle_controls
 from driveline_fmu.assembly.faults import contradiction, doubts
 from driveline_fmu.assembly.idle_overrides import idle_overrides
 from driveline_fmu.assembly.inputs import last_time, refuse_second_source
@@ -251,6 +252,8 @@ def assemble(system: System, maneuver: Maneuver | None, overrides: Settings) -> 
     stated = list(given)
     given.warnings += [*setup.oddities, *doubts(layout)]
     if maneuver:
+        taken = {*stated, *layout.signals, *system.controlled_inputs}
+        given.warnings += idle_controls(layout, setup.roles, maneuver, taken)
         given.take(start_choices(setup.roles, maneuver, given, facts))
     setup = replace(setup, facts=facts)
     given.warnings += idle_overrides(setup.stated, setup.roles, maneuver, overrides, stated)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from driveline_fmu.assembly.builder import SystemBuilder, SystemSource
+from driveline_fmu.assembly.driver_signals import with_senses
 from driveline_fmu.assembly.inputs import inputs_of_layout
 from driveline_fmu.assembly.layout import Layout
 from driveline_fmu.assembly.layout_reader import (
@@ -43,13 +44,15 @@ class System:
     suppliers: Mapping[str, Supplier] = field(default_factory=dict)  # by the part that each replaces
     times: Mapping[str, float] = field(default_factory=dict)  # those of TIMES that it states
     inputs: Mapping[str, InputCurve] = field(default_factory=dict)  # those that tables feed
-    taken_over: Mapping[str, str] = field(default_factory=dict)  # the signals that a controller has replaced
+    controlled_inputs: tuple[str, ...] = ()  # those that a controller sets
+    taken_over: Mapping[str, str] = field(default_factory=dict)  # the signals that it has replaced
 
     def controlled(self, inputs: Collection[str]) -> "System":
         """With no signal to any of these `inputs`."""
         signals = dict(self.layout.signals)
         taken_over = {name: signals.pop(name) for name in inputs if name in signals}
-        return replace(self, layout=replace(self.layout, signals=signals), taken_over=taken_over)
+        layout = replace(self.layout, signals=signals)
+        return replace(self, layout=layout, controlled_inputs=tuple(inputs), taken_over=taken_over)
 
     def uncontrolled(self) -> "System":
         signals = {**self.layout.signals, **self.taken_over}
@@ -85,7 +88,8 @@ def load_system(source: SystemSource = DEFAULT_VEHICLE) -> System:
 
 
 def read_system(file: TomlFile) -> System:
-    return _Reader().system(file)
+    system = _Reader().system(file)
+    return replace(system, layout=with_senses(system.layout, {*system.settings, *system.inputs}))
 
 
 class _Reader:

@@ -24,7 +24,7 @@ def start_choices(roles: Roles, maneuver: Maneuver, given: Settings, facts: Mapp
     start, top, chosen = maneuver.start, int(facts["gears"]), Settings()
     if "gearbox" in roles:  # without one, any forward gear is the only one
         _check_gears(roles, maneuver, given, top)
-    if facts["has_clutch_pedal"] == 0 and any(row[COLUMNS.index("clutch")] for row in maneuver.table):
+    if facts["has_clutch_pedal"] == 0 and maneuver.uses("clutch"):
         chosen.warnings.append(f"{maneuver.name} presses the clutch pedal, but this car has none.")
     speed_name, gear_name = roles.name("chassis.initial_speed"), roles.name("driver.initial_gear")
     speed = given[speed_name].value if speed_name in given else start.speed

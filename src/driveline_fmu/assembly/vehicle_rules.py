@@ -3,6 +3,7 @@
 These are formulas, and go into the one-piece FMU. So they follow whatever a host sets there.
 """
 
+from functools import reduce
 from typing import Any
 
 from driveline_fmu.assembly.roles import roles_in
@@ -41,7 +42,10 @@ class _Vehicle:
         self.source: Any = self.engine or self.motor
         self.gearbox: Any = parts.get("gearbox")
         self.converter: Any = parts.get("converter")
-        self.motor_controller: Any = parts.get("motor_controller")
+        self.motors, self.motor_controllers = (
+            [on_symbols(model.topology.parts[part], f"{part}.") for part in self.roles.peers[role]]
+            for role in ("motor", "motor_controller")
+        )
         shifts_itself = self.gearbox and issubclass(model.topology.parts[self.roles["gearbox"]], ShiftController)
         self.automatic = Automatic(model.topology, self.roles["gearbox"]) if shifts_itself else None
         self.running = {gear: self._running(gear) for gear in GEARS if gear}
@@ -91,14 +95,33 @@ class _Vehicle:
         lateral += [wheel.side_slip for wheel in chassis.wheel.members().values()]
         return {state.name: steered for state in lateral}
 
+    def _per_speed(self, motor: Any) -> Scalar:
+        """Its speed over road speed, in first gear."""
+        return fabs(self.running[1](motor.speed))
+
+    def _share(self, motor: Any) -> Scalar:
+        """Its speed over the power source's."""
+        return self._per_speed(motor) / maximum(self._per_speed(self.source), TINY)
+
+    def _worked_by(self, controller: Any) -> list[Any]:
+        """The motors that take its request as it is, or else the one whose speed it reads."""
+        wires = {(wire.source, wire.target) for wire in self.model.topology.wires}
+        asked = [m for m in self.motors if (controller.torque_request.name, m.torque_request.name) in wires]
+        return asked or [m for m in self.motors if (m.speed.name, controller.motor_speed.name) in wires] or self.motors
+
     def _limit_speed(self) -> Scalar:
-        return self.engine.limit_speed if self.engine else minimum(self.motor.max_speed, FASTEST_MOTOR)
+        if self.engine:
+            return self.engine.limit_speed
+        return reduce(minimum, (m.max_speed / maximum(self._share(m), TINY) for m in self.motors), FASTEST_MOTOR)
+
+    def _motor_power(self) -> Scalar:
+        return sum(where(self._share(motor) > 0, motor.max_power, 0.0) for motor in self.motors)
 
     def _top_speeds(self) -> Values:
         """The cube of the speed at which drag takes all the power, and the power source's highest speed."""
         if not self.source:
             return {}
-        chassis, power = self.chassis, 0.0 if self.engine else self.motor.max_power
+        chassis, power = self.chassis, 0.0 if self.engine else self._motor_power()
         if self.engine:
             curve = self.engine.torque_map()
             for speed, torque in zip(curve.speeds, curve.torques, strict=True):
@@ -138,7 +161,8 @@ class _Vehicle:
         rules.known = [Known(chassis.speed, speed, by_revs), waiting]
         rules.known += self._closed(gear, coupled=both(in_gear, either(by_revs, negate(engine_is_given))))
         rules.pace = where(both(both(by_revs, in_gear), engine_is_given), engine.speed, chassis.speed)
-        rules.steady = either(in_gear, both(speed == 0, driver.throttle == 0) if self.automatic else speed == 0)
+        pulls_at_rest = driver.throttle > 0 if self.automatic or self.motors else False  # a launch begins slack
+        rules.steady = either(in_gear, both(speed == 0, negate(pulls_at_rest)))
         rules.kept = {engine.speed.name: negate(in_gear)}
         rules.resumed = {engine.initial_slip.name: where(engine_is_given, given, engine.speed) - engine.b.speed}
         rules.parameters[driver.initial_clutch.name] = where(in_gear, 0.0, 1.0)
@@ -181,20 +205,23 @@ class _Vehicle:
             ]
         elif self.motor:
             known += self._felt_motor()
-        if self.motor_controller and "motor" in self.roles:
-            gearing = fabs(self.running[1](symbol(self.roles.name("motor.speed"))))
-            known.append((self.motor_controller.full_brake_torque, maximum(braking, 1e-3) / maximum(gearing, 1e-3)))
+        for controller in self.motor_controllers if self.motors else ():
+            gearing = sum(map(self._per_speed, self._worked_by(controller)))
+            known.append((controller.full_brake_torque, maximum(braking, 1e-3) / maximum(gearing, 1e-3)))
         return {parameter.name: formula for parameter, formula in known}
 
     def _felt_motor(self) -> list[tuple[Scalar, Scalar]]:
-        driver, felt, motor, limit = self.driver, self.driver.engine, self.motor, self._limit_speed()
+        """All the motors as one, which turns with the power source."""
+        driver, felt, limit = self.driver, self.driver.engine, self._limit_speed()
+        most = sum(motor.max_torque * self._share(motor) for motor in self.motors)
+        coasting = sum(c.coast_torque * self._share(m) for c in self.motor_controllers for m in self._worked_by(c))
         return [
             (driver.idle_speed, 1e-3 * limit),
             (driver.shift_speed, 0.97 * limit),
             (driver.cruise_shift_speed, 0.5 * limit),
-            *((torque, maximum(motor.max_torque, 1e-3)) for torque in (felt.idle_torque, felt.peak_torque)),
-            (felt.max_power, motor.max_power),
-            (felt.braking_torque, self.motor_controller.coast_torque if self.motor_controller else 0.0),
+            *((torque, maximum(most, 1e-3)) for torque in (felt.idle_torque, felt.peak_torque)),
+            (felt.max_power, self._motor_power()),
+            (felt.braking_torque, coasting),
             (felt.braking_slope, 0.0),
         ]
 

@@ -25,6 +25,8 @@ from driveline_fmu.physics.tyre import GRAVITY, MagicFormula, combined_forces, l
 
 LEFT, RIGHT = 1, -1
 CRAWLING, HALTING = 1.5, 0.3  # m/s
+PEAK_SLIP = 2.5  # over the slip at which a linear tyre would reach the peak
+SHEDDING = 10.0  # how much faster than by rolling a tyre at a crawl loses the slip beyond that
 MOST_STEADY_SLIP = 0.15  # past a tyre's peak, where there is no steady running to start from
 
 
@@ -224,13 +226,18 @@ class Chassis(Mechanical):
         forward, leftward = self.speed - aside * self.yaw_rate, self.lateral_speed + ahead * self.yaw_rate
         along, across = cosine * forward + sine * leftward, cosine * leftward - sine * forward
         sliding = (wheel.speed * radius - along, -across)
+        road = self.road.left_friction if side == LEFT else self.road.right_friction
 
         # The slips are states, which makes the tyre a spring at standstill instead of a division by zero.
-        rolling = maximum(hypot(along, across), fabs(wheel.speed * radius))
+        tread = fabs(wheel.speed * radius)
+        rolling = maximum(hypot(along, across), tread)
         damping_time = smooth_step(rolling, 0, tyre.standstill_damping_time, CRAWLING, tyre.damping_time)
-        damping_time += smooth_step(rolling, 0, tyre.braked_damping_time * clip(10 * self.brake, 0, 1), HALTING, 0)
+        damping_time += smooth_step(tread, 0, tyre.braked_damping_time * clip(10 * self.brake, 0, 1), HALTING, 0)
+        # A tread that skids to a halt keeps no more twist than its grip can hold, or it would throw the car back.
+        held = PEAK_SLIP * road * axle.grip * tyre.longitudinal.peak / tyre.longitudinal.stiffness
+        shed = SHEDDING * maximum(CRAWLING - rolling, 0) * (wheel.slip - clip(wheel.slip, -held, held))
         slips = []
-        for slip, speed in zip((wheel.slip, wheel.side_slip), sliding, strict=True):
+        for slip, speed in zip((wheel.slip, wheel.side_slip), (sliding[0] - shed, sliding[1]), strict=True):
             rate = (speed - rolling * slip) / tyre.relaxation_length
             self.der(slip, rate, absolute=2e-6, relative=1e-4)
             slips.append(slip + damping_time * rate)
@@ -241,7 +248,6 @@ class Chassis(Mechanical):
         self.steady(wheel.slip, within=MOST_STEADY_SLIP)
 
         static_load = self.mass * GRAVITY / 2 * (1 - self.rear_weight if steered else self.rear_weight)
-        road = self.road.left_friction if side == LEFT else self.road.right_friction
         grip = road * axle.grip * load_factor(wheel.load, static_load, tyre.load_sensitivity)
         lengthwise, lateral = tyre.longitudinal, tyre.lateral
         unit_forces = combined_forces(

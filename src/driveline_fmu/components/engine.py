@@ -6,7 +6,7 @@ from driveline_fmu.modelling.declaration import ANY_SIZE, count, group, internal
 from driveline_fmu.modelling.flange import flange
 from driveline_fmu.modelling.mechanical import LOOSELY, Mechanical
 from driveline_fmu.physics.engine import FIRING, STALL, EngineMap
-from driveline_fmu.physics.ops import Scalar, both, clip, either, maximum, pick, sin, where
+from driveline_fmu.physics.ops import Scalar, both, clip, either, maximum, negate, pick, sin, where
 
 MOST_POINTS = 32
 FASTEST_ENGINE = 2500.0  # rad/s, a little above any piston engine in a car
@@ -85,16 +85,22 @@ class Engine(Mechanical):
 
         clutch = self.add_friction("clutch", slip, (1 - self.clutch) * self.clutch_torque)
         self.accumulate(self.clutch_heat, clutch.power)
-        self.warn(speed < STALL * self.idle_speed, "the engine has stalled, at {} rad/s.", speed)
         self.warn(speed > 1.05 * self.limit_speed, "the engine is driven past limit_speed, to {} rad/s.", speed)
 
     def _stall(self) -> None:
         """An engine that starts at rest has not stalled, and fires once anything turns it fast enough."""
         fires, left_alone = self.speed >= FIRING * self.idle_speed, self.starter <= 0
-        dies = both(self.has_run, self.speed < STALL * self.idle_speed)
+        slow = self.speed < STALL * self.idle_speed
+        dies = both(self.has_run, slow)
         self.start(self.has_run, fires)
         self.switch(self.has_run, either(fires, both(self.has_run, left_alone)))
         self.switch(self.stalled, both(left_alone, either(self.stalled, dies)))
+        self.warn(dies, "the engine has stalled, at {} rad/s.", self.speed)
+        self.warn(
+            both(both(slow, left_alone), negate(self.has_run)),
+            "the engine is below its stall speed, at {} rad/s. Give it an initial_speed, or use the starter.",
+            self.speed,
+        )
 
     def torque_map(self) -> EngineMap:
         def in_use(values: list[Scalar]) -> list[Scalar]:

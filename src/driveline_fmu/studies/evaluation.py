@@ -24,12 +24,10 @@ def evaluate(
     experiment: Experiment, case: Case, results: Results, outcome: Outcome | None, warnings: list[str]
 ) -> tuple[Run, Summary]:
     setup, summary = case.setup, summarise(results, case.setup, outcome)
-    warnings = [
-        *(setup.given.warnings if setup else ()),
-        *experiment.simulator.system.warnings,
-        *warnings,
-        *summary.warnings,
-    ]
+    early = setup.given.warnings if setup else []
+    # The whole in one piece starts anew, and so says again what the set-up has said.
+    warnings = [text for text in warnings if not any(text.endswith(said[1:]) for said in early)]
+    warnings = [*early, *experiment.simulator.system.warnings, *warnings, *summary.warnings]
     title = f"{experiment.name}: {setup.maneuver.name}" if setup and setup.maneuver else experiment.name
     warnings.sort(key=lambda text: setup is not None and text in setup.oddities)  # a likely cause after its effects
     return Run(title, results, summary.flat(), summary.measures, list(dict.fromkeys(warnings))), summary

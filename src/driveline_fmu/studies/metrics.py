@@ -1,6 +1,6 @@
 """What each maneuver measures. A metric that a run did not reach is None."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import pi
 from typing import Any
@@ -20,6 +20,9 @@ SIXTY_MPH = 26.8224  # m/s
 JERK_WINDOW = 0.01  # s over which jerk is averaged, as an accelerometer's filter would
 SHUFFLE_WINDOW, SHUFFLE_BAND = 0.9, (1.0, 25.0)  # s and Hz
 FAST_IN_REVERSE = 40 / 3.6  # m/s
+LEAST_ROLLBACK = 1e-3  # m; less is the give in the tyres
+# A car's clutch warms by about 100 K from the larger of these, which are in J and J/kg of the car, within that time.
+MOST_CLUTCH_HEAT, MOST_CLUTCH_HEAT_PER_MASS, CLUTCH_COOLING_TIME = 2e5, 150.0, 60.0
 FEWEST_CYCLES = 3  # from which a shuffle is measured, if the run ends within the window
 # For a metric's SI unit, the unit that it is shown in and the factor to that.
 SHOWN = {"m/s": ("km/h", 3.6), "rad": ("deg", 180 / pi), "1": ("%", 100.0), "J": ("kJ", 1e-3)}
@@ -59,10 +62,16 @@ class _Run:
 
     def __getitem__(self, name: str) -> Any:
         """All NaN for a signal that no part gives, so that only the metrics made of it are lost."""
-        if (own := self.roles.name(name)) in self.results and not self.roles.lacks(name):
-            return self.results[own][self.window]
-        self.lacking[name if self.roles.lacks(name) else own] = None
-        return np.full_like(self.time, np.nan)
+        return self.of_each(name, [self.roles.name(name)])[0]
+
+    def of_each(self, name: str, own: Sequence[str] = ()) -> Any:
+        """A row for each part that could have the role, such as each of two motors."""
+        own = own or list(self.roles.names(name).values())
+        missing = [name] if self.roles.lacks(name) else [each for each in own if each not in self.results]
+        self.lacking |= dict.fromkeys(missing)
+        return (
+            np.full((1, len(self.time)), np.nan) if missing else np.array([self.results[n][self.window] for n in own])
+        )
 
     def closely(self, name: str) -> Any:
         """Also between the rows, where those of a long run are far apart."""
@@ -77,9 +86,13 @@ class _Run:
     def peak(self, name: str) -> float | None:
         return float(np.abs(self.since_event(name)).max()) if self.event < len(self.time) else None
 
+    def total(self, name: str) -> Any:
+        """Since the event, of all the parts that could have the role."""
+        return self.of_each(name).sum(axis=0)[self.event :]
+
     def mean(self, name: str) -> float | None:
         time = self.time[self.event :]
-        return float(np.trapezoid(self.since_event(name), time) / np.ptp(time)) if len(time) > 1 else None
+        return float(np.trapezoid(self.total(name), time) / np.ptp(time)) if len(time) > 1 else None
 
     def when(self, name: str, level: float, read: str = "time") -> float | None:
         """The value of `read` where `name` first rises through `level`."""
@@ -130,7 +143,7 @@ def _top_speed(run: _Run) -> Iterator[Measure]:
 def _tip_in(run: _Run) -> Iterator[Measure]:
     time, acceleration = run.time[run.event :], run.since_event("chassis.acceleration")
     torque = sum((run.since_event(f"chassis.{flange}.shaft.torque") for flange in run.roles.driven), 0 * time)
-    hits = np.flatnonzero(np.diff(run.since_event("final_drive.impact.count")) > 0) + 1
+    hits = np.flatnonzero(np.diff(run.total("final_drive.impact.count")) > 0) + 1
     # The vibration is linear once the teeth have met for the last time and the pedal has stopped.
     settled = max(run.maneuver.event_time + run.maneuver.event_ramp + 0.03, time[hits[-1]] + 0.01 if len(hits) else 0)
     window = (time >= settled) & (time < settled + SHUFFLE_WINDOW) & (time < run.time[-1]) & ~np.isnan(torque)
@@ -148,21 +161,26 @@ def _tip_in(run: _Run) -> Iterator[Measure]:
     yield Measure(
         "peak_axle_torque", "Peak torque in all half-shafts", np.abs(torque).max() if len(time) else None, "N.m"
     )
-    # The teeth may touch the flank that they left once more before they cross.
-    sides = np.sign(run.since_event("final_drive.penetration")) if len(hits) else np.array([])
-    crossing = next((hit for hit in hits if sides[hit] != sides[0]), None)
-    for key, label, signal, unit, shown in (
-        ("lash_crossing_time", "Lash crossing time", "flight_time", "s", ("ms", 1e3)),
-        ("impact_speed", "Impact speed, at the pinion", "speed", "rad/s", None),
-    ):
-        value = None if crossing is None else run.since_event(f"final_drive.impact.{signal}")[crossing]
-        yield Measure(key, label, value, unit, shown)
+    speed, flight = max(_crossings(run) if len(hits) else (), default=(None, None))
+    yield Measure("lash_crossing_time", "Lash crossing time", flight, "s", ("ms", 1e3))
+    yield Measure("impact_speed", "Impact speed, at the pinion", speed, "rad/s")
+
+
+def _crossings(run: _Run) -> Iterator[tuple[float, float]]:
+    """The speed and the flight time of each mesh's first impact on its far flank."""
+    names = ("penetration", "impact.count", "impact.speed", "impact.flight_time")
+    meshes = zip(*(run.of_each(f"final_drive.{name}")[:, run.event :] for name in names), strict=False)
+    for penetration, count, speed, flight in meshes:
+        # The teeth may touch the flank that they left once more before they cross.
+        crossed = (np.diff(count, prepend=count[0]) > 0) & (np.sign(penetration) != np.sign(penetration[0]))
+        if crossed.any():
+            yield speed[crossed][0], flight[crossed][0]
 
 
 def _rattle(run: _Run) -> Iterator[Measure]:
     time = run.time[run.event :]
     count, squares = (
-        np.ptp(run.since_event(f"final_drive.impact.{n}")) if len(time) > 1 else 0 for n in ("count", "squared_speeds")
+        np.ptp(run.total(f"final_drive.impact.{n}")) if len(time) > 1 else 0 for n in ("count", "squared_speeds")
     )
     yield Measure("impacts_per_second", "Impacts per second", count / np.ptp(time) if len(time) > 1 else None, "1/s")
     yield Measure(
@@ -214,7 +232,8 @@ def _cornering(run: _Run) -> Iterator[Measure]:
 
 
 def _hill_start(run: _Run) -> Iterator[Measure]:
-    yield Measure("rollback", "Rollback", run["chassis.distance"][0] - run["chassis.distance"].min(), "m")
+    rollback = run["chassis.distance"][0] - run["chassis.distance"].min()
+    yield Measure("rollback", "Rollback", 0.0 if rollback < LEAST_ROLLBACK else rollback, "m")
     yield Measure("time_to_10", "Time at 10 km/h", run.when("chassis.speed", 10 / 3.6), "s")
     if "converter" in run.roles:
         yield Measure("converter_heat", "Heat in the torque converter", run.change("converter.energy.dissipated"), "J")
@@ -226,7 +245,7 @@ def _trace(run: _Run) -> Iterator[Measure]:
     yield Measure("distance", "Distance", run.change("chassis.distance"), "m")
     yield Measure("max_speed", "Highest speed", float(np.abs(run.closely("chassis.speed")).max()), "m/s")
     if "motor" in run.roles:
-        energy, in_watt_hours = run["motor.electrical_energy"], ("Wh", 1 / 3600)
+        energy, in_watt_hours = run.of_each("motor.electrical_energy").sum(axis=0), ("Wh", 1 / 3600)
         yield Measure("electrical_energy", "Electrical energy, net", energy[-1] - energy[0], "J", in_watt_hours)
         yield Measure("regenerated_energy", "Regenerated", np.maximum(-np.diff(energy), 0).sum(), "J", in_watt_hours)
     yield from _shifts(run)
@@ -286,5 +305,18 @@ def _doubts(run: _Run, found: dict[str, float | None]) -> Iterator[str]:
         yield f"Samples {apart:g} s apart miss a tip-in's peaks. Shorten the step, or the maneuver's interval."
     if (error := found.get("speed_error_max") or 0) > 1.5:
         yield f"The car could not keep to the speed trace: it was up to {3.6 * error:.1f} km/h off."
+    yield from _hot_clutch(run)
     if (found.get("peak_body_slip_angle") or 0) > 0.35:
         yield "The car spun: its body slip angle passed 20 deg."
+
+
+def _hot_clutch(run: _Run) -> Iterator[str]:
+    """Over the whole run, whatever the window."""
+    if "engine" in run.roles and (name := run.roles.name("engine.clutch_heat")) in run.results:
+        time, heat = run.results["time"], run.results[name]
+        most = (heat - np.interp(time - CLUTCH_COOLING_TIME, time, heat)).max()
+        if most > max(MOST_CLUTCH_HEAT, MOST_CLUTCH_HEAT_PER_MASS * run.setup.stated[run.roles.name("chassis.mass")]):
+            yield (
+                f"The engine's clutch takes {most / 1e3:.0f} kJ within a minute, which would burn a real one. Check the"
+                " gear and clutch_torque. For an electric car, use a Motor, as leaf does."
+            )

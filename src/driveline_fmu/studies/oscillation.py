@@ -5,13 +5,14 @@ from numpy.typing import NDArray
 
 _POLES = 10  # the vibration's pair, with room for an offset, a drift, lags and other modes
 _MOST_SAMPLES = 240
+_USUAL_LAG = 30.0  # 1/s, at which an engine follows its throttle
 _LEAST_SHARE = 0.1  # of what is left of the signal after a straight line; a weaker mode is only the method's filler
 
 
 def dominant_mode(
     time: NDArray[np.float64], signal: NDArray[np.float64], lowest: float, highest: float
 ) -> tuple[float, float] | None:
-    """The damped frequency in Hz and damping ratio of the strongest mode in the band, by the matrix pencil method.
+    """The damped frequency in Hz and damping ratio of the strongest mode in the band, from a matrix pencil and a fit.
 
     Unlike counting peaks, it works on a vibration that dies within two cycles and rides on a slow change.
     """
@@ -34,5 +35,19 @@ def dominant_mode(
     fitting = (frequencies > lowest) & (frequencies < highest) & (dampings < 0.8) & (sizes > _LEAST_SHARE * swing)
     if not fitting.any():
         return None
-    best = int(np.argmax(np.where(fitting, sizes, -1)))
-    return float(frequencies[best]), float(dampings[best])
+    pole = _fitted(time - time[0], signal, poles[np.argmax(np.where(fitting, sizes, -1))])
+    return pole.imag / (2 * np.pi), -pole.real / abs(pole)
+
+
+def _fitted(time: NDArray[np.float64], signal: NDArray[np.float64], guess: complex) -> complex:
+    """The pole of one vibration on a parabola and a lag. The pencil alone splits a mode in two at the least noise."""
+    from scipy.optimize import least_squares  # slow to import, and only a tip-in needs it
+
+    def misses(trial: NDArray[np.float64]) -> NDArray[np.float64]:
+        vibration = np.exp(complex(*trial[:2]) * time)
+        shapes = np.column_stack([vibration.real, vibration.imag, np.exp(trial[2] * time), np.vander(time, 3)])
+        return np.asarray(shapes @ np.linalg.lstsq(shapes, signal)[0] - signal)
+
+    size = abs(guess)
+    bounds = [-2 * size, guess.imag / 2, -1e3], [size, 2 * guess.imag, -1]
+    return complex(*least_squares(misses, [guess.real, guess.imag, -_USUAL_LAG], bounds=bounds).x[:2])

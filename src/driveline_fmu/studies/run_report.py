@@ -80,7 +80,11 @@ def vehicle_plots(setup: Setup, results: Results) -> list[Plot]:
     found, undriven = [], {name for flange, name in WHEELS.items() if flange not in setup.roles.driven}
     for title in ANALYSES[setup.maneuver.analysis].plots:
         unit, scale, signals = _PLOTS[title]
-        named = {key.replace("_", " "): setup.roles.name(name) for key, name in signals.items() if key not in undriven}
+        named = {
+            f"{part}: " * (len(names) > 1) + key.replace("_", " "): name
+            for key, names in ((key, setup.roles.names(name)) for key, name in signals.items() if key not in undriven)
+            for part, name in names.items()
+        }
         curves = [Curve(label, time, results[name]) for label, name in named.items() if name in results]
         curves = [curve for curve in curves if not _says_nothing(curve)]
         if curves:
