@@ -143,7 +143,7 @@ class _Vehicle:
         speed, by_revs = self._first_speed(0.0)
         rules.known = [Known(self.chassis.speed, speed, by_revs), *self._closed(self.driver.initial_gear, True)]
         rules.pace = where(by_revs, self.motor.speed, self.chassis.speed)
-        rules.steady = either(speed != 0, self.driver.throttle == 0)  # a launch begins with slack shafts
+        rules.steady = either(speed != 0, self.driver.asked_throttle == 0)  # a launch begins with slack shafts
 
     def _start_the_engine(self, rules: StartRules) -> None:
         """In gear, the engine keeps pace with the car. Otherwise it idles, or waits where the clutch bites."""
@@ -161,7 +161,7 @@ class _Vehicle:
         rules.known = [Known(chassis.speed, speed, by_revs), waiting]
         rules.known += self._closed(gear, coupled=both(in_gear, either(by_revs, negate(engine_is_given))))
         rules.pace = where(both(both(by_revs, in_gear), engine_is_given), engine.speed, chassis.speed)
-        pulls_at_rest = driver.throttle > 0 if self.automatic or self.motors else False  # a launch begins slack
+        pulls_at_rest = driver.asked_throttle > 0 if self.automatic or self.motors else False  # a launch begins slack
         rules.steady = either(in_gear, both(speed == 0, negate(pulls_at_rest)))
         rules.kept = {engine.speed.name: negate(in_gear)}
         rules.resumed = {engine.initial_slip.name: where(engine_is_given, given, engine.speed) - engine.b.speed}
@@ -203,6 +203,9 @@ class _Vehicle:
                 (felt.braking_torque, engine.braking_torque),
                 (felt.braking_slope, engine.braking_slope),
             ]
+            if self.converter:
+                stalled = self.converter.curve[0]
+                known.append((driver.creep, stalled.torque_ratio * (engine.idle_speed / stalled.k_factor) ** 2))
         elif self.motor:
             known += self._felt_motor()
         for controller in self.motor_controllers if self.motors else ():

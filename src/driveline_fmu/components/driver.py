@@ -22,7 +22,7 @@ HOLDING_BRAKE, HOLDING_LAG = 0.3, 1.0  # and s, over which the foot settles on i
 EAGER_THROTTLE, EAGER_DEMAND = 0.04, 0.7  # and m/s2, from which the driver lets the clutch pull the engine below idle
 AGAINST_THE_GEAR = 3.0  # m/s
 SPIN_BAND = 3.0  # m/s of wheelspin over which the driver lifts right off
-SHIFT_PAUSE = 1.0  # s
+SHIFT_PAUSE, BLIP_TIME = 1.0, 0.5  # s
 FOOT_LAG, OVERTRAVEL = 4e-3, 0.01  # s; and a share of the clutch's travel, so that the lagging foot gets to its ends
 
 
@@ -85,6 +85,7 @@ class Driver(Component):
         braking_torque=parameter("N.m", 15, "Friction torque, extrapolated to rest", at_least=0),
         braking_slope=parameter("N.m.s/rad", 0.05, "Rise of that torque with speed", at_least=0),
     )
+    creep = parameter("N.m", 0, "Torque with which an automatic's converter pulls at idle and at rest", at_least=0)
     full_braking = parameter("m/s2", 9, "Slowing with the brake pedal down", above=0, usual=(2, 50))
     initial_gear = count(1, "Gear at the start", at_least=-1, at_most=MOST_GEARS)
     initial_speed = parameter("m/s", 0, "The car's speed at the start", display="km/h")
@@ -123,6 +124,7 @@ class Driver(Component):
     under_way = internal("The launch is over, and the clutch may close")
     was_changing = internal("A change of gear is under way")
     asked_clutch = internal("The clutch pedal that the orders name, or 0 where the driver works it")
+    asked_throttle = internal("The throttle that the orders come to, before any lift for a change of gear")
     acceleration = internal("The car's, which only its start in steady running supplies")
     trim = state("m/s2", "Acceleration that makes up for drag and grade")
     hold = state("1", "Position of the foot that holds the car on the brake")
@@ -149,6 +151,7 @@ class Driver(Component):
         operates = either(now.works_clutch, both(manual, shifting))
         self.clutch = where(operates, clip(self.foot, 0, 1), now.clutch)
         throttle, self.brake, eagerness = self._pedals(now, changing)
+        self.asked_throttle = throttle
         aim = _foot_for(where(shifting, 1, self._clutch_aim(throttle, eagerness)))
         travel = clip((aim - self.foot) / FOOT_LAG, -1 / self.clutch_up_time, 1 / self.clutch_down_time)
         self.der(self.foot, where(operates, travel, 0), absolute=1e-4)
@@ -163,7 +166,9 @@ class Driver(Component):
         # After a change the throttle comes back as the clutch does, or the engine would flare.
         fed = where(both(self.under_way, now.works_clutch), 1 - self.clutch, 1)
         asked = where(both(shifting, self.under_way), 0, fed * throttle * self._grip_left())
-        self.throttle = where(both(self.under_way, now.works_clutch), maximum(asked, self._blip()), asked)
+        self.throttle = maximum(
+            asked, where(both(self.under_way, now.works_clutch), self._lacking_revs() * self.clutch, 0)
+        )
         correction = clip(-HEADING_GAIN * self.heading - YAW_RATE_GAIN * self.yaw_rate, -0.5, 0.5)
         self.steering = where(now.holds_heading, correction, now.steering)
         self.target_speed = where(now.follows_speed, now.speed, 0)
@@ -203,11 +208,14 @@ class Driver(Component):
         climbing = GRAVITY * now.grade
         error, engine, per_torque = now.speed - self.speed, self._felt_engine(), self._gearing() / self.mass
         demand = where(now.follows_speed, now.slope + climbing + SPEED_GAIN * error + self.trim, now.effort)
-        pulling = engine.load_for(self.engine_speed, demand / per_torque)
+        creeping = self.creep * clip(1 - self.speed * self._gearing() / self.idle_speed, 0, 1)
+        pulling = engine.load_for(self.engine_speed, demand / per_torque - where(now.follows_speed, creeping, 0))
         # Once the foot is on its way to the brake, an automatic's creep does not call it off.
         waiting = both(now.speed < STANDING, both(now.slope <= 0, self.speed < STANDING + 10 * self.hold))
         throttle = where(waiting, 0, pulling * where(self.under_way, 1, clip(demand / 0.05, 0, 1)))
-        overrun = (1 - self.clutch) * engine.friction(self.engine_speed) * per_torque
+        overrun = (
+            maximum((1 - self.clutch) * engine.friction(self.engine_speed) - 4 * creeping, 0) - creeping
+        ) * per_torque
         slowing = maximum(-(demand + overrun), where(waiting, fabs(climbing), 0))
         brake = clip(maximum(slowing / self.full_braking, self._held_brake(now, waiting)), 0, 1)
         # The trim fades out as a pedal nears the floor. A sharp end would make it chatter there.
@@ -245,7 +253,10 @@ class Driver(Component):
         rolling, lower = (self.speed * pick(gear - down, self.gearing) for down in (0, 1))
         # Wheelspin alone is no reason to change up.
         up = both(gear < self.gears, both(self.disc_speed > change_up_at, rolling > 0.8 * change_up_at))
-        down = both(gear > 1, either(lower < 0.7 * change_up_at, rolling < 1.2 * self.idle_speed))
+        # Off the throttle, first gear would only jolt the car.
+        down = both(
+            gear > where(throttle > 0, 1, 2), either(lower < 0.7 * change_up_at, rolling < 1.2 * self.idle_speed)
+        )
         rested = both(negate(self.was_changing), self.time > self.shifted_at + SHIFT_PAUSE)
         picked = where(rested, where(up, gear + 1, where(down, gear - 1, gear)), gear)
         crawling = either(gear < 1, self.speed * self.gearing[0] < self.idle_speed)
@@ -261,13 +272,14 @@ class Driver(Component):
         caught_up = disc_speed > maximum(0.97 * self.engine_speed, 1.15 * slowest)
         closed = where(self.under_way, self.disc_speed > slowest, caught_up)
         self.switch(self.under_way, either(self.drivetrain != "manual", closed))
-        return where(self.under_way, 0, feeding)
+        patience = clip((self.shifted_at + BLIP_TIME - self.time) / 0.1, 0, 1)
+        return where(self.under_way, clip(4 * self._lacking_revs() - 1, 0, patience), feeding)
 
-    def _blip(self) -> Scalar:
-        """The throttle that brings the engine up to a lower gear's speed while the clutch is open."""
+    def _lacking_revs(self) -> Scalar:
+        """From 0 to 1, how far the engine is below a lower gear's speed. A blip makes that up, and the clutch waits."""
         matching = minimum(self.speed * pick(self.wanted_gear, self.gearing), self.shift_speed)
         lacking = clip((matching - self.engine_speed) / (0.5 * self.idle_speed), 0, 1)
-        return where(self.wanted_gear > 0, lacking * self.clutch, 0)
+        return where(self.wanted_gear > 0, lacking, 0)
 
     def _grip_left(self) -> Scalar:
         spin = fabs(self.axle_speed) * self.wheel_radius - (1 + self.slip_limit) * fabs(self.speed)

@@ -199,7 +199,7 @@ def _locking(run: _Run) -> Iterator[Measure]:
 def _centre(run: _Run) -> Iterator[Measure]:
     if "centre_differential" in run.roles:
         sides = np.abs([run.since_event(f"centre_differential.{side}.drive_torque") for side in ("left", "right")])
-        loaded = sides.min(axis=0) > 0.01 * sides.max(initial=0)
+        loaded = (sides.min(axis=0) > 0.01 * sides.max(initial=0)) & (sides.max(axis=0) > 0.2 * sides.max(initial=0))
         ratio = (sides.max(axis=0)[loaded] / sides.min(axis=0)[loaded]).max() if loaded.any() else None
         yield Measure("peak_torque_ratio", "Peak torque ratio between the axles", ratio, "1", (": 1", 1.0))
 
