@@ -21,7 +21,7 @@ KMH = [0, 0, 7, 14, 21, 28, 35, 40, 40, 38, 36]
 @pytest.fixture
 def save(tmp_path):
     def write(text):
-        (tmp_path / "log.csv").write_bytes(text.encode("cp1252"))
+        (tmp_path / "log.csv").write_bytes(text.encode("utf-8" if "∞" in text else "cp1252"))
         return tmp_path / "log.csv"
 
     return write
@@ -90,6 +90,14 @@ LAYOUTS = {
     + rows(lambda t, v: f"{t},99,{v}"),
     "ranges and rates": '"Utc"|"ms"|0|0|1,"Speed"|"kph"|0.0|150.0|10\n' + rows(lambda t, v: f"{t}000,{v}"),
     "tabs and decimal commas": "X_Value\tSpeed (km/h)\tComment\n" + rows(lambda t, v: f"{t},00\t{v},00"),
+    "names that are not known": "Temps écoulé (s);Vitesse cible (km/h)\n" + PLAIN.replace(",", ";"),
+    "the likeliest of several": "Inj time [ms],LogTimeOfDay,LogSeconds,Wind speed [kph],Rear [kph],wheel_speed_fl_kmh\n"
+    + rows(lambda t, v: f"3,noon,{t},9,1,{v}"),
+    "units in a list above": "[header]\ntime\nvelocity kmh\n\n[column names]\nsats time velocity\n\n[data]\n"
+    + rows(lambda t, v: f"008 {t}.00 {v:07.3f}"),
+    "a date's pattern for a unit": "Timestamp,Speed\nyyyy-mm-dd hh:mm:ss,km/h\n"
+    + rows(lambda t, v: f"2025-03-01 10:00:{t:02},{v}"),
+    "numbers for no reading": "time,speed [km/h]\n" + rows(lambda t, v: f"{t},{v}\n{t}.3,-1\n{t}.6,∞"),
     "knots": "<t>,<v> [knots]\n" + rows(lambda t, v: f"{t},{v / 1.852}"),
 }
 
@@ -113,7 +121,7 @@ def test_the_other_column_is_named_with_the_map_that_picks_it(save, layout):
 @pytest.mark.parametrize(
     ("text", "mapping"),
     [
-        ("time,Front [km/h]\n" + PLAIN, {"speed": "Front [km/h]"}),
+        ("time,Mean [km/h]\n" + PLAIN, {"speed": "Mean [km/h]"}),
         ("Clock,speed [km/h]\n" + PLAIN, {"time": "HEADER"}),
         ("time,speed [km/h],speed [km/h]\n" + rows(lambda t, v: f"{t},0,{v}"), {"speed": "#3"}),
         ("time,speed\n" + rows(lambda t, v: f"{t},{2 * v}"), {"speed": "speed [km/h]"}),
@@ -162,6 +170,25 @@ def test_a_trace_carries_a_grade(save, header, cell):
 def test_seconds_with_a_gap_are_not_taken_for_a_clock(save, times):
     table = read_trace(save("time,throttle\n" + "".join(f"{time},0\n" for time in times)))
     assert table.columns["time"].tolist() == [time - 100 for time in times]
+
+
+def test_a_column_that_is_guessed_is_named(save):
+    table = read_trace(save("time,throttle,Wind [km/h],Wheel speed RL [km/h]\n0,0,5,36\n1,1,5,40\n"))
+    assert table.columns["speed"][0] == pytest.approx(10)
+    assert "'Wheel speed RL [km/h]' is taken for speed" in table.warnings[0]
+    assert "speed" not in read_trace(save("time,throttle,Aim [km/h]\n0,0,5\n1,1,5\n")).columns
+
+
+@pytest.mark.parametrize(
+    ("line", "warning"),
+    [
+        (lambda t, v: f"{t},{255 if t == 5 else v}", "line 7: speed goes from 21 to 255 km/h in 1 s"),
+        (lambda t, v: f"{t + 7200 * (t > 8)},{v}", "line 11: 7201 s have passed"),
+    ],
+)
+def test_a_loggers_lapses_are_placed(save, line, warning):
+    [found] = read_trace(save("time [s],speed [km/h]\n" + rows(line))).warnings
+    assert warning in found
 
 
 def test_switches_and_gears_in_words(save):

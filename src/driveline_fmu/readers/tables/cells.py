@@ -16,7 +16,7 @@ from driveline_fmu.units import convert, number_readings, split_quantity
 Floats = NDArray[np.float64]
 
 NO_READING = frozenset(
-    ("", "-", "--", "---", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none", "no data", "nodata")
+    ("", "-", "--", "---", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none", "no data", "nodata", "∞")
 )
 _NEGATIVE = re.compile(r"\((\d.*)\)|(\d.*)-")
 _MAY_PROVE_A_MARK = re.compile(r"\n(?![1-9]\d{0,2}+[.,]\d{3}\n)([^.,:\n]*+[.,][^:\n]*+)(?=\n)")

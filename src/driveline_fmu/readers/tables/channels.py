@@ -10,11 +10,17 @@ from driveline_fmu.readers.tables.columns import Column, family
 _POSITION = "(?:pos|position|posn|angle|opening|travel|sensor|value|pct|perc)*"
 _SPEED = "(?:speed|spd|velocity|vel)"
 _ANY_START = "(?!.*(?:max|min|avg|average|mean|set|limit|target|req|err|diff))(?P<start>.*)"  # such as a bus's name
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
 _SWITCH = dict.fromkeys(("on", "true", "yes", "pressed"), 1.0) | dict.fromkeys(("off", "false", "no", "released"), 0.0)
 _GEARS = {"r": -1, "reverse": -1, "n": 0, "neutral": 0, "p": 0, "park": 0} | {
     word: gear
     for gear in range(1, MOST_GEARS + 1)
-    for word in (f"d{gear}", f"m{gear}", f"{gear}{ {1: 'st', 2: 'nd', 3: 'rd'}.get(gear, 'th') }")
+    for word in (
+        f"d{gear}",
+        f"m{gear}",
+        f"{gear}{ {1: 'st', 2: 'nd', 3: 'rd'}.get(gear, 'th') }",
+        *_ORDINALS[gear - 1 : gear],
+    )
 }
 
 
@@ -46,6 +52,9 @@ TIME = Column(
         family("zeit(?:marke|stempel)"),
         family("(?:gps|utc|unix|epoch)(?:time|timestamp)|utc|tiempo|tempo|tijd|uhrzeit"),
         family("elapsed|(?:secs|seconds)elapsed|offset|stamp|marke|xvalue"),
+    ),
+    last_resort=re.compile(
+        "(?!.*(?:inj|ign|dwell|pulse|delay|duration|step$|best|delta|left|remain))(?:.*(time|seconds?))?.*"
     ),
 )
 # The pedal comes before the throttle plate, which the engine's controller moves too.
@@ -114,8 +123,13 @@ SPEED = Column(
             f"(?:target|ref|reference|cycle|schedule|trace|desired|set){_SPEED}|(?:wlt|nedc).*speed|(?:driven)?wheelspeed"
         ),
     ),
+    last_resort=re.compile(
+        "(?!.*(?:max|min|avg|average|mean|limit|err|diff|wind|air|accura|vert|lateral|slip|piston|toler|upper|lower))"
+        "(?:.*(speed|spd|velocity))?.*"
+    ),
     minimum=0,
     slack=0.3,
+    no_reading=-1,  # a phone's, with no fix
     bare_peak=(0, 70),
     usual_unit="km/h",
 )

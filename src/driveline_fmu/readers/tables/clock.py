@@ -22,9 +22,8 @@ _NO_DATE = datetime(1970, 1, 1)
 def bare_seconds(stamps: NDArray[np.float64]) -> tuple[NDArray[np.float64], str]:
     """Rising stamps that state no unit, as seconds from the first; and in words what they are, if not seconds."""
     first, steps = stamps[0], np.diff(stamps)
-    for per_second in (1e3, 1e6, 1e9):  # counted from 1970, its size tells the unit
-        if 1e9 < first / per_second < 4e9:
-            return from_zero(stamps) / per_second, ""
+    if (ticks := ticks_per_second(first)) > 1:
+        return from_zero(stamps) / ticks, ""
     if 3e4 < first < 7e4 and stamps[-1] - first < 1 and np.median(steps) < 1e-3:
         return np.round((stamps - first) * 86400, 3), "a spreadsheet's days"
     minutes, seconds = np.divmod(stamps, 100)
@@ -35,6 +34,11 @@ def bare_seconds(stamps: NDArray[np.float64]) -> tuple[NDArray[np.float64], str]
         if np.diff(time)[turns].max() < 3 * np.median(steps) < steps[turns].min():
             return time, "hhmmss"
     return from_zero(stamps), ""
+
+
+def ticks_per_second(stamp: float) -> float:
+    """Counted from 1970, a stamp's size tells its unit."""
+    return next((ticks for ticks in (1e3, 1e6, 1e9) if 1e9 < stamp / ticks < 4e9), 1.0)
 
 
 def from_zero(time: NDArray[np.float64]) -> NDArray[np.float64]:

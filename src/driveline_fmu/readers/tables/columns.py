@@ -27,11 +27,15 @@ class Column:
 
     A pattern stands for a family of loggers' names. Such a column is left out with a warning if it cannot be read.
     """
+    last_resort: re.Pattern[str] | None = None
+    """The names that may stand in, by their unit, where none is known. Its group is a word that makes one likelier."""
     required: bool = False
     minimum: float = -math.inf
     maximum: float = math.inf
     slack: float = 0.0
     """How far a sensor's offset may take a reading past a bound, to which it is then clipped."""
+    no_reading: float = math.nan
+    """A number that loggers write where they have none."""
     integer: bool = False
     words: Mapping[str, float] = field(default_factory=dict)
     """Lower-case text that stands for a number."""
@@ -123,6 +127,13 @@ def split_header(header: str) -> tuple[str, str]:
     return bare + origins, ""
 
 
+def parted(header: str, column: Column) -> tuple[str, str]:
+    """As `split_header`, but for a unit of `column` that ends the name, as in v_front_kmh."""
+    name, unit = split_header(header)
+    endings = ((start, end) for start, end, certain in _readings(header) if not certain and column.takes(end))
+    return (name, unit) if unit else next(endings, (name, ""))
+
+
 def unit_text(cell: str) -> str:
     """The unit in a cell such as "[km/h]" or "in %"; empty where a dash says that there is none."""
     text = cell.strip()
@@ -133,7 +144,7 @@ def unit_text(cell: str) -> str:
         return "1" if span[1] == "1" else "%"
     if text.lower() in ("fraction", "ratio", "rise/run"):
         return "1"
-    if re.fullmatch(r"(?i)unix( time)?|epoch|utc|(hh?:)?mm:ss([.,]\w+)?", text):
+    if re.fullmatch(r"(?i)unix( time)?|epoch|utc|ts|([dmy]+[-./][dmy]+[-./][dmy]+[ T])?(hh?:)?mm:ss([.,]\w+)?", text):
         return "s"
     return "" if _NO_UNIT.fullmatch(text) else text
 

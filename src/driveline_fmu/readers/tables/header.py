@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from driveline_fmu.readers.tables.cells import NO_READING
-from driveline_fmu.readers.tables.columns import Column, HeaderMatcher, Match, key, split_header, unit_text
+from driveline_fmu.readers.tables.columns import Column, HeaderMatcher, Match, key, parted, split_header, unit_text
 from driveline_fmu.readers.tables.recording import Heading
 from driveline_fmu.units import is_unit
 
@@ -98,8 +98,18 @@ class Header:
             unit = ""
         if not match and above and name and len(self._above) == len(self.names) and self._above[0] == "":
             label = f"{above} {name}"
+        if match and not (unit or match.stated_unit or match.implied_unit):
+            unit = self._listed_unit(name, match)
         blank = all(_at(row, index).lower() in NO_READING for row in rows)
         return Heading(index, label, match, unit, " ".join([above, *below]), blank)
+
+    def _listed_unit(self, name: str, match: Match) -> str:
+        """Some loggers list their channels above the table, a line for each, and only there with its unit."""
+        for _, text in self._records[: self._position]:
+            listed, unit = parted(text.strip(), match.column) if key(text).startswith(key(name)) else ("", "")
+            if unit and key(listed) == key(name) and match.column.takes(unit) and not is_numeric(unit):
+                return unit
+        return ""
 
     def _is_abscissa(self, match: Match | None) -> bool:
         return match is not None and match.column.name == self._abscissa.name

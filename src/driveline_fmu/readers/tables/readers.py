@@ -29,6 +29,7 @@ from driveline_fmu.readers.tables.table import Table, open_recording, table_from
 _SHORT_NAMES = {f"driver.{column.name}": column.name for column in DRIVER_INPUTS}
 _NO_COLUMN = "none"
 _CLOCK_TIME = 3600.0  # s; a table of inputs that begins later has the time of day
+_LONGEST_PAUSE, _WILD_SPEED, _WILD_ACCELERATION = 60.0, 5.0, 30.0  # s, m/s and m/s2
 
 
 def read_trace(path: str | Path, mapping: Mapping[str, str] | None = None) -> Table:
@@ -40,6 +41,8 @@ def read_trace(path: str | Path, mapping: Mapping[str, str] | None = None) -> Ta
     others = _SHORT_NAMES | {"chassis.speed": "speed", "chassis.road.grade": "grade"}
     known = _mapped({c.name: c for c in (TIME, *DRIVER_INPUTS, SPEED, GRADE)}, mapping or {}, others)
     source = _opened(path, known)
+    if "speed" in known:
+        source.guess(known["speed"], needed=not source.has(THROTTLE))
     for column in known.values():
         if (column.mapped or column.name == "time") and not source.has(column):
             raise source.missing(column)
@@ -54,7 +57,29 @@ def read_trace(path: str | Path, mapping: Mapping[str, str] | None = None) -> Ta
     used += [known["grade"]] if "grade" in known else []
     table = table_from(source, [known["time"], *used], dispensable={"grade", "speed"} - {used[0].name})
     table.warnings.extend(f"{path}: {doubt}" for doubt in _trace_doubts(source, table))
-    return _from_time_zero(table)
+    table = _from_time_zero(table)
+    table.warnings.extend(() if source.typed_rows else _lapses(table))
+    return table
+
+
+def _lapses(table: Table) -> Iterator[str]:
+    """Of a logger that stopped for a while, or took a wild reading. The driver would follow either."""
+    steps = np.diff(table.columns["time"])
+    if (pauses := steps > max(_LONGEST_PAUSE, 20 * np.quantile(steps, 0.9, method="lower"))).any():
+        row = int(pauses.argmax())
+        yield (
+            f"{table.where(row + 1)}: {steps[row]:g} s have passed since the row before, and the run goes on through "
+            "them. If the logger had stopped, cut the file here, or give --stop-time."
+        )
+    if "throttle" not in table.columns:
+        speed = table.columns["speed"]
+        jumps = (np.abs(np.diff(speed)) > np.maximum(_WILD_SPEED, _WILD_ACCELERATION * steps)) & (steps > 0)
+        if jumps.any():
+            row = int(jumps.argmax())
+            yield (
+                f"{table.where(row + 1)}: speed goes from {speed[row] * 3.6:.0f} to {speed[row + 1] * 3.6:.0f} km/h in "
+                f"{steps[row]:.3g} s, as no car does. Correct the row, or the units of speed and time."
+            )
 
 
 def _trace_doubts(source: Recording, table: Table) -> Iterator[str]:
@@ -165,6 +190,7 @@ def read_inputs(path: Path, inputs: Sequence[Column], mapping: Mapping[str, str]
 def _opened(path: str | Path, known: Mapping[str, Column]) -> Recording:
     source = open_recording(Path(path), list(known.values()))
     source.can_map = True
+    source.guess(known["time"])
     return source
 
 

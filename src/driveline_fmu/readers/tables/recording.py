@@ -1,7 +1,7 @@
 """What a table offers, whatever its file's format: named channels, of which the right ones are chosen and read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.readers.tables.cells import Cells
-from driveline_fmu.readers.tables.columns import Column, Match, key, split_header
+from driveline_fmu.readers.tables.columns import Column, Match, key, parted, split_header
 from driveline_fmu.units import conversion, is_unit
 
 
@@ -74,6 +74,23 @@ class Recording:
 
     def unknown(self) -> list[Heading]:
         return [heading for heading in self.headings if heading.label and not heading.match]
+
+    def guess(self, column: Column, *, needed: bool = True) -> None:
+        """For a column that has no known name, take the likeliest by its unit. Unless `needed`, its name must help."""
+        if self.has(column) or column.mapped or not column.last_resort:
+            return
+        found = []
+        for heading in (heading for heading in self.unknown() if not heading.blank):
+            name, unit = parted(heading.label, column)
+            stated, fit = unit or heading.unit_apart, column.last_resort.fullmatch(key(name))
+            # Seconds go without saying, but a speed with no unit may be any shaft's.
+            if fit and (needed or fit[1]) and (column.takes(stated) if stated else fit[1] and column.unit == "s"):
+                found.append((not stated, not fit[1], "sec" not in key(name), heading.index, heading, unit))
+        if found:
+            *_, best, unit = min(found)
+            self.headings[self.headings.index(best)] = replace(best, match=Match(column, 0, unit, "", by_pattern=True))
+            hint = self.hint(column, "HEADER", "If it is another")
+            self.warnings.append(f"{self.header_place}: column '{best.label}' is taken for {column.name}.{hint}")
 
     def hint(self, column: Column, header: str, purpose: str) -> str:
         return f' {purpose}, give --map "{column.name}={header}".' if self.can_map else ""

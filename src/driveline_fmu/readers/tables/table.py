@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.readers.tables.alignment import Rows, filled, in_order, merged
 from driveline_fmu.readers.tables.cells import NO_READING, CellError, Cells, Floats, in_si, parse_cells
+from driveline_fmu.readers.tables.clock import ticks_per_second
 from driveline_fmu.readers.tables.columns import Column, split_header
 from driveline_fmu.readers.tables.mdf import MdfFile
 from driveline_fmu.readers.tables.recording import Channel, Recording, Samples
@@ -143,6 +144,8 @@ class _Reading:
             values, own_units = parse_cells(readings, column, channel.unit, marks)
         else:
             values, own_units = in_si(np.where(np.isinf(readings), np.nan, readings), column, channel.unit), False
+        if not source.typed_rows and column.minimum > column.no_reading:
+            values[values == convert(column.no_reading, channel.unit or column.unit, column.unit)] = np.nan
         if np.isnan(values).all():
             emptiness = f"{source.header_place}: column '{label}' has no values"
             if column.required or column.mapped:
@@ -201,6 +204,7 @@ class _Reading:
     def _tell_gaps(self, channel: Channel, values: Floats, abscissa: Floats, lines: NDArray[np.int64]) -> None:
         if (missing := np.isnan(values) & (~np.isnan(abscissa) | (values is abscissa))).any():
             longest = np.nanmax(np.abs(np.diff(np.r_[abscissa[0], abscissa[~missing], abscissa[-1]])), initial=0)
+            longest /= ticks_per_second(abscissa[0])
             remedy = f"The gaps, of up to {longest:.3g} {self._source.abscissa.unit}, are filled in from the readings."
             self._source.warnings.append(
                 f"{self._source.where(lines[missing.argmax()])}: '{channel.heading.label}' has no reading here, and in "
