@@ -133,6 +133,30 @@ def test_outputs_ignore_inputs_set_between_steps(name):
         assert play(disturbed, name, 20, 20) == expected
 
 
+@pytest.mark.parametrize(("first", "later"), [(0.0, 1.0), (1.0, 0.0)])
+def test_a_pedal_set_after_initialisation_counts_from_the_first_step(first, later):
+    """With no friction and a flat curve, the engine speeds up by the lagging load's impulse over its inertia."""
+    flat = {"points": 1, "curve[1].torque": 100.0, "clutch": 1.0, "inertia": 0.5, "response_time": 0.03}
+    with Rig("Engine", flat | {"throttle": first, "initial_speed": 300.0}) as rig:
+        rig["throttle"] = later
+        rig.step(0.5)
+        assert rig["speed"] - 300 == pytest.approx(100 * (0.5 * later + 0.03 * (first - later)) / 0.5, rel=1e-3)
+    with Rig("Driver", {"source": "host", "host.throttle": first}) as rig:
+        rig["host.throttle"] = later
+        rig.step(0.5)
+        assert rig["throttle"] == later
+
+
+@pytest.mark.parametrize(("step", "is_told"), [(1e-3, False), (0.5, True)])
+def test_a_zero_that_is_taken_for_a_masters_is_warned_of_in_a_long_step(step, is_told):
+    with Rig("MotorController", {"throttle": 1.0, "available_torque": 200.0}) as rig:
+        rig["throttle"] = 0.0
+        rig.step(step)
+        assert any("throttle was set to 0, but stays at 1" in text for text in rig.log) == is_told
+        rig.step(step)
+        assert rig["torque_request"] == 0
+
+
 def test_all_fmus_run_together_in_one_process():
     alone = {}
     for name in COMPONENTS:

@@ -21,6 +21,11 @@ from driveline_fmu.physics.ops import Scalar, any_of, both, clip, either, fabs, 
 SYSTEM_COARSENESS = 100.0  # a whole system's factor on its parts' tolerances
 SYSTEM_SPEED_SHARE = 1e-6  # before that factor: the relative tolerance of its speeds
 GLANCE = 60  # operations and operands, within which an output is worked out without the others
+UNFELT_STEP = 0.01  # s, for which a pedal may come late without a word
+_KEPT = (
+    " was set to 0, but stays at {} for this first step of {} s, since some masters start every input at 0."
+    " If 0 is meant, set it before initialisation ends."
+)
 _DIVERGED = "the solution is no longer finite. Check the sizes of the inputs and parameters."
 
 
@@ -117,23 +122,26 @@ class CoSimulation:
         unsettled = either(busy, self.kernels.any_change(switched))
         return dict(values) | switched | {"solver.unsettled": unsettled, "solver.fresh": 0.0}
 
-    def _inputs(self) -> Values:
-        """As they are to be held over this step."""
-        values = dict(self.kernels.held)
+    def _inputs(self) -> tuple[Values, list[Notice]]:
+        """As they are to be held over this step, and warnings where that is not as the host has set them."""
+        values, notices, step = dict(self.kernels.held), [], self.clock.step
         in_package = any_of(end.present for end in self.ends) if self.model.flanges else self.model.topology.is_one_part
         for name in values:
-            if self.model.variables[name.removeprefix("held.")].keeps_initial:
+            if self.model.variables[short := name.removeprefix("held.")].keeps_initial:
                 blank = both(both(in_package, negate(self.clock.started)), values[name] == 0)
                 values[name] = where(blank, symbol(name), values[name])
-        return values
+                is_felt = both(blank, both(step > UNFELT_STEP, symbol(name) != 0))
+                notices.append(Notice(is_felt, False, short + _KEPT, (symbol(name), step)))
+        return values, notices
 
     def _begin(self) -> Values:
         model, clock, kernels = self.model, self.clock, self.kernels
-        values = {name: value for end in self.ends for name, value in end.begin().items()} | self._inputs()
+        inputs, overruled = self._inputs()
+        values = {name: value for end in self.ends for name, value in end.begin().items()} | inputs
         values["time"] = clock.now - clock.start
         now = Substitution(dict(values))
         notices = clock.notices() + [notice for end in self.ends for notice in end.notices()]
-        notices += now(kernels.running_notices) + uneven_steps(self.ends, clock)
+        notices += now(kernels.running_notices) + uneven_steps(self.ends, clock) + overruled
         modal = {
             name: values[name] for name in (*self._discrete_inputs(), *(f"{e.flange}.far.inertia" for e in self.ends))
         }
