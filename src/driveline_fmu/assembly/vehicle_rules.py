@@ -4,6 +4,7 @@ These are formulas, and go into the one-piece FMU. So they follow whatever a hos
 """
 
 from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 from driveline_fmu.assembly.roles import roles_in
@@ -15,17 +16,19 @@ from driveline_fmu.compiler.start import StartRules, is_given
 from driveline_fmu.compiler.topology import GROUND
 from driveline_fmu.compiler.trace import on_symbols
 from driveline_fmu.components import Clutch, Driver, ShiftController
-from driveline_fmu.components.driver import bite_speed
+from driveline_fmu.components.driver import FEEDING_BAND, bite_speed
 from driveline_fmu.components.gearbox import MOST_GEARS
 from driveline_fmu.modelling.statements import Values
 from driveline_fmu.physics.expression import as_set, symbol
-from driveline_fmu.physics.ops import TINY, Scalar, both, either, fabs, maximum, minimum, negate, pick, where
+from driveline_fmu.physics.ops import TINY, Scalar, both, clip, either, fabs, maximum, minimum, negate, pick, where
+from driveline_fmu.physics.tyre import GRAVITY
 
 # What the maneuver says. `revs` is 0 unless an engine speed sets the car's.
 REVS, REVVED, TOLERATED_MASS = "setting.revs", "setting.revved", "setting.tolerated_mass"
 GEARS = range(-1, MOST_GEARS + 1)
 FASTEST_MOTOR = 2000.0  # rad/s, which stands for the limit of one that has none
-AT_THE_ROAD = 0.85  # share of the peak power, for a guess at the top speed
+AT_THE_ROAD = 0.85  # share of the power source's work, for guesses at the top speed and the launch
+REACTION_TIME = 0.1  # s, where no engine's lag stands between the foot and the shafts
 
 
 def vehicle_rules(model: Model) -> StartRules:
@@ -194,7 +197,7 @@ class _Vehicle:
                 peak_speed, peak = where(torque > peak, speed, peak_speed), maximum(peak, torque)
             known += [
                 (driver.idle_speed, engine.idle_speed),
-                (driver.launch_speed, 0.55 * engine.limit_speed),
+                (driver.launch_speed, self._launch_speed()),
                 (driver.shift_speed, 0.97 * engine.limit_speed),
                 (driver.cruise_shift_speed, engine.idle_speed + 0.3 * (engine.limit_speed - engine.idle_speed)),
                 (felt.idle_torque, maximum(engine.full_load(engine.idle_speed), 1e-3)),
@@ -213,6 +216,22 @@ class _Vehicle:
             known.append((controller.full_brake_torque, maximum(braking, 1e-3) / maximum(gearing, 1e-3)))
         return {parameter.name: formula for parameter, formula in known}
 
+    def _launch_speed(self) -> Scalar:
+        """Revs beyond those at which the engine can spin the tyres on a dry road would only heat the clutch."""
+        chassis, curve = self.chassis, self.engine.torque_map()
+        front, rear = float(self.roles.drives("front")), float(self.roles.drives("rear"))
+        friction = chassis.tyre.longitudinal.peak * (chassis.rear if rear else chassis.front).grip
+        transfer = (rear - front) * friction * chassis.centre_height / chassis.wheelbase
+        weight = (front * (1 - chassis.rear_weight) + rear * chassis.rear_weight) / maximum(1 - transfer, TINY)
+        traction = friction * minimum(weight, 1) * chassis.mass * GRAVITY
+        torque = traction / maximum(AT_THE_ROAD * fabs(self.gearing[1]), TINY)
+        feeding = FEEDING_BAND * curve.idle_speed * minimum(torque / maximum(self.engine.clutch_torque, TINY), 1)
+        speed = 0.55 * curve.limit_speed
+        for (s0, t0), (s1, t1) in pairwise(zip(curve.speeds, curve.torques, strict=True)):
+            reached = s0 + (s1 - s0) * clip((torque - t0) / maximum(t1 - t0, TINY), 0, 1)
+            speed = where(t1 >= torque, minimum(speed, maximum(reached - feeding, curve.idle_speed)), speed)
+        return speed
+
     def _felt_motor(self) -> list[tuple[Scalar, Scalar]]:
         """All the motors as one, which turns with the power source."""
         driver, felt, limit = self.driver, self.driver.engine, self._limit_speed()
@@ -220,6 +239,7 @@ class _Vehicle:
         coasting = sum(c.coast_torque * self._share(m) for c in self.motor_controllers for m in self._worked_by(c))
         return [
             (driver.idle_speed, 1e-3 * limit),
+            (driver.reaction_time, REACTION_TIME),
             (driver.shift_speed, 0.97 * limit),
             (driver.cruise_shift_speed, 0.5 * limit),
             *((torque, maximum(most, 1e-3)) for torque in (felt.idle_torque, felt.peak_torque)),

@@ -22,7 +22,11 @@ HOLDING_BRAKE, HOLDING_LAG = 0.3, 1.0  # and s, over which the foot settles on i
 EAGER_THROTTLE, EAGER_DEMAND = 0.04, 0.7  # and m/s2, from which the driver lets the clutch pull the engine below idle
 AGAINST_THE_GEAR = 3.0  # m/s
 SPIN_BAND = 3.0  # m/s of wheelspin over which the driver lifts right off
-SHIFT_PAUSE, BLIP_TIME = 1.0, 0.5  # s
+SHIFT_PAUSE = 1.0  # s
+BLIP_BAND, NEAR_ENOUGH = 0.5, 0.125  # shares of idle speed: the lack of revs that gets a full blip, and that may stay
+BLIP_TIME, BLIP_FADE = 0.5, 0.1  # s that the clutch waits for the revs at most, and over which that ends
+COUPLING = 0.1  # slip of a converter at idle, over which the engine's braking fades out
+FEEDING_BAND = 1.5  # times idle speed, over which the clutch comes in as the engine speeds up
 FOOT_LAG, OVERTRAVEL = 4e-3, 0.01  # s; and a share of the clutch's travel, so that the lagging foot gets to its ends
 
 
@@ -76,6 +80,7 @@ class Driver(Component):
     slip_limit = parameter(
         "1", 0, "Wheel slip beyond which the driver lifts; 0 never to lift", at_least=0, usual=(0, 1)
     )
+    reaction_time = parameter("s", 0, "Lag in noticing an error in a speed that is followed", at_least=0, usual=(0, 1))
     mass = parameter("kg", 1300, "The car's mass", above=0, usual=(100, 20000.0))
     engine = group(
         idle_torque=parameter("N.m", 140, "Full-load torque at idle speed", above=0),
@@ -127,6 +132,7 @@ class Driver(Component):
     asked_throttle = internal("The throttle that the orders come to, before any lift for a change of gear")
     acceleration = internal("The car's, which only its start in steady running supplies")
     trim = state("m/s2", "Acceleration that makes up for drag and grade")
+    noticed = state("m/s", "The error in speed, after the reaction time")
     hold = state("1", "Position of the foot that holds the car on the brake")
     foot = state("1", "Position of the foot on the clutch pedal")
 
@@ -152,7 +158,8 @@ class Driver(Component):
         self.clutch = where(operates, clip(self.foot, 0, 1), now.clutch)
         throttle, self.brake, eagerness = self._pedals(now, changing)
         self.asked_throttle = throttle
-        aim = _foot_for(where(shifting, 1, self._clutch_aim(throttle, eagerness)))
+        grip, lacking = self._grip_left(), self._lacking_revs()
+        aim = _foot_for(where(shifting, 1, self._clutch_aim(throttle, eagerness, grip, lacking)))
         travel = clip((aim - self.foot) / FOOT_LAG, -1 / self.clutch_up_time, 1 / self.clutch_down_time)
         self.der(self.foot, where(operates, travel, 0), absolute=1e-4)
         self.reinit(self.foot, _foot_for(now.clutch), when=negate(operates))
@@ -164,11 +171,9 @@ class Driver(Component):
         self.switch(self.was_changing, changing)
         self.switch(self.shifted_at, self.time, when=both(self.was_changing, negate(changing)))
         # After a change the throttle comes back as the clutch does, or the engine would flare.
-        fed = where(both(self.under_way, now.works_clutch), 1 - self.clutch, 1)
-        asked = where(both(shifting, self.under_way), 0, fed * throttle * self._grip_left())
-        self.throttle = maximum(
-            asked, where(both(self.under_way, now.works_clutch), self._lacking_revs() * self.clutch, 0)
-        )
+        declutched = where(both(self.under_way, now.works_clutch), self.clutch, 0)
+        asked = where(both(shifting, self.under_way), 0, (1 - declutched) * throttle * grip)
+        self.throttle = maximum(asked, declutched * minimum(lacking / BLIP_BAND, 1))
         correction = clip(-HEADING_GAIN * self.heading - YAW_RATE_GAIN * self.yaw_rate, -0.5, 0.5)
         self.steering = where(now.holds_heading, correction, now.steering)
         self.target_speed = where(now.follows_speed, now.speed, 0)
@@ -207,15 +212,14 @@ class Driver(Component):
         """The throttle, the brake, and from 0 to 1 how much the driver wants to move off."""
         climbing = GRAVITY * now.grade
         error, engine, per_torque = now.speed - self.speed, self._felt_engine(), self._gearing() / self.mass
-        demand = where(now.follows_speed, now.slope + climbing + SPEED_GAIN * error + self.trim, now.effort)
-        creeping = self.creep * clip(1 - self.speed * self._gearing() / self.idle_speed, 0, 1)
+        noticed = self._noticed(error)
+        demand = where(now.follows_speed, now.slope + climbing + SPEED_GAIN * noticed + self.trim, now.effort)
+        creeping, braking = self._off_the_throttle(engine)
         pulling = engine.load_for(self.engine_speed, demand / per_torque - where(now.follows_speed, creeping, 0))
         # Once the foot is on its way to the brake, an automatic's creep does not call it off.
         waiting = both(now.speed < STANDING, both(now.slope <= 0, self.speed < STANDING + 10 * self.hold))
         throttle = where(waiting, 0, pulling * where(self.under_way, 1, clip(demand / 0.05, 0, 1)))
-        overrun = (
-            maximum((1 - self.clutch) * engine.friction(self.engine_speed) - 4 * creeping, 0) - creeping
-        ) * per_torque
+        overrun = (braking - creeping) * per_torque
         slowing = maximum(-(demand + overrun), where(waiting, fabs(climbing), 0))
         brake = clip(maximum(slowing / self.full_braking, self._held_brake(now, waiting)), 0, 1)
         # The trim fades out as a pedal nears the floor. A sharp end would make it chatter there.
@@ -237,6 +241,20 @@ class Driver(Component):
             where(now.follows_speed, brake, now.brake),
             clip(eagerness, 0, 1),
         )
+
+    def _noticed(self, error: Scalar) -> Scalar:
+        """A foot that answers at once feeds the shuffle of a drive that answers at once, as a motor does."""
+        lags = self.reaction_time > 0
+        self.der(
+            self.noticed, where(lags, (error - self.noticed) / maximum(self.reaction_time, TINY), 0), absolute=1e-4
+        )
+        return where(lags, self.noticed, error)
+
+    def _off_the_throttle(self, engine: EngineMap) -> tuple[Scalar, Scalar]:
+        """The torques that then pull the car and slow it. A converter pulls while its turbine is below idle speed."""
+        slip = where(self.creep > 0, clip(1 - self.speed * self._gearing() / self.idle_speed, 0, 1), 0)
+        coupled = (1 - self.clutch) * maximum(1 - slip / COUPLING, 0)
+        return self.creep * slip, coupled * engine.friction(self.engine_speed)
 
     def _held_brake(self, now: Any, waiting: Scalar) -> Scalar:
         """It comes on gently, so that the car stops with no jolt, and goes slowly on a hill."""
@@ -262,24 +280,24 @@ class Driver(Component):
         crawling = either(gear < 1, self.speed * self.gearing[0] < self.idle_speed)
         return where(changing, self.wanted_gear, where(crawling, 1, picked))
 
-    def _clutch_aim(self, throttle: Scalar, eagerness: Scalar) -> Scalar:
+    def _clutch_aim(self, throttle: Scalar, eagerness: Scalar, grip: Scalar, lacking: Scalar) -> Scalar:
         """Feed the clutch in as the engine speeds up, close it once the car has caught up, and open it to stop."""
         reluctance = 0.25 * (1 - eagerness) * self.idle_speed
         bite, slowest = bite_speed(throttle, self.idle_speed, self.launch_speed), 0.75 * self.idle_speed + reluctance
-        feeding = clip(1 - (self.engine_speed - bite - reluctance) / (1.5 * self.idle_speed), 0, 1)
+        # A slipping clutch alone sets the wheels' torque. To meet wheelspin with just the throttle would set up a surge.
+        feeding = 1 - grip * clip((self.engine_speed - bite - reluctance) / (FEEDING_BAND * self.idle_speed), 0, 1)
         # Spinning wheels bring the disc up to speed too, but not the car.
         disc_speed = minimum(self.disc_speed, 1.25 * fabs(self.speed) * self._gearing())
         caught_up = disc_speed > maximum(0.97 * self.engine_speed, 1.15 * slowest)
         closed = where(self.under_way, self.disc_speed > slowest, caught_up)
         self.switch(self.under_way, either(self.drivetrain != "manual", closed))
-        patience = clip((self.shifted_at + BLIP_TIME - self.time) / 0.1, 0, 1)
-        return where(self.under_way, clip(4 * self._lacking_revs() - 1, 0, patience), feeding)
+        patience = clip((self.shifted_at + BLIP_TIME - self.time) / BLIP_FADE, 0, 1)
+        return where(self.under_way, clip(lacking / NEAR_ENOUGH - 1, 0, patience), feeding)
 
     def _lacking_revs(self) -> Scalar:
-        """From 0 to 1, how far the engine is below a lower gear's speed. A blip makes that up, and the clutch waits."""
+        """How far the engine is below the next gear's speed, over idle speed. A blip makes that up."""
         matching = minimum(self.speed * pick(self.wanted_gear, self.gearing), self.shift_speed)
-        lacking = clip((matching - self.engine_speed) / (0.5 * self.idle_speed), 0, 1)
-        return where(self.wanted_gear > 0, lacking, 0)
+        return where(self.wanted_gear > 0, maximum(matching - self.engine_speed, 0) / self.idle_speed, 0)
 
     def _grip_left(self) -> Scalar:
         spin = fabs(self.axle_speed) * self.wheel_radius - (1 + self.slip_limit) * fabs(self.speed)
