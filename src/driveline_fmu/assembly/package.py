@@ -13,7 +13,7 @@ from driveline_fmu.assembly.recipe import ANNOTATION, input_files, recipe_of
 from driveline_fmu.assembly.setup import Setup
 from driveline_fmu.assembly.ssp_writer import Blueprint, Member, structure_files
 from driveline_fmu.assembly.supplier.declaration import Supplier
-from driveline_fmu.compiler.library import Source, program_of
+from driveline_fmu.compiler.library import Source, topology_of
 from driveline_fmu.compiler.topology import Table
 from driveline_fmu.cosim.variables import family, unsupported
 from driveline_fmu.errors import InputError
@@ -74,7 +74,7 @@ def _own(piece: Piece, setup: Setup) -> Member:
         is_speed = name.endswith("speed") and ".send." not in name and piece.variables[name].causality == "output"
         return setup.layout.typed(full) in _SHOWN or (is_speed and not setup.maneuver)
 
-    model = program_of(piece.source).name
+    model = topology_of(piece.source).name
     # Each FMU carries its part's values, so like parts need a file each.
     alike = [part for part, kind in setup.layout.parts.items() if kind.__name__ == model]
     file = f"{model}.fmu" if alike == [piece.name] else f"{piece.name}_{'group' if piece.is_group else model}.fmu"
@@ -103,7 +103,7 @@ def package(setup: Setup, builder: FmuBuilder = build_fmu) -> bytes:
         if adapter := setup.installation.adapters.get(name):
             return builder(adapter.component, adapter.values, None)
         piece = pieces[name]
-        table = setup.table if program_of(piece.source).first_row else None
+        table = setup.table if any(part.table_columns for part in topology_of(piece.source).parts.values()) else None
         return builder(piece.source, piece.baked(setup.values.given), table)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:  # each build waits for a process of its own

@@ -1,5 +1,6 @@
 """The `driveline` command. Each subcommand is a thin layer over a public function."""
 
+import atexit
 import functools
 import gc
 import os
@@ -76,5 +77,6 @@ def main() -> None:
             stream.reconfigure(errors="replace")
     # Our matrices are small, so on a busy machine further threads only wait for each other.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(50_000)  # a large model is millions of objects, which hold few cycles
+    gc.set_threshold(500_000)  # a large model is millions of objects, which hold few cycles
+    atexit.register(gc.freeze)  # and which need not be searched for any at the exit
     app()

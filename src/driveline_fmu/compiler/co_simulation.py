@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
-from driveline_fmu.compiler.calculus import Substitution
+from driveline_fmu.compiler.calculus import Substitution, names_in
 from driveline_fmu.compiler.coupling import Clock, ShaftEnd, uneven_steps
 from driveline_fmu.compiler.graph import Kernel
 from driveline_fmu.compiler.kernels import Kernels
@@ -27,6 +27,11 @@ _KEPT = (
     " If 0 is meant, set it before initialisation ends."
 )
 _DIVERGED = "the solution is no longer finite. Check the sizes of the inputs and parameters."
+
+
+def _only(due: Scalar, notice: Notice) -> Notice:
+    values = tuple(where(due, value, 0.0) for value in notice.values)
+    return notice._replace(when=where(due, notice.when, False), values=values)
 
 
 class CoSimulation:
@@ -140,17 +145,24 @@ class CoSimulation:
         values = {name: value for end in self.ends for name, value in end.begin().items()} | inputs
         values["time"] = clock.now - clock.start
         now = Substitution(dict(values))
-        notices = clock.notices() + [notice for end in self.ends for notice in end.notices()]
-        notices += now(kernels.running_notices) + uneven_steps(self.ends, clock) + overruled
         modal = {
             name: values[name] for name in (*self._discrete_inputs(), *(f"{e.flange}.far.inertia" for e in self.ends))
         }
         unsettled = any_of([symbol("solver.unsettled"), kernels.any_change(modal), kernels.row_due(values["time"])])
+        # What hangs on the gear and the far inertias alone is worked out anew only when those may have changed.
+        slow, due = {*modal, *kernels.fixed}, either(unsettled, symbol("solver.noticed"))
+        running = [
+            _only(due, now(notice)) if names_in(notice.when) <= slow else now(notice)
+            for notice in kernels.running_notices
+        ]
+        notices = clock.notices() + [notice for end in self.ends for notice in end.notices()]
+        values |= kernels.notices.first_of(notices + running + uneven_steps(self.ends, clock) + overruled)
+        values["solver.noticed"] = values["notice"]  # which may have hidden another
         if self.runs_ahead:
             changed = kernels.any_change({name: values[name] for name in kernels.held})
             values["solver.disturbed_at"] = where(changed, values["time"], symbol("solver.disturbed_at"))
             values["solver.disturbed"] = 0.0
-        values |= now(model.resolve(model.said("samples"))) | now(self.reinits) | kernels.notices.first_of(notices)
+        values |= now(model.resolve(model.said("samples"))) | now(self.reinits)
         remaining = clock.step if model.rates or kernels.switches else 0.0
         return values | {"solver.remaining": remaining, "solver.unsettled": unsettled, "solver.fresh": 1.0}
 

@@ -70,7 +70,7 @@ class Instance:
         self._start()
         self._report()
         self.mode, self.observed = "stepping", False
-        self._observe()
+        self.observe()
 
     def terminate(self) -> None:
         self._expect("stepping", "fmi2Terminate")
@@ -90,7 +90,7 @@ class Instance:
             if begun and not port.tunable:
                 raise Refusal(f"{port.name} is fixed after initialisation, and cannot be set to {value:g}.")
             if begun:
-                self._observe()  # the last step's outputs belong to the old value
+                self.observe()  # the last step's outputs belong to the old value
             self.prepared = False
         if begun and self.coast and value != self.memory[port.slot]:
             self.memory[DISTURBED] = 1.0
@@ -107,7 +107,7 @@ class Instance:
             if self.mode in ("instantiated", "initialising"):
                 self._preview()
             elif port.observed:
-                self._observe()
+                self.observe()
         return self.memory[port.slot]
 
     def step(self, time: float, step: float) -> None:
@@ -170,7 +170,7 @@ class Instance:
             self.kernels.prepare(self.memory)
             self.prepared = not self._report()
 
-    def _observe(self) -> None:
+    def observe(self) -> None:
         if not self.observed:
             self.kernels.observe(self.memory)
             self.observed = True
@@ -181,7 +181,7 @@ class Instance:
         notice = int(self.memory[NOTICE])
         if not (notice and self.kernels.MESSAGES[notice - 1][0]):
             self._start()
-            self._observe()
+            self.observe()
 
     def _start(self) -> None:
         memory, kernels = self.memory, self.kernels

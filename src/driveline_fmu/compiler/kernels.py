@@ -30,6 +30,8 @@ class Kernels:
         self.parameter_notices, self.running_notices = model.notices()
         self.switches: Values = model.resolve(model.said("switches"))
         self.switch_due = self.any_change(self.switches)
+        self.fixed = [f"{kind}{name}" for kind in ("", "built.", "follows.") for name in model.named("parameter")]
+        self.fixed += ["clock.first_step", "solver.tolerance"]  # the slots whose change `prepare` follows
 
         tabled = [part for part, component in model.topology.parts.items() if component.table_columns]
         if len(tabled) > 1:
@@ -73,13 +75,10 @@ class Kernels:
     ) -> Program:
         """`notices` are further ones on parameters, `modal` further slots that change only at events."""
         model, topology = self.model, self.model.topology
-        parameters = model.named("parameter")
-        fixed = [*parameters, *(f"{kind}.{name}" for kind in ("built", "follows") for name in parameters)]
-        fixed += ["clock.first_step", "solver.tolerance"]
         prefix = prefix_of(self.table_part or "")
         rows = [name for name in model.variables if name.startswith((f"{prefix}row.", f"{prefix}next_row."))]
         modes = [name for name in model.stick_slip.starts() if not name.endswith((":jump", ":impulse"))]
-        graph = Graph(fixed, [*modal, *modes, *self.switches, *rows])
+        graph = Graph(self.fixed, [*modal, *modes, *self.switches, *rows])
 
         kernels = {name: graph.add(k, FIXED if name in _BEFORE_THE_MODES else MODAL) for name, k in traced.items()}
         kernels["configure"] = graph.hoisted(graph.constants[MODAL], FIXED)

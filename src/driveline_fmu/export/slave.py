@@ -5,11 +5,12 @@ This file is copied into every pythonfmu FMU, so it imports only pythonfmu and t
 
 import contextlib
 import json
+import math
 import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 from xml.etree import ElementTree
 
 from pythonfmu import Fmi2Slave
@@ -17,7 +18,16 @@ from pythonfmu.enums import Fmi2Status
 
 from driveline_fmu.compiler.instance import Instance, Port, Refusal
 
-_REFUSED = (0, 1.0, 0.0)  # a slot and bounds that no value fits
+MOST_PLANS = 64  # lists of value references that an instance remembers
+
+
+class Plan(NamedTuple):
+    """What a host's list of value references comes to. Hosts pass the same few lists at every step."""
+
+    slots: list[int]
+    is_current: bool  # after a step, with no call of `observe`
+    is_plain: bool  # all are inputs, which a value need only be written to
+    bounded: list[tuple[int, float, float]]  # places in the list, with their bounds
 
 
 class Slave(Fmi2Slave):  # type: ignore[misc]
@@ -30,15 +40,8 @@ class Slave(Fmi2Slave):  # type: ignore[misc]
         baked = resources / "start.json"
         start = json.loads(baked.read_text()) if baked.exists() else {"values": {}, "table": []}
         self.instance = Instance(self.kernels, start["values"], start["table"], self._warn)
-        ports = self.instance.ports.values()
-        self.ports = {port.reference: port for port in ports}
-        reals = [port for port in ports if port.type == "Real"]
-        plain = [port for port in reals if port.causality == "input" and not (port.rounded or port.opening)]
-        self.real_inputs = {port.reference: (port.slot, port.low, port.high) for port in plain}
-        if self.instance.coast:  # it must be told of every change
-            self.real_inputs = {}
-        self.real_slots = {port.reference: port.slot for port in reals}
-        self.always_current = {port.reference for port in reals if not port.observed}
+        self.ports = {port.reference: port for port in self.instance.ports.values()}
+        self.plans: dict[tuple[Any, ...], Plan] = {}
 
     def to_xml(self, model_options: Any = None) -> ElementTree.Element:
         """Asked for by pythonfmu's builder only, which finds the description beside the entry module."""
@@ -63,13 +66,7 @@ class Slave(Fmi2Slave):  # type: ignore[misc]
         return not self.failed
 
     def set_real(self, references: Sequence[int], values: Sequence[float]) -> None:
-        memory, inputs = self.instance.memory, self.real_inputs if self.instance.mode == "stepping" else {}
-        for reference, value in zip(references, values, strict=False):
-            slot, low, high = inputs.get(reference, _REFUSED)
-            if low <= value <= high:
-                memory[slot] = value
-            else:
-                self._guarded(self._set, "Real", reference, value)
+        self._set_all("Real", references, values)
 
     def set_integer(self, references: Sequence[int], values: Sequence[int]) -> None:
         self._set_all("Integer", references, values)
@@ -81,12 +78,6 @@ class Slave(Fmi2Slave):  # type: ignore[misc]
         self._set_all("String", references, values)
 
     def get_real(self, references: Sequence[int]) -> list[float]:
-        instance, slots = self.instance, self.real_slots
-        if instance.mode == "stepping" and (
-            self.always_current.issuperset(references) or (instance.observed and slots.keys() >= set(references))
-        ):
-            memory = instance.memory
-            return [memory[slots[reference]] for reference in references]
         return self._get_all("Real", references, float)
 
     def get_integer(self, references: Sequence[int]) -> list[int]:
@@ -126,13 +117,50 @@ class Slave(Fmi2Slave):  # type: ignore[misc]
     def _set(self, kind: str, reference: int, value: float) -> None:
         self.instance.set(self._port(kind, reference), value)
 
+    def _plan(self, kind: str, references: Sequence[int]) -> Plan | None:
+        """None where each reference must be dealt with by itself."""
+        if self.instance.mode != "stepping":
+            return None
+        key = (kind, *references)
+        if key not in self.plans:
+            try:
+                ports = [self._port(kind, reference) for reference in references]
+            except Refusal:
+                return None
+            if len(self.plans) >= MOST_PLANS:
+                self.plans.clear()
+            plain = all(port.causality == "input" and not (port.rounded or port.opening) for port in ports)
+            self.plans[key] = Plan(
+                [port.slot for port in ports],
+                not any(port.observed for port in ports),
+                plain and not self.instance.coast,  # which must be told of every change
+                [(n, p.low, p.high) for n, p in enumerate(ports) if min(-p.low, p.high) < sys.float_info.max],
+            )
+        return self.plans[key]
+
     def _set_all(self, kind: str, references: Sequence[int], values: Sequence[Any]) -> None:
+        plan, memory = self._plan(kind, references), self.instance.memory
+        if plan and plan.is_plain and math.isfinite(sum(values)):
+            for place, low, high in plan.bounded:
+                if not low <= values[place] <= high:
+                    break
+            else:
+                for slot, value in zip(plan.slots, values if kind == "Real" else map(float, values)):  # noqa: B905
+                    memory[slot] = value
+                return
         for reference, value in zip(references, values, strict=False):
             self._guarded(self._set, kind, reference, value)
 
     def _get_all(self, kind: str, references: Sequence[int], convert: Callable[[float], Any]) -> list[Any]:
+        plan, instance = self._plan(kind, references), self.instance
+        if plan and not (plan.is_current or instance.observed):
+            self._guarded(instance.observe)
+        if plan and not self.failed:
+            values = map(instance.memory.__getitem__, plan.slots)
+            return [*values] if kind == "Real" else [*map(convert, values)]
+
         def read() -> list[Any]:
-            return [convert(self.instance.get(self._port(kind, reference))) for reference in references]
+            return [convert(instance.get(self._port(kind, reference))) for reference in references]
 
         return self._guarded(read) or [convert(float("nan") if kind == "Real" else 0)] * len(references)
 

@@ -77,7 +77,7 @@ class Results(Mapping[str, Floats]):
     def thinned(self, every: int) -> "Results":
         """With every so many rows, and the last."""
         rows = np.arange(len(self["time"]))
-        kept = np.union1d(rows[::every], rows[-1:])
+        kept = (rows % every == 0) | (rows == len(rows) - 1)
         return self if every == 1 else Results(self.names, lambda index: self._load(index)[kept])
 
     def to_numpy(self) -> NDArray[np.void]:
