@@ -12,7 +12,7 @@ from support.rig import Rig
 from driveline_fmu.modelling.flange import LINE
 
 
-@pytest.mark.parametrize(("step", "limit"), [(1e-3, 0.013), (5e-4, 0.0015)])
+@pytest.mark.parametrize(("step", "limit"), [(1e-3, 0.013), (5e-4, 0.001)])
 def test_shuffle_benchmark_follows_the_one_piece_solution(step, limit):
     times, torques, car_speed = shuffle.co_simulate(step)
     assert shuffle.rms_error(times, torques) < limit

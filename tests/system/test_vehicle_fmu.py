@@ -128,13 +128,5 @@ def test_the_package_approaches_it_as_the_step_shrinks(car, maneuver, tmp_path):
     for finer in (1, 4):
         found = run(tmp_path / f"{car}.ssp", step=step / finer).summary
         gaps.append({key: abs(found[key] / exact[key] - 1) for key in keys})
-    print(
-        car,
-        maneuver,
-        step,
-        [
-            (k, round(100 * gaps[0][k], 3), round(100 * gaps[1][k], 3))
-            for k in keys
-            if gaps[1][k] > 1e-3 or gaps[0][k] > 1e-3
-        ],
-    )
+    # A quarter of the step at least halves each gap, down to what the parts' own solvers leave.
+    assert keys and {key: gap for key, gap in gaps[1].items() if gap > max(gaps[0][key] / 2, 0.002)} == {}

@@ -1,4 +1,5 @@
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -34,6 +35,24 @@ def test_imports_point_one_way(layer):
     paths = [PACKAGE / f"{layer}.py"] if layer in SHARED else (PACKAGE / layer).rglob("*.py")
     used = {name.split(".")[1] for path in paths for name in imported(path) if name.startswith("driveline_fmu.")}
     assert used <= set(LAYERS[: LAYERS.index(layer) + 1])
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """Imports within functions count too."""
+    paths = {
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in PACKAGE.rglob("*.py")
+    }
+    needs = {
+        module: {name if name in paths else name.rpartition(".")[0] for name in imported(path)} & paths.keys()
+        for module, path in paths.items()
+    }
+    assert sum(map(len, needs.values())) > len(paths)
+    TopologicalSorter(needs).prepare()  # raises CycleError, which names the modules
+
+
+def test_every_folder_has_its_place():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS) - set(SHARED)
 
 
 def test_every_public_name_loads():

@@ -1,0 +1,61 @@
+"""The cache never serves another model, and mends what is damaged."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from support.rig import Rig
+
+from driveline_fmu.cache import cached
+from driveline_fmu.export import build_fmu
+from driveline_fmu.modelling import Component, output
+
+DAMAGE = {
+    "emptied": lambda content: b"",
+    "cut short": lambda content: content[: len(content) // 2],
+    "one bit": lambda content: content[:-1] + bytes([content[-1] ^ 1]),
+}
+
+
+def test_a_changed_class_of_the_same_name_gets_its_own_model(tmp_path):
+    for rate in (2.0, 3.0):
+
+        class Ramp(Component):
+            """Rises steadily."""
+
+            level = output("1", "The level")
+
+            def equations(self, rate=rate):
+                self.der(self.level, rate)
+
+        (path := tmp_path / f"{rate}.fmu").write_bytes(build_fmu(Ramp))
+        with Rig(path) as rig:
+            rig.step(1.0)
+            assert rig["level"] == pytest.approx(rate)
+
+
+@pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
+def test_a_damaged_entry_is_made_anew_and_a_whole_one_is_kept(damage, tmp_path, monkeypatch):
+    monkeypatch.setenv("DRIVELINE_CACHE", str(tmp_path))
+    assert [cached("key", lambda made=made: made) for made in (b"first", b"second")] == [b"first", b"first"]
+    [entry] = tmp_path.iterdir()
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert [cached("key", lambda made=made: made) for made in (b"third", b"fourth")] == [b"third", b"third"]
+
+
+@pytest.mark.parametrize("form", [[], pytest.param(["--native"], marks=pytest.mark.tools)], ids=["package", "native"])
+def test_a_run_outlives_a_wholly_damaged_cache(form, tmp_path):
+    text = 'format = 2\nstop_time = 1\n[rotor]\ntype = "Inertia"\ninertia = "2 kg.m2"\na.torque = 6\n'
+    (tmp_path / "rotor.toml").write_text(text)
+    for _ in range(2):
+        command = [sys.executable, "-m", "driveline_fmu", "run", "rotor.toml", *form]
+        subprocess.run(command, cwd=tmp_path, env=os.environ | {"DRIVELINE_CACHE": "cache"}, check=True)
+        assert pd.read_csv(tmp_path / "results" / "results.csv")["rotor.speed"].iloc[-1] == pytest.approx(3)
+        shutil.rmtree(tmp_path / "results")
+        entries = [path for path in (tmp_path / "cache").iterdir() if path.is_file()]
+        assert entries
+        for path in entries:
+            path.write_bytes(b"")
