@@ -284,7 +284,7 @@ class Driver(Component):
         """Feed the clutch in as the engine speeds up, close it once the car has caught up, and open it to stop."""
         reluctance = 0.25 * (1 - eagerness) * self.idle_speed
         bite, slowest = bite_speed(throttle, self.idle_speed, self.launch_speed), 0.75 * self.idle_speed + reluctance
-        # A slipping clutch alone sets the wheels' torque. To meet wheelspin with just the throttle would set up a surge.
+        # A slipping clutch alone sets the wheels' torque. Meeting wheelspin by throttle alone sets up a surge.
         feeding = 1 - grip * clip((self.engine_speed - bite - reluctance) / (FEEDING_BAND * self.idle_speed), 0, 1)
         # Spinning wheels bring the disc up to speed too, but not the car.
         disc_speed = minimum(self.disc_speed, 1.25 * fabs(self.speed) * self._gearing())
