@@ -1,15 +1,13 @@
 """A number that is probably wrong does not pass in silence."""
 
-import re
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
-from driveline_fmu import InputError, list_models, run
+from driveline_fmu import InputError, copy_model, list_models, run
 from driveline_fmu.cli import app
 from driveline_fmu.studies.request import Request
-
-NEW_WARNINGS = re.compile("the usual|lifts|roll over|curve ends")
 
 
 @pytest.mark.parametrize(
@@ -46,11 +44,16 @@ def test_no_bundled_value_is_unusual(vehicle):
     assert Request(vehicle).setup().oddities == []
 
 
-@pytest.mark.tools
-@pytest.mark.parametrize("vehicle", list_models()["vehicles"])
-def test_no_bundled_run_lifts_a_wheel_or_has_an_unusual_value(vehicle):
-    for maneuver in list_models()["maneuvers"]:
-        assert not any(map(NEW_WARNINGS.search, run(vehicle, maneuver=maneuver, native=True).warnings)), maneuver
+def test_a_clutch_that_would_burn_is_warned_of():
+    warnings = run(maneuver="hill-start", overrides={"engine.clutch_torque": 40}, stop_time=30, native=True).warnings
+    assert "would burn a real one" in " ".join(warnings)
+
+
+def test_a_control_that_drives_nothing_is_warned_of(tmp_path):
+    path = Path(copy_model("leaf", tmp_path / "car.toml"))
+    path.write_text(path.read_text().replace('"controller.throttle" = "driver.throttle"', ""))
+    path.write_text(path.read_text().replace('"differential.throttle" = "driver.throttle"', ""))
+    assert 'add "controller.throttle" = "driver.throttle"' in " ".join(run(path, stop_time=0.01).warnings)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 
 from driveline_fmu import InputError, run
 from driveline_fmu.assembly.model_files import bundled
+from driveline_fmu.studies.request import Request
 
 pytestmark = pytest.mark.tools  # each vehicle has to be compiled
 
@@ -70,6 +71,29 @@ def road_load(speed):
 def test_the_leaf_draws_road_load_over_efficiency(tmp_path, speed):
     done = drive("leaf", tmp_path, f"time,speed [m/s]\n0,{speed}\n10,{speed}\n")
     assert done.summary["electrical_energy"] == pytest.approx(road_load(speed) * speed * 10 / (0.9 * 0.97), rel=0.01)
+
+
+REAR_DRIVE = """format = 2
+base = "leaf"
+rigid = [["rear_motor.b", "rear_gear.a"], ["rear_gear.b", "rear_differential.carrier"]]
+rear_motor = {type = "Motor", max_torque = 280, max_power = 8e4, efficiency = 0.9}
+rear_gear = {type = "Gear", ratio = 6, efficiency = 0.97}
+rear_differential = {type = "Differential"}
+signals = {"rear_motor.torque_request" = "controller.torque_request"}
+[rear_shafts]
+type = "Shaft"
+between = [["rear_differential.left", "chassis.left"], ["rear_differential.right", "chassis.right"]]
+stiffness = 5000
+damping = 5
+"""
+
+
+def test_a_second_motor_shares_the_road_load(tmp_path):
+    (tmp_path / "twin.toml").write_text(REAR_DRIVE)
+    done = drive(tmp_path / "twin.toml", tmp_path, "time,speed [m/s]\n0,20\n10,20\n")
+    assert done.summary["electrical_energy"] == pytest.approx(road_load(20) * 20 * 10 / (0.9 * 0.97), rel=0.01)
+    rear_share = done.results["rear_motor.electrical_energy"][-1] / done.summary["electrical_energy"]
+    assert rear_share == pytest.approx(6 / (6 + 7.9377), rel=0.01) and done.warnings == []
 
 
 def test_a_gentle_stop_gives_most_of_the_energy_back(tmp_path):
@@ -137,7 +161,8 @@ def test_the_automatic_goes_through_all_gears_with_no_tie_up_or_flare(tmp_path, 
 
 def test_a_kickdown_has_no_tie_up_or_flare(tmp_path):
     text = 'stop_time = 5\ninterval = "5 ms"\nstart = {speed = 28, gear = 8}\n[[phase]]\ntime = 1.5\nthrottle = 1\n'
-    check_shifts(drive("sedan-8at", tmp_path, text, "toml").results, [8, 7, 6, 5, 4, 3])
+    # Third gear would turn the input at over the 5000 rpm below which the schedule shifts down.
+    check_shifts(drive("sedan-8at", tmp_path, text, "toml").results, [8, 7, 6, 5, 4])
 
 
 def check_shifts(results, gears):
@@ -170,6 +195,12 @@ class TestDriver:
         assert np.abs(results["chassis.acceleration"][results["time"] < 0.5]).max() < 0.01
         assert done.summary["rollback"] < 0.05 and done.summary["final_speed"] > 3
         assert vehicle == "leaf" or results["engine.clutch_slip"][-1] == 0
+
+    def test_a_car_that_nothing_holds_rolls_down_a_hill(self, vehicle, tmp_path):
+        done = drive(vehicle, tmp_path, "time,throttle,gear,grade [%]\n0,0,0,-10\n2,0,0,-10\n")
+        slope, rolling = np.arctan(0.1), Request(vehicle).setup().stated["chassis.rolling_resistance"]
+        as_a_block = 2 * G * (np.sin(slope) - rolling * np.cos(slope))  # with nothing that turns
+        assert 0.85 < done.summary["final_speed"] / as_a_block < 1 and done.warnings == []
 
     def test_a_hard_stop_ends_with_little_rebound(self, vehicle, tmp_path):
         done = drive(vehicle, tmp_path, "start = {speed = 8}\nstop_time = 3\n[[phase]]\nbrake = 0.7\n", "toml")

@@ -7,6 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import fmpy
+import numpy as np
 import pytest
 from support.native import in_one_piece, stored
 from support.rig import built
@@ -36,14 +37,17 @@ def package(tmp_path_factory):
     return path
 
 
-def assert_as_released(done, within):
+def assert_as_released(done, within, metrics=METRICS):
     assert done.warnings == []
     assert set(Results.read(RELEASED).names) <= set(done.results.names)
-    assert {key: done.summary[key] for key in METRICS} == pytest.approx({k: SUMMARY[k] for k in METRICS}, rel=within)
+    assert {key: done.summary[key] for key in metrics} == pytest.approx({k: SUMMARY[k] for k in metrics}, rel=within)
 
 
 def test_its_package_gives_what_it_gave(package):
-    assert_as_released(run(package), 1e-3)
+    """The shuffle figures are now read off the torque by a fit, so the torque itself is compared."""
+    done, (time, torque) = run(package), np.loadtxt(RELEASED / "half-shaft.csv", delimiter=",", skiprows=1).T
+    assert_as_released(done, 1e-3, [key for key in METRICS if not key.startswith("shuffle")])
+    assert np.interp(time, done.results["time"], done.results["chassis.left.shaft.torque"]) == pytest.approx(torque)
 
 
 def test_its_package_runs_in_one_piece(package):

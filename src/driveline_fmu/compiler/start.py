@@ -22,6 +22,7 @@ FIRST_TIME, LAST_TIME = 0.01, 5.0  # s; it doubles in each round
 MOST_ROUNDS = 100
 # A contact that sticks and slips by turns makes long strides go round in a circle. From this round on they are short.
 CAUTIOUS_ROUND, CAUTIOUS_TIME = 20, 0.03  # and s
+AT_REST = 1e-6  # of the pace
 NEARLY_STEADY = 0.02  # change in a round, as of teeth that drift within their lash
 
 
@@ -126,7 +127,7 @@ class Start:
             own_rate, mobility = (changes({"": model.resolve(symbol(speed))}, each)[""] for each in (rates, pushed))
             torque = where(both(stays, mobility > 0), own_rate / maximum(mobility, TINY), 0.0)
             rates |= {name: rates[name] - torque * pushed[name] for name in speeds}
-        rolling = fabs(pace) > 1e-6
+        rolling = fabs(pace) > AT_REST
 
         time = where(symbol("start.rounds") == 0, FIRST_TIME, minimum(2 * symbol("start.time"), LAST_TIME))
         restless = both(symbol("start.rounds") >= CAUTIOUS_ROUND, symbol("start.moved") > NEARLY_STEADY)
@@ -181,6 +182,8 @@ class Start:
                 "there is no steady running to start from, most likely as the tyres cannot carry the load."
                 " The driveline starts unloaded, with a jolt."
             )
-            notices.append(Notice(both(symbol("start.rounds") > 0, negate(symbol("start.is_steady"))), False, text))
+            # At rest, it only means that nothing holds the car, which is then let go at the first instant.
+            sought = both(symbol("start.rounds") > 0, fabs(self.rules.pace) > AT_REST)
+            notices.append(Notice(both(sought, negate(symbol("start.is_steady"))), False, text))
         resolved: list[Notice] = self.model.resolve(notices)
         return resolved

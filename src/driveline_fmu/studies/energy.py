@@ -71,7 +71,8 @@ def energy_balance(results: Results, setup: Setup) -> EnergyBalance:
             work = _between_samples(load, results, setup) * np.diff(results[loads[load]])
             supplied = supplied + np.r_[0.0, np.cumsum(work)]
         rows.append(EnergyRow(part, supplied[-1] - supplied[0], stored[-1] - stored[0], dissipated[-1]))
-        scale += stored[0] + np.diff(supplied).clip(min=0).sum()
+        downhill = max(-stored.min(), 0.0)  # a car's potential energy counts from where it starts
+        scale += stored[0] + downhill + np.diff(supplied).clip(min=0).sum()
     for name, flanges in ends.items():
         stored, dissipated = (np.sum([results[f"{f}.shaft.{term}"] for f in flanges], axis=0) for term in _TERMS[1:])
         rows.append(EnergyRow(name, 0.0, stored[-1] - stored[0], dissipated[-1]))
