@@ -121,10 +121,15 @@ def car_benchmark():
 
 
 def chain_benchmark():
-    print("A chain of rotors on shafts")
+    chain_of({"type": "Inertia", "inertia": 0.1})
+    chain_of({"type": "RevoluteJoint", "inertia": 0.1, "preload_torque": 0.1})
+
+
+def chain_of(rotor):
+    print(f"A chain of {rotor['type']} parts on shafts")
     builds, runs = [], []
     for count in (20, 200):
-        tables = {f"rotor{n}": {"type": "RevoluteJoint", "inertia": 0.1, "preload_torque": 0.1} for n in range(count)}
+        tables = {f"rotor{n}": dict(rotor) for n in range(count)}
         tables["rotor0"] |= {"initial_speed": 100.0}
         for n in range(1, count):
             ends = [f"rotor{n - 1}.b", f"rotor{n}.a"]
