@@ -1,9 +1,10 @@
 """Kernels as plain data, with what changes seldom moved out of them."""
 
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from typing import Any
 
-from driveline_fmu.physics.expression import Expression, Scalar
+from driveline_fmu.physics.expression import TRUTHS, Expression, Scalar
 
 # ("number", value), ("load", slot name) or (operation, operand...). An operand is the index of an earlier node.
 Node = tuple[Any, ...]
@@ -11,6 +12,7 @@ Kernel = dict[str, int]  # the node that each slot takes; every load sees the va
 
 LEAVES = ("number", "load")
 FIXED, MODAL, MOVING = range(3)  # a value changes with the parameters, with the modes too, or all the time
+_CONSTANT = ":"  # and the index of its node
 
 
 class Graph:
@@ -25,6 +27,21 @@ class Graph:
     def __getstate__(self) -> dict[str, Any]:
         return {"nodes": self.nodes}
 
+    @cached_property
+    def truths(self) -> set[int]:
+        """Of a finished graph, the nodes that can only be 0 or 1."""
+        found = set[int]()
+        for index, (operation, *operands) in enumerate(self.nodes):
+            if operation == "load":
+                is_truth = operands[0].startswith(_CONSTANT) and int(operands[0].removeprefix(_CONSTANT)) in found
+            elif operation == "select":
+                is_truth = found.issuperset(operands[1:])
+            else:
+                is_truth = operands[0] in (0, 1) if operation == "number" else operation in TRUTHS
+            if is_truth:
+                found.add(index)
+        return found
+
     def add(self, assignments: Mapping[str, Scalar], hoist: int | None = None) -> Kernel:
         """Take in expressions. Terms that change no more often than `hoist` says go to `constants`."""
         kernel = {slot: self._take(value) for slot, value in assignments.items()}
@@ -36,8 +53,8 @@ class Graph:
 
         def placed(index: int) -> int:
             if index not in moved:
-                self.constants[self._paces[index]][f"constant.{index}"] = index
-                moved[index] = self._node("load", f"constant.{index}")
+                self.constants[self._paces[index]][f"{_CONSTANT}{index}"] = index
+                moved[index] = self._node("load", f"{_CONSTANT}{index}")
             return moved[index]
 
         for index in self.reached(kernel.values()):

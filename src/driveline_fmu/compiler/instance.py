@@ -143,7 +143,7 @@ class Instance:
                 try:
                     kernels.attempt(memory)
                 except (ArithmeticError, ValueError):  # where C would get a NaN, and refuse the attempt
-                    memory[PROPOSED] = 0.1 * min(memory[PROPOSED], memory[REMAINING])
+                    memory[PROPOSED], memory[PENDING] = 0.1 * min(memory[PROPOSED], memory[REMAINING]), 0.0
             if memory[PENDING] > memory[REMAINING] + 1e-9 * step:
                 break
             if memory[PENDING]:

@@ -1,17 +1,20 @@
 """Prints a kernel as a Python or a C function of one array, `m`. Both do the same operations in the same order."""
 
+import itertools
 import math
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from driveline_fmu.compiler.graph import Graph, Kernel
+from driveline_fmu.compiler.graph import LEAVES, Graph, Kernel
 from driveline_fmu.export.schedule import Statement, Test, schedule
 
 _ARITHMETIC = {"add": "({} + {})", "sub": "({} - {})", "mul": "({} * {})", "div": "({} / {})", "neg": "(-{})"}
 _FUNCTIONS = {name: name + "({})" for name in ("sqrt", "sin", "cos", "tan", "atan", "fabs", "exp", "log")}
 _FUNCTIONS |= {"atan2": "atan2({}, {})", "pow": "pow({}, {})"}
 _COMPARISONS = {"lt": "({} < {})", "le": "({} <= {})", "eq": "({} == {})", "ne": "({} != {})"}
+_TESTS = {"select": 1, "not": 1, "and": 2, "or": 2}  # how many of the operands count only as true or false
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Language:
     statement: str
     closing: str
     longest: float = math.inf  # statements in one function
+    keeps_loads: bool = True  # in variables; a C compiler decides that for itself
+    stored_truth: str = "{}"  # the test of a slot that holds 0 or 1
 
 
 PYTHON = Language(
@@ -62,6 +67,8 @@ C = Language(
     statement="{} = {};",
     closing="}",
     longest=160,  # longer functions take a compiler more time for each line, and run no faster
+    keeps_loads=False,
+    stored_truth="is_set(&{})",
 )
 
 
@@ -75,27 +82,69 @@ def spare_slots(source: str) -> int:
 
 
 class _Printer:
-    """A long kernel becomes several functions, which hand values on in slots from `SPARE` up."""
+    """A long kernel becomes several functions, which hand values on in slots from `SPARE` up.
+
+    The code runs once through, so the processor's time goes with its length: nothing is copied that need not be.
+    """
 
     def __init__(self, language: Language, graph: Graph, kernel: Kernel, slots: Mapping[str, int]) -> None:
         self.language, self.graph, self.slots = language, graph, slots
-        # A slot that the kernel also reads is stored last, from a variable.
-        read = set(graph.loads(kernel.values()))
-        statements = schedule(graph, kernel, {node for slot, node in kernel.items() if slot in read})
-        self.variables = {statement.node: f"v{number}" for number, statement in enumerate(statements)}
-        steps: list[Statement | tuple[str, int]] = [*statements, *sorted(kernel.items(), key=lambda s: s[0] in read)]
-        size = math.ceil(len(steps) / max(math.ceil(len(steps) / language.longest), 1)) or 1
-        self.pieces = [steps[start : start + size] for start in range(0, len(steps), size)] or [[]]
-        self.home = {s.node: n for n, piece in enumerate(self.pieces) for s in piece if isinstance(s, Statement)}
-        self.handed_on: dict[int, str] = {}
+        results = set(kernel.values())
+        self.steps = [
+            step
+            for step in schedule(graph, kernel, results)
+            if language.keeps_loads or step.node in results or graph.nodes[step.node][0] != "load"
+        ]
+        self.position = {step.node: number for number, step in enumerate(self.steps)}
+        self.last_use = {node: number for number, step in enumerate(self.steps) for node in self._needs(step)}
+        last_read = {graph.nodes[node][1]: number for node, number in self.last_use.items() if self._is_read(node)}
+        last_read |= {graph.nodes[n][1]: number for n, number in self.position.items() if graph.nodes[n][0] == "load"}
+        # Every load must see the old value, so a slot that is read further on is stored last.
+        self.stores: dict[int, list[str]] = defaultdict(list)
+        self.last_stores = []
+        for slot, node in kernel.items():
+            if last_read.get(slot, 0) > self.position[node]:
+                self.last_stores.append((f"m[{slots[slot]}]", node))
+                self.last_use[node] = len(self.steps) - 1
+            else:
+                self.stores[node].append(f"m[{slots[slot]}]")
+        self.size = math.ceil(len(self.steps) / max(math.ceil(len(self.steps) / language.longest), 1)) or 1
+        self.handed_on = self._hand_on()
+
+    def _is_read(self, node: int) -> bool:
+        return node not in self.position and self.graph.nodes[node][0] == "load"
+
+    def _needs(self, step: Statement) -> Iterator[int]:
+        """The variables and the leaves in its expression and its tests."""
+        operation, *operands = self.graph.nodes[step.node]
+        pending = [test for test, _ in step.guard] + ([] if operation in LEAVES else operands)
+        while pending:
+            node = pending.pop()
+            if node in self.position or self.graph.nodes[node][0] in LEAVES:
+                yield node
+            else:
+                pending += self.graph.nodes[node][1:]
+
+    def _hand_on(self) -> dict[int, str]:
+        """Where later pieces find each value. A spare slot is used again once its value is done with."""
+        places, free, due, fresh = {}, list[str](), defaultdict[int, list[str]](list), itertools.count()
+        for node, number in self.position.items():
+            piece, last = number // self.size, self.last_use.get(node, number) // self.size
+            free += due.pop(piece - 1, ())
+            if last > piece and self.stores[node]:
+                places[node] = self.stores[node][0]
+            elif last > piece:
+                places[node] = free.pop() if free else f"m[SPARE + {next(fresh)}]"
+                self.stores[node].append(places[node])
+                due[last].append(places[node])
+        return places
 
     def text(self, name: str) -> str:
-        if len(self.pieces) == 1:
+        pieces = range(math.ceil(len(self.steps) / self.size))
+        if len(pieces) <= 1:
             return self._function(name, 0)
-        # Backward, so that each piece knows what the later ones need of it.
-        functions = [self._function(f"{name}_{n}", n) for n in reversed(range(len(self.pieces)))]
-        calls = "".join(f" {name}_{n}(m);\n" for n in range(len(self.pieces)))
-        return "".join(reversed(functions)) + f"{self.language.opening.format(name)}\n{calls}}}\n"
+        functions, calls = (self._function(f"{name}_{n}", n) for n in pieces), (f" {name}_{n}(m);\n" for n in pieces)
+        return f"{''.join(functions)}{self.language.opening.format(name)}\n{''.join(calls)}}}\n"
 
     def _spelt(self, index: int, piece: int) -> str:
         operation, *operands = self.graph.nodes[index]
@@ -106,19 +155,24 @@ class _Printer:
                 return self.language.not_a_number
             digits = self.language.infinity if math.isinf(operands[0]) else repr(abs(operands[0]))
             return f"(-{digits})" if operands[0] < 0 else digits
-        return self.language.operations[operation].format(*[self._value(operand, piece) for operand in operands])
+        tests = _TESTS.get(operation, 0)
+        spelt = [(self._test if n < tests else self._value)(operand, piece) for n, operand in enumerate(operands)]
+        return self.language.operations[operation].format(*spelt)
 
     def _value(self, index: int, piece: int) -> str:
-        if index not in self.variables:
+        if index not in self.position:
             return self._spelt(index, piece)
-        if self.home[index] == piece:
-            return self.variables[index]
-        return self.handed_on.setdefault(index, f"m[SPARE + {len(self.handed_on)}]")
+        return f"v{self.position[index]}" if self.position[index] // self.size == piece else self.handed_on[index]
+
+    def _test(self, index: int, piece: int) -> str:
+        value = self._value(index, piece)
+        return self.language.stored_truth.format(value) if value[0] == "m" and index in self.graph.truths else value
 
     def _function(self, name: str, piece: int) -> str:
-        language, steps = self.language, self.pieces[piece]
+        language, steps = self.language, self.steps[piece * self.size : (piece + 1) * self.size]
+        variables = {step.node: self._value(step.node, piece) for step in steps if step.node in self.last_use}
         lines = [(0, language.opening.format(name))]
-        lines += [(1, language.declaration.format(self.variables[s.node])) for s in steps if isinstance(s, Statement)]
+        lines += [(1, language.declaration.format(variable)) for variable in variables.values()]
         blocks: list[Test] = []
 
         def enter(guard: tuple[Test, ...]) -> None:
@@ -127,16 +181,14 @@ class _Printer:
                 blocks.pop()
             for test, holds in guard[len(blocks) :]:
                 blocks.append((test, holds))
-                lines.append((len(blocks), language.test[holds].format(self._value(test, piece))))
+                lines.append((len(blocks), language.test[holds].format(self._test(test, piece))))
 
         for step in steps:
-            if isinstance(step, Statement):
-                enter(step.guard)
-                target = " = ".join(filter(None, (self.handed_on.get(step.node), self.variables[step.node])))
-                lines.append((len(blocks) + 1, language.statement.format(target, self._spelt(step.node, piece))))
-            else:
-                enter(())
-                lines.append((1, language.statement.format(f"m[{self.slots[step[0]]}]", self._value(step[1], piece))))
+            enter(step.guard)
+            target = " = ".join(filter(None, (*self.stores[step.node], variables.get(step.node))))
+            lines.append((len(blocks) + 1, language.statement.format(target, self._spelt(step.node, piece))))
         enter(())
+        if (piece + 1) * self.size >= len(self.steps):
+            lines += [(1, language.statement.format(slot, self._value(n, piece))) for slot, n in self.last_stores]
         lines += [(1, "" if steps else language.statement.format("m[0]", "m[0]")), (0, language.closing)]
         return "".join(f"{' ' * indent}{text}\n" for indent, text in lines if text)

@@ -21,7 +21,7 @@ ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "or": lambda a, b: bool(a or b),
 }
 _COMMUTING = ("add", "mul", "eq", "ne", "and", "or")
-_TRUTHS = ("lt", "le", "eq", "ne", "not", "and", "or")
+TRUTHS = ("lt", "le", "eq", "ne", "not", "and", "or")
 
 _made: dict[tuple[Any, ...], "Expression"] = {}  # equal formulas are one object
 _numbering = itertools.count()
@@ -117,7 +117,7 @@ def apply(operation: str, *operands: Scalar) -> Scalar:
         if simpler is not None:
             return simpler
     elif (operation == "neg" and a.operation == "neg") or (
-        operation == "not" and a.operation == "not" and a.operands[0].operation in _TRUTHS
+        operation == "not" and a.operation == "not" and a.operands[0].operation in TRUTHS
     ):
         return a.operands[0]
     elif operation in ("add", "sub") and b.operation == "neg":
@@ -149,7 +149,7 @@ def _with_number(operation: str, a: Scalar, b: Scalar) -> Scalar:
         case "and" | "or" if bool(b) == (operation == "or"):
             return bool(b)
         case "and" | "or":
-            return a if a.operation in _TRUTHS else apply("ne", a, 0)
+            return a if a.operation in TRUTHS else apply("ne", a, 0)
     return None
 
 

@@ -28,6 +28,15 @@
 #define SELDOM
 #endif
 
+/* For a slot that holds 0 or 1. To compare it as a double would take four instructions more. */
+static inline bool is_set(const double *slot) {
+    union {
+        double number;
+        unsigned long long bits;
+    } value = {*slot};
+    return value.bits != 0;
+}
+
 /* A model's memory is an array of doubles, `m`. These are `RUNTIME_SLOTS` of compiler/program.py. */
 enum { NOW, STEP, START, FIRST_STEP, TIME, TOLERANCE, REMAINING, PROPOSED, PENDING, UNSETTLED, DISTURBED };
 enum { RELAXING = DISTURBED + 1, NOTICE, NOTICE_VALUES };
