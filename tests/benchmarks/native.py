@@ -114,9 +114,13 @@ def car_benchmark():
     for each in both:
         command(*each, "--native", "--maneuver", cycle, "--stop-time", 1)
         command(*each, "--stop-time", 0.01)
-    old, new = (min(command(*each, "--native", "--maneuver", cycle)[1] for _ in range(2)) for each in both)
+
+    def least_cpu(*arguments):
+        return np.min([[command(*each, *arguments)[1] for each in both] for _ in range(5)], axis=0)
+
+    old, new = least_cpu("--native", "--maneuver", cycle)
     report(f"`run --native` on a drive cycle of 1,800 s, in {new:.1f} s of CPU: gain", old / new, at_least=3)
-    old, new = np.min([[command(*each)[1] for each in both] for _ in range(3)], axis=0)
+    old, new = least_cpu()
     report(f"`run` of the pythonfmu car, in {new:.1f} s of CPU: cost over the first", new / old, at_most=1.15)
 
 

@@ -1,5 +1,6 @@
 """Prints a kernel as a Python or a C function of one array, `m`. Both do the same operations in the same order."""
 
+import heapq
 import itertools
 import math
 import re
@@ -28,7 +29,7 @@ class Language:
     statement: str
     closing: str
     longest: float = math.inf  # statements in one function
-    keeps_loads: bool = True  # in variables; a C compiler decides that for itself
+    is_compiled: bool = False  # by one that decides for itself what to keep in variables, and for how long
     stored_truth: str = "{}"  # the test of a slot that holds 0 or 1
 
 
@@ -67,7 +68,7 @@ C = Language(
     statement="{} = {};",
     closing="}",
     longest=160,  # longer functions take a compiler more time for each line, and run no faster
-    keeps_loads=False,
+    is_compiled=True,
     stored_truth="is_set(&{})",
 )
 
@@ -93,7 +94,7 @@ class _Printer:
         self.steps = [
             step
             for step in schedule(graph, kernel, results)
-            if language.keeps_loads or step.node in results or graph.nodes[step.node][0] != "load"
+            if not language.is_compiled or step.node in results or graph.nodes[step.node][0] != "load"
         ]
         self.position = {step.node: number for number, step in enumerate(self.steps)}
         self.last_use = {node: number for number, step in enumerate(self.steps) for node in self._needs(step)}
@@ -105,31 +106,46 @@ class _Printer:
         for slot, node in kernel.items():
             if last_read.get(slot, 0) > self.position[node]:
                 self.last_stores.append((f"m[{slots[slot]}]", node))
-                self.last_use[node] = len(self.steps) - 1
+                self.last_use[node] = len(self.steps)
             else:
                 self.stores[node].append(f"m[{slots[slot]}]")
         self.size = math.ceil(len(self.steps) / max(math.ceil(len(self.steps) / language.longest), 1)) or 1
-        self.handed_on = self._hand_on()
+        self.variables, self.handed_on = self._name_variables(), self._hand_on()
+
+    def _is_variable(self, node: int) -> bool:
+        return node in self.position and self.graph.nodes[node][0] != "number"
 
     def _is_read(self, node: int) -> bool:
         return node not in self.position and self.graph.nodes[node][0] == "load"
 
     def _needs(self, step: Statement) -> Iterator[int]:
-        """The variables and the leaves in its expression and its tests."""
+        """The variables and the loads in its expression and its tests."""
         operation, *operands = self.graph.nodes[step.node]
         pending = [test for test, _ in step.guard] + ([] if operation in LEAVES else operands)
         while pending:
             node = pending.pop()
-            if node in self.position or self.graph.nodes[node][0] in LEAVES:
+            if self._is_variable(node) or self.graph.nodes[node][0] == "load":
                 yield node
-            else:
+            elif self.graph.nodes[node][0] != "number":
                 pending += self.graph.nodes[node][1:]
+
+    def _name_variables(self) -> dict[int, str]:
+        """Python is faster with few variables, so there a name is used again once its value is done with."""
+        numbers, free, due, fresh = {}, list[int](), defaultdict[int, list[int]](list), itertools.count()
+        for node, position in self.position.items():
+            for number in due.pop(position, ()):
+                heapq.heappush(free, number)
+            if node in self.last_use:
+                numbers[node] = heapq.heappop(free) if free else next(fresh)
+                if not self.language.is_compiled:
+                    due[self.last_use[node]].append(numbers[node])
+        return {node: f"v{number}" for node, number in numbers.items()}
 
     def _hand_on(self) -> dict[int, str]:
         """Where later pieces find each value. A spare slot is used again once its value is done with."""
         places, free, due, fresh = {}, list[str](), defaultdict[int, list[str]](list), itertools.count()
         for node, number in self.position.items():
-            piece, last = number // self.size, self.last_use.get(node, number) // self.size
+            piece, last = number // self.size, min(self.last_use.get(node, 0), len(self.steps) - 1) // self.size
             free += due.pop(piece - 1, ())
             if last > piece and self.stores[node]:
                 places[node] = self.stores[node][0]
@@ -160,9 +176,9 @@ class _Printer:
         return self.language.operations[operation].format(*spelt)
 
     def _value(self, index: int, piece: int) -> str:
-        if index not in self.position:
+        if not self._is_variable(index):
             return self._spelt(index, piece)
-        return f"v{self.position[index]}" if self.position[index] // self.size == piece else self.handed_on[index]
+        return self.variables[index] if self.position[index] // self.size == piece else self.handed_on[index]
 
     def _test(self, index: int, piece: int) -> str:
         value = self._value(index, piece)
@@ -170,7 +186,7 @@ class _Printer:
 
     def _function(self, name: str, piece: int) -> str:
         language, steps = self.language, self.steps[piece * self.size : (piece + 1) * self.size]
-        variables = {step.node: self._value(step.node, piece) for step in steps if step.node in self.last_use}
+        variables = {step.node: self.variables[step.node] for step in steps if step.node in self.variables}
         lines = [(0, language.opening.format(name))]
         lines += [(1, language.declaration.format(variable)) for variable in variables.values()]
         blocks: list[Test] = []
