@@ -73,3 +73,10 @@ def test_elastic_bearing_keeps_its_light_ringing_in_one_piece(tmp_path):
     found = results(tmp_path, system, 10.0, {"motor.a.torque": ramp}, native=True)
     expected = solve_ivp(rates, (0, 10), [0] * 5, t_eval=found["time"].clip(0, 10), rtol=1e-8, atol=1e-9).y
     assert_near(found["spring.torque"], expected[3])
+
+
+def test_the_dual_mass_flywheel_stops_a_loose_gears_rattle():
+    """Locked, it lets the teeth cross their lash and back at each firing: twice a turn, at 850 rpm."""
+    sprung, locked = (run("neutral-rattle", overrides={"flywheel.hysteresis": torque}) for torque in (0.5, 1000))
+    impacts = [np.ptp(done.results["mesh.impact.count"][done.results["time"] > 1]) for done in (sprung, locked)]
+    assert impacts[0] == 0 and impacts[1] >= 2 * 2 * 850 / 60
