@@ -1,7 +1,7 @@
 """The car's speed and memory, beside stock fmpy's SSP runner on the same package.
 
 python tests/benchmarks/car.py            the acceleration run
-python tests/benchmarks/car.py --cycle    an 1,800 s drive cycle too, in both forms; this takes a quarter of an hour
+python tests/benchmarks/car.py --cycle    an 1,800 s drive cycle with --native too
 """
 
 import json
@@ -44,7 +44,6 @@ def main():
         if "--cycle" in sys.argv:
             cycle = write_cycle(folder / "cycle.csv", 1800)
             measured_run("1,800 s cycle, native", folder, "--maneuver", cycle, "--native")
-            measured_run("1,800 s cycle, pythonfmu", folder, "--maneuver", cycle)
 
 
 if __name__ == "__main__":
