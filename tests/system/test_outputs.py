@@ -8,6 +8,7 @@ import time
 
 import pytest
 from support.foreign import component, package, probe, saved, system
+from support.native import system_file
 
 from driveline_fmu import InputError, Results, build, fit, run, sweep
 
@@ -22,6 +23,14 @@ def model(tmp_path):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_a_system_with_a_long_list_of_parts_can_be_run_again_into_its_folder(tmp_path):
+    rotors = {f"rotor{n}_{'of_the_crankshaft_' * 30}": {"type": "Inertia", "inertia": 0.1} for n in range(8)}
+    source = system_file(rotors)
+    run(source, native=True, out=tmp_path, stop_time=0.01)
+    run(source, native=True, out=tmp_path, stop_time=0.02)
+    assert Results.read(tmp_path / "results.csv")["time"][-1] == pytest.approx(0.02)
 
 
 def test_build_leaves_a_suppliers_fmu_alone(tmp_path):

@@ -5,6 +5,7 @@ import json
 import re
 import zipfile
 from pathlib import Path
+from xml.etree import ElementTree
 
 _OUR_TOOL = b'generationTool="driveline-fmu'
 _OUR_NUMBER = re.compile(r"-?\d+\.(0|\d*[1-9])|-?[\d.]+e[-+]?\d+|nan|-?inf")  # a float in its shortest digits
@@ -16,7 +17,7 @@ _OF_VIBRATION = re.compile(r"(gear,mode,)?frequency,(damping_ratio|gain,phase)\b
 def is_our_file(path: Path) -> bool:
     try:
         return path.is_file() and _is_ours(path)
-    except (OSError, ValueError, KeyError, csv.Error, zipfile.BadZipFile):
+    except (OSError, ValueError, LookupError, csv.Error, ElementTree.ParseError, zipfile.BadZipFile):
         return False
 
 
@@ -25,7 +26,8 @@ def _is_ours(path: Path) -> bool:
         with zipfile.ZipFile(path) as archive:
             repacked = any(entry.date_time != zipfile.ZipInfo().date_time for entry in archive.infolist())
             with archive.open("modelDescription.xml" if path.suffix == ".fmu" else "SystemStructure.ssd") as member:
-                return not repacked and _OUR_TOOL in member.read(_LOOK)
+                _, root = next(ElementTree.iterparse(member, ["start"]))
+            return not repacked and root.get("generationTool", "").startswith("driveline-fmu")
     if path.suffix == ".json":
         summary = json.loads(path.read_bytes())
         return isinstance(summary, dict) and {"format", "step"} <= summary.keys()
