@@ -1,21 +1,21 @@
-"""Prints a kernel as a Python or a C function of one array, `m`. Both do the same operations in the same order."""
+"""Prints a kernel as Python or C on one array, `m`. Both do the same operations in the same order."""
 
 import heapq
 import itertools
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from driveline_fmu.compiler.graph import LEAVES, Graph, Kernel
-from driveline_fmu.export.schedule import Statement, Test, schedule
+from driveline_fmu.export.schedule import Statement, Test, in_pieces, schedule
 
 _ARITHMETIC = {"add": "({} + {})", "sub": "({} - {})", "mul": "({} * {})", "div": "({} / {})", "neg": "(-{})"}
 _FUNCTIONS = {name: name + "({})" for name in ("sqrt", "sin", "cos", "tan", "atan", "fabs", "exp", "log")}
 _FUNCTIONS |= {"atan2": "atan2({}, {})", "pow": "pow({}, {})"}
 _COMPARISONS = {"lt": "({} < {})", "le": "({} <= {})", "eq": "({} == {})", "ne": "({} != {})"}
 _TESTS = {"select": 1, "not": 1, "and": 2, "or": 2}  # how many of the operands count only as true or false
+MOST_LAST_STORES = 100  # in one function
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,10 @@ class Language:
     operations: Mapping[str, str]
     infinity: str
     not_a_number: str
-    opening: str
     declaration: str
     test: tuple[str, str]  # for a test that must fail, and one that must hold
     statement: str
     closing: str
-    longest: float = math.inf  # statements in one function
     is_compiled: bool = False  # by one that decides for itself what to keep in variables, and for how long
     stored_truth: str = "{}"  # the test of a slot that holds 0 or 1
 
@@ -40,7 +38,6 @@ PYTHON = Language(
     | {"not": "(not {})", "and": "({} and {})", "or": "({} or {})", "select": "({1} if {0} else {2})"},
     infinity="inf",
     not_a_number="nan",
-    opening="def {}(m):",
     declaration="",
     test=("if not {}:", "if {}:"),
     statement="{} = {}",
@@ -62,28 +59,22 @@ C = Language(
     | {"select": "({} ? {} : {})"},
     infinity="HUGE_VAL",
     not_a_number="NAN",
-    opening="KERNEL {}(double *m) {{",
     declaration="double {};",
     test=("if (!{}) {{", "if ({}) {{"),
     statement="{} = {};",
     closing="}",
-    longest=160,  # longer functions take a compiler more time for each line, and run no faster
     is_compiled=True,
     stored_truth="is_set(&{})",
 )
 
 
-def print_kernel(language: Language, name: str, graph: Graph, kernel: Kernel, slots: Mapping[str, int]) -> str:
-    return _Printer(language, graph, kernel, slots).text(name)
-
-
-def spare_slots(source: str) -> int:
-    """How many slots beyond the program's own the kernels printed in `source` need."""
-    return 1 + max(map(int, re.findall(r"m\[SPARE \+ (\d+)]", source)), default=-1)
+def print_kernel(language: Language, graph: Graph, kernel: Kernel, slots: Mapping[str, int]) -> list[str]:
+    """The bodies of the functions that work it out, to be called in turn. Python has only one."""
+    return _Printer(language, graph, kernel, slots).bodies()
 
 
 class _Printer:
-    """A long kernel becomes several functions, which hand values on in slots from `SPARE` up.
+    """A long kernel becomes several functions, which hand values on in spare slots, after the program's own.
 
     The code runs once through, so the processor's time goes with its length: nothing is copied that need not be.
     """
@@ -109,7 +100,9 @@ class _Printer:
                 self.last_use[node] = len(self.steps)
             else:
                 self.stores[node].append(f"m[{slots[slot]}]")
-        self.size = math.ceil(len(self.steps) / max(math.ceil(len(self.steps) / language.longest), 1)) or 1
+        self.pieces = in_pieces(graph, self.steps) if language.is_compiled else [self.steps]
+        self.piece_of = {step.node: number for number, piece in enumerate(self.pieces) for step in piece}
+        self.stores_apart = language.is_compiled and len(self.last_stores) > MOST_LAST_STORES
         self.variables, self.handed_on = self._name_variables(), self._hand_on()
 
     def _is_variable(self, node: int) -> bool:
@@ -131,36 +124,26 @@ class _Printer:
 
     def _name_variables(self) -> dict[int, str]:
         """Python is faster with few variables, so there a name is used again once its value is done with."""
+        if self.language.is_compiled:
+            return {s.node: f"v{n}" for piece in self.pieces for n, s in enumerate(piece) if s.node in self.last_use}
         numbers, free, due, fresh = {}, list[int](), defaultdict[int, list[int]](list), itertools.count()
         for node, position in self.position.items():
             for number in due.pop(position, ()):
                 heapq.heappush(free, number)
             if node in self.last_use:
                 numbers[node] = heapq.heappop(free) if free else next(fresh)
-                if not self.language.is_compiled:
-                    due[self.last_use[node]].append(numbers[node])
+                due[self.last_use[node]].append(numbers[node])
         return {node: f"v{number}" for node, number in numbers.items()}
 
     def _hand_on(self) -> dict[int, str]:
-        """Where later pieces find each value. A spare slot is used again once its value is done with."""
-        places, free, due, fresh = {}, list[str](), defaultdict[int, list[str]](list), itertools.count()
-        for node, number in self.position.items():
-            piece, last = number // self.size, min(self.last_use.get(node, 0), len(self.steps) - 1) // self.size
-            free += due.pop(piece - 1, ())
-            if last > piece and self.stores[node]:
+        """Where later pieces find each value. No spare slot is used twice, so that like parts lay theirs out alike."""
+        places, spare = {}, itertools.count(len(self.slots))
+        piece_at = [*self.piece_of.values(), len(self.pieces) - 1 + self.stores_apart]
+        for node, piece in self.piece_of.items():
+            if piece_at[self.last_use.get(node, 0)] > piece:
+                self.stores[node] = self.stores[node] or [f"m[{next(spare)}]"]
                 places[node] = self.stores[node][0]
-            elif last > piece:
-                places[node] = free.pop() if free else f"m[SPARE + {next(fresh)}]"
-                self.stores[node].append(places[node])
-                due[last].append(places[node])
         return places
-
-    def text(self, name: str) -> str:
-        pieces = range(math.ceil(len(self.steps) / self.size))
-        if len(pieces) <= 1:
-            return self._function(name, 0)
-        functions, calls = (self._function(f"{name}_{n}", n) for n in pieces), (f" {name}_{n}(m);\n" for n in pieces)
-        return f"{''.join(functions)}{self.language.opening.format(name)}\n{''.join(calls)}}}\n"
 
     def _spelt(self, index: int, piece: int) -> str:
         operation, *operands = self.graph.nodes[index]
@@ -178,17 +161,24 @@ class _Printer:
     def _value(self, index: int, piece: int) -> str:
         if not self._is_variable(index):
             return self._spelt(index, piece)
-        return self.variables[index] if self.position[index] // self.size == piece else self.handed_on[index]
+        return self.variables[index] if self.piece_of[index] == piece else self.handed_on[index]
 
     def _test(self, index: int, piece: int) -> str:
         value = self._value(index, piece)
         return self.language.stored_truth.format(value) if value[0] == "m" and index in self.graph.truths else value
 
-    def _function(self, name: str, piece: int) -> str:
-        language, steps = self.language, self.steps[piece * self.size : (piece + 1) * self.size]
+    def bodies(self) -> list[str]:
+        bodies = [self._body(piece) for piece in range(len(self.pieces))]
+        piece, form = len(bodies) - 1 + self.stores_apart, f" {self.language.statement}\n"
+        stores = [form.format(slot, self._value(node, piece)) for slot, node in self.last_stores]
+        if self.stores_apart:
+            return bodies + ["".join(stores[n : n + MOST_LAST_STORES]) for n in range(0, len(stores), MOST_LAST_STORES)]
+        return [*bodies[:-1], bodies[-1] + "".join(stores) or form.format("m[0]", "m[0]")]
+
+    def _body(self, piece: int) -> str:
+        language, steps = self.language, self.pieces[piece]
         variables = {step.node: self.variables[step.node] for step in steps if step.node in self.variables}
-        lines = [(0, language.opening.format(name))]
-        lines += [(1, language.declaration.format(variable)) for variable in variables.values()]
+        lines = [(1, language.declaration.format(variable)) for variable in variables.values()]
         blocks: list[Test] = []
 
         def enter(guard: tuple[Test, ...]) -> None:
@@ -204,7 +194,4 @@ class _Printer:
             target = " = ".join(filter(None, (*self.stores[step.node], variables.get(step.node))))
             lines.append((len(blocks) + 1, language.statement.format(target, self._spelt(step.node, piece))))
         enter(())
-        if (piece + 1) * self.size >= len(self.steps):
-            lines += [(1, language.statement.format(slot, self._value(n, piece))) for slot, n in self.last_stores]
-        lines += [(1, "" if steps else language.statement.format("m[0]", "m[0]")), (0, language.closing)]
         return "".join(f"{' ' * indent}{text}\n" for indent, text in lines if text)

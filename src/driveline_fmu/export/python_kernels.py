@@ -89,7 +89,7 @@ def _equations_source(program: Program) -> str:
     for name, kernel in program.kernels.items():
         if name not in program.glances.values():
             language = PYTHON if name in _AT_EVERY_STEP else FORGIVING_PYTHON
-            parts.append("\n" + print_kernel(language, name, program.graph, kernel, program.slots))
+            parts += [f"\ndef {name}(m):\n", *print_kernel(language, program.graph, kernel, program.slots)]
     return "".join(parts) + "\n"
 
 

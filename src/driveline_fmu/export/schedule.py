@@ -1,19 +1,24 @@
 """Orders a kernel's nodes into statements, so that the untaken side of a branch costs nothing."""
 
+import zlib
+from bisect import bisect
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice, pairwise
 
 from driveline_fmu.compiler.graph import LEAVES, Graph, Kernel
 
 Test = tuple[int, bool]  # a node, and the truth value that it must have
-DEEPEST_EXPRESSION = 24
+DEEPEST_EXPRESSION, LARGEST_EXPRESSION = 24, 100
+# The size of one function. Larger ones take a compiler more time for each line, and run no faster.
+SMALLEST_PIECE, LARGEST_PIECE = 300, 600
 
 
 @dataclass(frozen=True)
 class Statement:
     node: int
     guard: tuple[Test, ...]  # outermost first
+    size: int  # its operations
 
 
 def schedule(graph: Graph, kernel: Kernel, named: set[int]) -> list[Statement]:
@@ -28,13 +33,35 @@ def schedule(graph: Graph, kernel: Kernel, named: set[int]) -> list[Statement]:
 
     needs: dict[int, set[int]] = {}
     depth: dict[int, int] = {}
+    size: dict[int, int] = {}
     for index in order:
         inner = [operand for operand in operands[index] if operand not in named]
         depth[index] = 1 + max((depth[operand] for operand in inner), default=0)
+        size[index] = bool(operands[index]) + sum(size[operand] for operand in inner)
         needs[index] = (set(operands[index]) & named).union(*(needs[operand] for operand in inner))
-        if depth[index] >= DEEPEST_EXPRESSION:
+        if depth[index] >= DEEPEST_EXPRESSION or size[index] >= LARGEST_EXPRESSION:
             named.add(index)
-    return _in_blocks({index: needs[index] | {test for test, _ in guards[index]} for index in sorted(named)}, guards)
+    blocks = _in_blocks({index: needs[index] | {test for test, _ in guards[index]} for index in sorted(named)}, guards)
+    return [Statement(index, guard, max(size[index], 1)) for index, guard in blocks.items()]
+
+
+def in_pieces(graph: Graph, statements: list[Statement]) -> list[list[Statement]]:
+    """Cut where the code says, not at a count, so that the statements of like parts fall into like pieces."""
+
+    def shape(index: int, depth: int = 2) -> str:
+        operation, *operands = graph.nodes[index]
+        return str(operation) + "".join(shape(x, depth - 1) for x in operands if depth and operation not in LEAVES)
+
+    def rank(at: int) -> tuple[int, int]:
+        before, after = statements[at - 1], statements[at]
+        broken_blocks = len(set(before.guard) & set(after.guard))
+        return broken_blocks, zlib.crc32((shape(before.node) + shape(after.node)).encode())
+
+    cuts, reached = [0], list(accumulate((statement.size for statement in statements), initial=0))
+    while statements and reached[-2] - (done := reached[cuts[-1]]) > LARGEST_PIECE:
+        first, last = (bisect(reached, done + size) for size in (SMALLEST_PIECE, LARGEST_PIECE))
+        cuts.append(min(range(first, last + 1), key=rank))
+    return [statements[start:end] for start, end in pairwise([*cuts, len(statements)])]
 
 
 def _guards(
@@ -52,7 +79,7 @@ def _guards(
     return guards
 
 
-def _in_blocks(needs: dict[int, set[int]], guards: dict[int, frozenset[Test]]) -> list[Statement]:
+def _in_blocks(needs: dict[int, set[int]], guards: dict[int, frozenset[Test]]) -> dict[int, tuple[Test, ...]]:
     """Stay under one guard for as long as anything is ready there, so that few tests are repeated."""
     waiting_on = defaultdict(list)
     ready: dict[frozenset[Test], list[int]] = {}
@@ -69,7 +96,7 @@ def _in_blocks(needs: dict[int, set[int]], guards: dict[int, frozenset[Test]]) -
             waiting_on[other].append(index)
         if not needed:
             release(index)
-    statements: list[Statement] = []
+    blocks: dict[int, tuple[Test, ...]] = {}
     position: dict[int, int] = {}
     current, nested = frozenset[Test](), tuple[Test, ...]()
     while ready:
@@ -83,10 +110,9 @@ def _in_blocks(needs: dict[int, set[int]], guards: dict[int, frozenset[Test]]) -
             del ready[current]
             for test in current:
                 del ready_under[test][current]
-        position[index] = len(statements)
-        statements.append(Statement(index, nested))
+        position[index], blocks[index] = len(blocks), nested
         for other in waiting_on[index]:
             needs[other].remove(index)
             if not needs[other]:
                 release(other)
-    return statements
+    return blocks

@@ -3,7 +3,8 @@
 from driveline_fmu.compiler.program import ExchangeProgram, Program
 from driveline_fmu.export.native.archive import HEADING
 from driveline_fmu.export.native.c_text import Code, array, structure
-from driveline_fmu.export.printer import C, print_kernel, spare_slots
+from driveline_fmu.export.native.functions import kernel_functions, slots_in
+from driveline_fmu.export.printer import C, print_kernel
 from driveline_fmu.export.python_kernels import TOO_MUCH_WORK
 
 _HOOKS = {"refresh": "Refresh", "set": "Setter", "differentiate": "Differentiator"}
@@ -18,14 +19,16 @@ def glance_numbers(program: Program) -> dict[str, int]:
 def equations_source(prefix: str, program: Program) -> str:
     """Defines the runtime's `Equations` called PREFIX_equations."""
     names = {name: Code(f"{prefix}_{name}") for name in program.kernels}
-    kernels = ""
+    kernels, last_slot = "", len(program.slots) - 1
     for name, kernel in program.kernels.items():
-        text = print_kernel(C, names[name], program.graph, kernel, program.slots)
+        bodies = print_kernel(C, program.graph, kernel, program.slots)
+        last_slot = max(last_slot, *(max(slots_in(body)) for body in bodies))
+        text = kernel_functions(names[name], bodies)
         kernels += text.replace("KERNEL ", "SELDOM KERNEL ") if name in _SELDOM else text
     messages = [(message.is_error, message.text, program.slots.get(message.given, 0)) for message in program.messages]
     glances = [names.pop(name) for name in glance_numbers(program)]
     sections = [
-        f'{HEADING}#include "runtime.h"\n\n#undef SPARE\n#define SPARE {len(program.slots)}\n',
+        f'{HEADING}#include "runtime.h"\n',
         kernels,
         array("Message", f"{prefix}_messages", messages),
         array("KernelPointer", f"{prefix}_glances", glances),
@@ -37,7 +40,7 @@ def equations_source(prefix: str, program: Program) -> str:
             messages=Code(f"{prefix}_messages"),
             too_much_work=TOO_MUCH_WORK,
             size=len(program.slots),
-            spare=spare_slots(kernels),
+            spare=last_slot + 1 - len(program.slots),
             first_row_slot=program.slots.get(program.first_row, 0),
             most_rounds=program.most_rounds,
         ),

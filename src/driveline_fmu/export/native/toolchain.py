@@ -43,6 +43,7 @@ _FLAGS = (
     " -ffp-contract=off -fno-math-errno -fno-builtin-sin -fno-builtin-cos -D__USE_MINGW_ANSI_STDIO=0"
     # The kernels have no repeated terms left, so these passes would double the time to compile and find nothing.
     " -fno-slp-vectorize -mllvm -enable-gvn-memdep=false -mllvm -enable-pre=false"
+    " -mllvm -funcspec-max-clones=0"  # or a function that like parts share would be copied for each again
 )
 _C_FUNCTIONS = "calloc free memcpy memset memcmp strlen strcmp"
 _MATH_FUNCTIONS = "sin cos tan atan atan2 sqrt fabs exp log pow"
