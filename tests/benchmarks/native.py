@@ -100,8 +100,8 @@ def car_benchmark():
     both = [(first / "src", first / "cache"), (ROOT / "src", Path(tempfile.mkdtemp(dir=SCRATCH)))]
 
     print("The M3, beside the first release")
-    for label, most in (("with an empty cache", 30), ("again", 2)):
-        clock, cpu, *_ = command(*both[1], "--native", "--stop-time", 0.01)
+    for label, runs, most in (("with an empty cache", 1, 30), ("again", 9, 2)):
+        clock, cpu = np.median([command(*both[1], "--native", "--stop-time", 0.01)[:2] for _ in range(runs)], axis=0)
         report(f"seconds for `run --native` to start {label} ({cpu:.1f} of CPU)", clock, at_most=most)
     for maneuver, duration, target in (("acceleration", 16, 1.5), ("tip-in", 2, 3)):
         outs = [command(*each, "--native", "--maneuver", maneuver, "--stop-time", duration)[3] for each in both]

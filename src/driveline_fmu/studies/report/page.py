@@ -1,14 +1,17 @@
 """Fills the report's template."""
 
+import marshal
 import math
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from driveline_fmu.cache import cached
 from driveline_fmu.export.svg_plot import COLOURS
-from driveline_fmu.files import write_file
+from driveline_fmu.files import digest, write_file
 from driveline_fmu.studies.report.content import BarChart, EnergyRow, HeatMap, Report
 from driveline_fmu.studies.report.curves import packed_plots
 from driveline_fmu.studies.report.diagram import draw
@@ -20,18 +23,8 @@ _MOST_SHARES, _MOST_BODIES = 6, 60  # of one mode
 
 
 def write_report(path: str | Path, report: Report) -> Path:
-    import jinja2
-
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_ASSETS),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["number"] = _number
     plots = packed_plots([*report.lead_plots, *report.plots])
-    page = environment.get_template("report.html.jinja").render(
+    page = _template().render(
         report=report,
         data={"plots": plots, "colours": COLOURS},
         thinned=any(curve["thinned"] for plot in plots for curve in plot["curves"]),
@@ -47,6 +40,20 @@ def write_report(path: str | Path, report: Report) -> Path:
         version=__version__,
     )
     return write_file(Path(path), page.encode(errors="replace"))  # a file name may hold bytes that are not text
+
+
+def _template() -> Any:
+    """From the cache, as to compile it takes longer than a short run."""
+    import jinja2
+
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["number"] = _number
+    text = (_ASSETS / "report.html.jinja").read_text("utf-8")
+    key = f"template {sys.version} {jinja2.__version__} {digest(text, Path(__file__).read_bytes())}"
+    code = cached(key, lambda: marshal.dumps(environment.compile(text)), key_is_whole=True)
+    return jinja2.Template.from_code(environment, marshal.loads(code), environment.make_globals(None))
 
 
 def _number(value: float | str | None, digits: int = 4, scale: float = 1.0) -> str:
