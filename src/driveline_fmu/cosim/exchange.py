@@ -4,6 +4,7 @@ import array as typed
 import math
 from collections.abc import Callable, Mapping, Sequence
 from ctypes import c_void_p
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -158,20 +159,34 @@ class Exchange:
 
 
 class Recorder:
-    """Reads the recorded signals into one row."""
+    """Reads the recorded signals into one row. Through memory views, which for so few values are faster than NumPy."""
 
     def __init__(self, slaves: Mapping[str, RunningFmu], columns: Sequence[Connection]) -> None:
         self._row = np.zeros(len(columns))
+        self._cells: Any = self._row.data
         self._bus = Bus(slaves, [(c.source, c.source_variable) for c in columns], "Get")
-        self._gather = Gather(self._bus, [self._row], [(c, (0, place)) for place, c in enumerate(columns)])
-        self._mapped = [(place, c) for place, c in enumerate(columns) if c.mapping]
+        self._runs: list[tuple[Any, Any]] = []  # of doubles that lie side by side on the bus and in the row
+        self._singles: list[tuple[int, Any, int]] = []
+        places = enumerate(self._bus.places[c.source, c.source_variable] for c in columns)
+        for (array, shift), run in groupby(places, lambda each: (each[1][0], each[1][1] - each[0])):
+            values, cells = self._bus.arrays[array], [cell for cell, _ in run]
+            if values.dtype == self._row.dtype:
+                start, end = cells[0], cells[-1] + 1
+                self._runs.append((self._cells[start:end], values.data[start + shift : end + shift]))
+            else:
+                self._singles += [(cell, values.data, cell + shift) for cell in cells]
+        self._converted = [(n, c) for n, c in enumerate(columns) if c.mapping or (c.factor, c.offset) != (1.0, 0.0)]
 
     def read(self, time: float) -> Any:
         perform(self._bus.calls)
         self._bus.watch(time)
-        self._gather()
-        for place, connection in self._mapped:
-            self._row[place] = connection.carry(self._row[place])
+        cells = self._cells
+        for target, source in self._runs:
+            target[:] = source
+        for cell, source, index in self._singles:
+            cells[cell] = source[index]
+        for cell, connection in self._converted:
+            cells[cell] = connection.carry(cells[cell])
         return self._row
 
 

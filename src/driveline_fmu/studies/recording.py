@@ -135,7 +135,8 @@ class ResultsWriter(_Recorder):
 def _csv_rows(block: Floats) -> bytes:
     """The shortest digits that read back exactly. orjson makes them many times faster than Python's formatting."""
     if np.isfinite(block).all():
-        rows = [orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1] for row in block]
+        nested = orjson.dumps(np.ascontiguousarray(block), option=orjson.OPT_SERIALIZE_NUMPY)  # [[1,2],[3,4]]
+        rows = [row[2:] for row in nested.split(b"]")[: len(block)]]
     else:  # JSON has no NaN or infinity
         rows = [",".join(map(repr, row)).encode() for row in block.tolist()]
     return b"\n".join([*rows, b""])
