@@ -116,7 +116,7 @@ def car_benchmark():
         command(*each, "--stop-time", 0.01)
 
     def least_cpu(*arguments):
-        return np.min([[command(*each, *arguments)[1] for each in both] for _ in range(5)], axis=0)
+        return np.min([[command(*each, *arguments)[1] for each in both] for _ in range(9)], axis=0)
 
     old, new = least_cpu("--native", "--maneuver", cycle)
     report(f"`run --native` on a drive cycle of 1,800 s, in {new:.1f} s of CPU: gain", old / new, at_least=3)

@@ -134,11 +134,13 @@ class ResultsWriter(_Recorder):
 
 def _csv_rows(block: Floats) -> bytes:
     """The shortest digits that read back exactly. orjson makes them many times faster than Python's formatting."""
-    if np.isfinite(block).all():
-        nested = orjson.dumps(np.ascontiguousarray(block), option=orjson.OPT_SERIALIZE_NUMPY)  # [[1,2],[3,4]]
-        rows = [row[2:] for row in nested.split(b"]")[: len(block)]]
-    else:  # JSON has no NaN or infinity
-        rows = [",".join(map(repr, row)).encode() for row in block.tolist()]
+    if not np.isfinite(block).all():  # JSON has no NaN or infinity
+        return "".join(",".join(map(repr, row)) + "\n" for row in block.tolist()).encode()
+    nested = orjson.dumps(np.ascontiguousarray(block), option=orjson.OPT_SERIALIZE_NUMPY)  # [[1,2],[3,4]]
+    view, rows, end = memoryview(nested), [], -1
+    for _ in range(len(block)):  # `split` would search more slowly, and copy the text twice more
+        start, end = end + 3, nested.index(b"]", end + 3)
+        rows.append(view[start:end])
     return b"\n".join([*rows, b""])
 
 
