@@ -44,6 +44,7 @@ def test_no_bundled_value_is_unusual(vehicle):
     assert Request(vehicle).setup().oddities == []
 
 
+@pytest.mark.tools
 def test_a_clutch_that_would_burn_is_warned_of():
     warnings = run(maneuver="hill-start", overrides={"engine.clutch_torque": 40}, stop_time=30, native=True).warnings
     assert "would burn a real one" in " ".join(warnings)

@@ -39,6 +39,7 @@ def noise(size, count, seed=0):
     return np.random.default_rng(seed).normal(0, size, count)
 
 
+@pytest.mark.tools
 def test_the_command_recovers_lash_stiffness_and_damping_and_flags_an_idle_parameter(tmp_path):
     (tmp_path / "mine.toml").write_text('base = "m3-e30"\n[chassis]\nfront.brake_torque = 1111\n')
     log, out = write_log(tmp_path / "log.csv"), tmp_path / "out"

@@ -253,6 +253,7 @@ print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's measure of memory")
+@pytest.mark.tools
 def test_2000_cycles_leak_little_and_exit_cleanly(tmp_path):
     done = subprocess.run([sys.executable, "-c", CYCLES, built("GearMesh"), tmp_path], capture_output=True, check=True)
     assert float(done.stdout) < 25

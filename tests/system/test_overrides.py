@@ -27,6 +27,7 @@ def edited(members, folder, name, old, new):
 
 
 @pytest.mark.parametrize("native", [False, True])
+@pytest.mark.tools
 def test_an_edited_package_is_judged_by_its_real_values(members, tmp_path, native):
     heavy = edited(members, tmp_path, "resources/chassis.ssv", b'"1275.0"', b'"3000.0"')
     original = run(stop_time=0.3).summary

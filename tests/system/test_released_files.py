@@ -50,6 +50,7 @@ def test_its_package_gives_what_it_gave(package):
     assert np.interp(time, done.results["time"], done.results["chassis.left.shaft.torque"]) == pytest.approx(torque)
 
 
+@pytest.mark.tools
 def test_its_package_runs_in_one_piece(package):
     """The difference is the delay of the package's shafts."""
     assert_as_released(run(package, native=True), 0.03)

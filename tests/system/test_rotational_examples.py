@@ -75,6 +75,7 @@ def test_elastic_bearing_keeps_its_light_ringing_in_one_piece(tmp_path):
     assert_near(found["spring.torque"], expected[3])
 
 
+@pytest.mark.tools
 def test_the_dual_mass_flywheel_stops_a_loose_gears_rattle():
     """Locked, it lets the teeth cross their lash and back at each firing: twice a turn, at 850 rpm."""
     sprung, locked = (run("neutral-rattle", overrides={"flywheel.hysteresis": torque}) for torque in (0.5, 1000))

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from driveline_fmu.export.native.c_text import array
 
-FEWEST_COPIES = 3  # for fewer, looking up the slots costs more than sharing saves
+FEWEST_COPIES = 3  # to share among fewer gains no speed
 _SLOT = re.compile(r"\bm\[(\d+)]")
 
 
