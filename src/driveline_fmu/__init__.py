@@ -7,41 +7,41 @@ from driveline_fmu.errors import DrivelineError, InputError, SimulationError
 from driveline_fmu.version import __version__
 
 if TYPE_CHECKING:
-    from driveline_fmu.assembly.builder import SystemBuilder
-    from driveline_fmu.cosim.master import simulate
-    from driveline_fmu.cosim.ssp_reader import open_system
+    from driveline_fmu.fmi.check import CheckReport, Finding, check
+    from driveline_fmu.fmi.master.master import simulate
+    from driveline_fmu.fmi.master.ssp_reader import open_system
+    from driveline_fmu.io.results import Results
     from driveline_fmu.physics.inertia import effective_inertia
     from driveline_fmu.physics.locking import locking_table, setups_for_locking
+    from driveline_fmu.runtime.controller import Controller
+    from driveline_fmu.runtime.evaluation import Run
     from driveline_fmu.studies.build import build, copy_model, list_models
-    from driveline_fmu.studies.check import CheckReport, Finding, check
     from driveline_fmu.studies.compare import Comparison, compare
-    from driveline_fmu.studies.controller import Controller
-    from driveline_fmu.studies.evaluation import Run
     from driveline_fmu.studies.exporting import export_fmu
     from driveline_fmu.studies.fit import Estimate, Fit, fit
-    from driveline_fmu.studies.results import Results
     from driveline_fmu.studies.run import run
     from driveline_fmu.studies.sweep import Sweep, sweep
     from driveline_fmu.studies.vibration import LinearModel, Mode, Modes, Response, linearise, modes, response
+    from driveline_fmu.system.builder import SystemBuilder
 
 # Loaded on first use, so that the command starts quickly and a worker loads only what it needs.
 _HOMES = {
-    "assembly.builder": ("SystemBuilder",),
+    "system.builder": ("SystemBuilder",),
     "physics.inertia": ("effective_inertia",),
     "physics.locking": ("locking_table", "setups_for_locking"),
     "studies.build": ("build", "copy_model", "list_models"),
-    "studies.check": ("CheckReport", "Finding", "check"),
+    "fmi.check": ("CheckReport", "Finding", "check"),
     "studies.compare": ("Comparison", "compare"),
-    "studies.controller": ("Controller",),
-    "studies.evaluation": ("Run",),
+    "runtime.controller": ("Controller",),
+    "runtime.evaluation": ("Run",),
     "studies.exporting": ("export_fmu",),
     "studies.fit": ("Estimate", "Fit", "fit"),
-    "studies.results": ("Results",),
+    "io.results": ("Results",),
     "studies.run": ("run",),
     "studies.sweep": ("Sweep", "sweep"),
     "studies.vibration": ("LinearModel", "Mode", "Modes", "Response", "linearise", "modes", "response"),
-    "cosim.master": ("simulate",),
-    "cosim.ssp_reader": ("open_system",),
+    "fmi.master.master": ("simulate",),
+    "fmi.master.ssp_reader": ("open_system",),
 }
 __all__ = [
     "CheckReport",

@@ -29,7 +29,7 @@ def remembered(function: Function) -> Function:
 
 @cache
 def _generator_digest() -> str:
-    layers = ("physics", "modelling", "components", "compiler", "export", "assembly")
+    layers = ("symbolic", "physics", "modelling", "components", "compiler", "fmi/export", "system", "vehicle")
     sources = [PACKAGE / "version.py", PACKAGE / "units.py"]
     sources += sorted(p for layer in layers for p in (PACKAGE / layer).rglob("*") if p.is_file() and p.suffix != ".pyc")
     return digest(*(source.read_bytes() for source in sources))

@@ -15,7 +15,7 @@ speed = 50 + 40 * np.sin(time / 20) + np.random.default_rng(0).normal(0, 0.1, le
 np.savetxt(sys.argv[1], np.c_[time, speed], "%.3f", ",", header="time [s],speed [km/h]", comments="")
 """
 LOADERS = {
-    "driveline": "import sys; from driveline_fmu.assembly.maneuver import load_maneuver; load_maneuver(sys.argv[1])",
+    "driveline": "import sys; from driveline_fmu.vehicle.maneuver import load_maneuver; load_maneuver(sys.argv[1])",
     "pandas": "import sys, pandas; pandas.read_csv(sys.argv[1])",
 }
 

@@ -14,10 +14,10 @@ from support.rig import SCRATCH
 from support.tools import missing, require
 
 from driveline_fmu import run
-from driveline_fmu.assembly.package import native_package, package
-from driveline_fmu.export.native import this_platform
 from driveline_fmu.files import write_file
-from driveline_fmu.studies.request import Request
+from driveline_fmu.fmi.export.native import this_platform
+from driveline_fmu.fmi.package.package import native_package, package
+from driveline_fmu.runtime.request import Request
 
 RECIPES = Path(__file__).with_name("hosts")
 STEP = 1e-3

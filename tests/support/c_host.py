@@ -12,7 +12,7 @@ from pathlib import Path
 import fmpy
 import numpy as np
 
-from driveline_fmu.export.native.toolchain import fmi_headers
+from driveline_fmu.fmi.export.native.toolchain import fmi_headers
 from support.rig import SCRATCH
 from support.tools import missing, require
 

@@ -15,9 +15,9 @@ import numpy as np
 from fmpy.fmi2 import FMU2Slave
 from fmpy.fmi3 import FMU3Slave
 
-from driveline_fmu.cosim.master import simulate
-from driveline_fmu.cosim.ssp_reader import open_system
 from driveline_fmu.files import zipped
+from driveline_fmu.fmi.master.master import simulate
+from driveline_fmu.fmi.master.ssp_reader import open_system
 from support.tools import require
 
 # name, type, causality, start; in the order of the value references in probe.c

@@ -9,7 +9,7 @@ import numpy as np
 from fmpy.fmi2 import FMU2Model, fmi2CallbackFunctions, fmi2CallbackLoggerTYPE
 
 from driveline_fmu.components import COMPONENTS
-from driveline_fmu.export.native import build_native_fmu, this_platform
+from driveline_fmu.fmi.export.native import build_native_fmu, this_platform
 from support.rig import SCRATCH, Rig
 
 STATELESS = ("MotorController",)

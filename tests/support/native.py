@@ -4,11 +4,11 @@ from functools import cache
 
 import tomli_w
 
-from driveline_fmu.assembly.one_piece import one_piece_fmu
 from driveline_fmu.components import COMPONENTS
-from driveline_fmu.export.native import build_native_fmu, this_platform
 from driveline_fmu.files import digest, write_file
-from driveline_fmu.studies.request import Request
+from driveline_fmu.fmi.export.native import build_native_fmu, this_platform
+from driveline_fmu.fmi.package.one_piece import one_piece_fmu
+from driveline_fmu.runtime.request import Request
 from support import shuffle
 from support.rig import SCRATCH
 

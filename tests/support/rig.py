@@ -11,7 +11,7 @@ import numpy as np
 from fmpy.fmi2 import FMU2Slave, fmi2CallbackFunctions, fmi2CallbackLoggerTYPE
 
 from driveline_fmu.components import COMPONENTS
-from driveline_fmu.export import build_fmu
+from driveline_fmu.fmi.export import build_fmu
 
 SCRATCH = Path(tempfile.mkdtemp(prefix="driveline_tests_"))
 atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)

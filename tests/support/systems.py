@@ -7,8 +7,8 @@ from copy import deepcopy
 import numpy as np
 import tomli_w
 
-from driveline_fmu.export.python_kernels import instantiate
-from driveline_fmu.studies.request import Request
+from driveline_fmu.compiler.python_kernels import instantiate
+from driveline_fmu.runtime.request import Request
 from support.rig import SCRATCH
 
 _numbers = itertools.count()

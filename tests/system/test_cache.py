@@ -10,7 +10,7 @@ import pytest
 from support.rig import Rig
 
 from driveline_fmu.cache import cached
-from driveline_fmu.export import build_fmu
+from driveline_fmu.fmi.export import build_fmu
 from driveline_fmu.modelling import Component, output
 
 DAMAGE = {

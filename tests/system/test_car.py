@@ -19,12 +19,12 @@ from typer.testing import CliRunner
 
 import driveline_fmu
 from driveline_fmu import InputError, Results, SimulationError, run
-from driveline_fmu.assembly.package import blueprint
-from driveline_fmu.assembly.ssp_writer import structure_files
-from driveline_fmu.assembly.system import load_system
 from driveline_fmu.cli import app
 from driveline_fmu.components import COMPONENTS
-from driveline_fmu.studies.request import Request
+from driveline_fmu.fmi.package.package import blueprint
+from driveline_fmu.fmi.package.ssp_writer import structure_files
+from driveline_fmu.runtime.request import Request
+from driveline_fmu.system.system import load_system
 
 ROOT = Path(__file__).parents[2]
 

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from driveline_fmu.cli.check import check as check_command
 from driveline_fmu.files import unzipped, zipped
-from driveline_fmu.studies.check import check
+from driveline_fmu.fmi.check import check
 
 FOLDER = "extra/org.fmi-standard.fmi-ls-ref/"
 

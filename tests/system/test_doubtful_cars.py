@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from driveline_fmu import InputError, copy_model, list_models, run
 from driveline_fmu.cli import app
-from driveline_fmu.studies.request import Request
+from driveline_fmu.runtime.request import Request
 
 
 @pytest.mark.parametrize(
@@ -82,6 +82,6 @@ def test_a_long_traces_metrics_see_between_its_rows(tmp_path, native):
 
 
 def test_an_arithmetic_error_of_ours_is_owned(monkeypatch):
-    monkeypatch.setattr("driveline_fmu.assembly.setup._check_shafts", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("driveline_fmu.runtime.setup._check_shafts", lambda *_, **__: 1 / 0)
     result = CliRunner().invoke(app, ["run"])
     assert result.exit_code == 1 and "not of your files" in result.stderr

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from driveline_fmu import InputError, copy_model, run
-from driveline_fmu.assembly.maneuver import load_maneuver
-from driveline_fmu.assembly.system import load_system
-from driveline_fmu.studies.request import Request
+from driveline_fmu.runtime.request import Request
+from driveline_fmu.system.system import load_system
+from driveline_fmu.vehicle.maneuver import load_maneuver
 
 
 def written(folder, name, text):

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 from driveline_fmu import InputError, build, export_fmu, run
 from driveline_fmu.cli import app
-from driveline_fmu.studies import preparation
+from driveline_fmu.runtime import preparation
 
 FORMS = pytest.mark.parametrize("native", [False, True], ids=["pythonfmu", "native"])
 

@@ -12,13 +12,13 @@ from support.tip_in import TRUTH, write_log
 from typer.testing import CliRunner
 
 from driveline_fmu import fit, run
-from driveline_fmu.assembly.layout import line_wires
-from driveline_fmu.assembly.ssp_writer import Blueprint, Member, structure_files
-from driveline_fmu.assembly.system import load_system
 from driveline_fmu.cli import app
 from driveline_fmu.components import COMPONENTS
-from driveline_fmu.export import build_fmu
 from driveline_fmu.files import zipped
+from driveline_fmu.fmi.export import build_fmu
+from driveline_fmu.fmi.package.ssp_writer import Blueprint, Member, structure_files
+from driveline_fmu.system.layout import line_wires
+from driveline_fmu.system.system import load_system
 
 
 def driveline(*arguments):

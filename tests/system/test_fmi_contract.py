@@ -18,7 +18,7 @@ from fmpy.validation import validate_fmu
 from support.rig import Rig, built
 
 from driveline_fmu.components import COMPONENTS
-from driveline_fmu.export import build_fmu, snapshot
+from driveline_fmu.fmi.export import build_fmu, snapshot
 
 ROOT = Path(__file__).parents[2]
 each_fmu = pytest.mark.parametrize("name", COMPONENTS)
@@ -225,7 +225,7 @@ def test_a_step_before_initialisation_is_refused():
 
 
 def test_builds_are_reproducible(tmp_path):
-    script = "import sys, driveline_fmu.export as e, driveline_fmu.components as c\n"
+    script = "import sys, driveline_fmu.fmi.export as e, driveline_fmu.components as c\n"
     script += "sys.stdout.buffer.write(e.build_fmu(c.Differential))"
     environment = os.environ | {"DRIVELINE_CACHE": str(tmp_path), "PYTHONHASHSEED": "7", "TZ": "Asia/Tokyo"}
     fresh = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, check=True).stdout
@@ -263,7 +263,7 @@ def test_an_fmu_built_after_another_has_run_is_whole(tmp_path):
     """The first FMU to run makes its own copy of pythonfmu, which has no binaries, that of the whole process."""
     program = (
         "import sys, fmpy; from pathlib import Path; fmpy.simulate_fmu(sys.argv[1], stop_time=0.01);"
-        "from driveline_fmu.components import COMPONENTS; from driveline_fmu.export import build_fmu;"
+        "from driveline_fmu.components import COMPONENTS; from driveline_fmu.fmi.export import build_fmu;"
         "Path(sys.argv[2]).write_bytes(build_fmu(COMPONENTS['GearAdapter']))"
     )
     environment, later = os.environ | {"DRIVELINE_CACHE": str(tmp_path)}, tmp_path / "later.fmu"

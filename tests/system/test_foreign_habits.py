@@ -9,7 +9,7 @@ from support.foreign import binding, component, connection, package, probe, pyth
 
 import driveline_fmu
 from driveline_fmu import InputError, SimulationError
-from driveline_fmu.cosim.archive import Workspace
+from driveline_fmu.fmi.master.archive import Workspace
 
 both_versions = pytest.mark.parametrize("version", [2, 3])
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from driveline_fmu import InputError, run, sweep
 from driveline_fmu.components import RevoluteJoint
-from driveline_fmu.cosim.input_curve import InputCurve
-from driveline_fmu.export import build_fmu
+from driveline_fmu.fmi.export import build_fmu
+from driveline_fmu.io.input_curve import InputCurve
 
 ROTOR = 'format = 2\n{top}\n[rotor]\ntype = "RevoluteJoint"\ninertia = 2\n'
 # A ramp, and a step between two communication points. The impulse is 0.5 + 1.004 - 0.798.

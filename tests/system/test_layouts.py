@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from driveline_fmu import InputError, run
-from driveline_fmu.assembly.model_files import bundled
-from driveline_fmu.studies.request import Request
+from driveline_fmu.runtime.request import Request
+from driveline_fmu.system.model_files import bundled
 
 pytestmark = pytest.mark.tools  # each vehicle has to be compiled
 

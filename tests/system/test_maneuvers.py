@@ -8,11 +8,11 @@ import pytest
 from support.cycles import write_cycle
 
 from driveline_fmu import run
-from driveline_fmu.assembly.model_files import bundled
-from driveline_fmu.studies.preparation import prepare
-from driveline_fmu.studies.recording import MemoryRecorder
-from driveline_fmu.studies.request import Request
-from driveline_fmu.studies.summary import summarise
+from driveline_fmu.io.recording import MemoryRecorder
+from driveline_fmu.runtime.preparation import prepare
+from driveline_fmu.runtime.request import Request
+from driveline_fmu.runtime.summary import summarise
+from driveline_fmu.system.model_files import bundled
 
 G = 9.80665
 RATIOS, FINAL, RADIUS, MASS, WHEEL = (3.72, 2.40, 1.77, 1.26, 1.00), 3.25, 0.294, 1275, 0.9  # the M3's

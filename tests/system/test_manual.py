@@ -9,8 +9,8 @@ from lxml import html
 from support.rig import built
 
 from driveline_fmu.components import COMPONENTS
-from driveline_fmu.export.manual.pages import docs_files, fmu_files
 from driveline_fmu.files import unzipped
+from driveline_fmu.fmi.export.manual.pages import docs_files, fmu_files
 
 ROOT = Path(__file__).parents[2]
 
@@ -18,11 +18,11 @@ ROOT = Path(__file__).parents[2]
 def test_the_generated_pages_in_docs_are_current():
     files = {ROOT / "docs" / name: text for name, text in docs_files().items()}
     stale = [path.name for path, text in files.items() if not path.is_file() or path.read_text("utf-8") != text]
-    assert not stale, "Run: python -m driveline_fmu.export.manual docs"
+    assert not stale, "Run: python -m driveline_fmu.fmi.export.manual docs"
 
 
 def test_the_command_writes_those_pages(tmp_path):
-    subprocess.run([sys.executable, "-m", "driveline_fmu.export.manual", tmp_path], check=True, capture_output=True)
+    subprocess.run([sys.executable, "-m", "driveline_fmu.fmi.export.manual", tmp_path], check=True, capture_output=True)
     assert {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.*")} == docs_files().keys()
 
 

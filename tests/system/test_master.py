@@ -8,9 +8,9 @@ import sys
 import pytest
 from support.foreign import binding, component, connection, package, probe, python_fmu, run, saved, system
 
-from driveline_fmu.cosim.master import simulate
-from driveline_fmu.cosim.ssp_reader import open_system
 from driveline_fmu.errors import InputError, SimulationError
+from driveline_fmu.fmi.master.master import simulate
+from driveline_fmu.fmi.master.ssp_reader import open_system
 
 both_versions = pytest.mark.parametrize("version", [2, 3])
 

@@ -14,7 +14,7 @@ import driveline_fmu
 from driveline_fmu import InputError, modes
 from driveline_fmu.cli import app
 from driveline_fmu.components import Gearbox
-from driveline_fmu.export import build_fmu
+from driveline_fmu.fmi.export import build_fmu
 
 
 def hertz(stiffness, one, other):

@@ -18,9 +18,9 @@ from support.tools import require
 
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.errors import InputError
-from driveline_fmu.export.native import build_native_fmu
 from driveline_fmu.files import unzipped
-from driveline_fmu.studies.check import check
+from driveline_fmu.fmi.check import check
+from driveline_fmu.fmi.export.native import build_native_fmu
 
 DAMPED = {"damping_time": 1e-3}
 MESH_LOADS = {"a.torque": (12, 3), "b.torque": (-20, 5)}

@@ -12,9 +12,9 @@ from support import c_host
 from support.native import HERE, example_inputs, example_values, native
 
 from driveline_fmu.components import COMPONENTS
-from driveline_fmu.export.native import ALL_PLATFORMS, build_native_fmu
-from driveline_fmu.export.native.toolchain import fmi_headers
 from driveline_fmu.files import unzipped
+from driveline_fmu.fmi.export.native import ALL_PLATFORMS, build_native_fmu
+from driveline_fmu.fmi.export.native.toolchain import fmi_headers
 
 pytestmark = pytest.mark.tools
 STRICT = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-ffp-contract=off", "-DDISABLE_PREFIX")
@@ -81,7 +81,7 @@ def test_the_sources_of_two_fmus_link_into_one_program(tmp_path):
 def test_builds_for_all_platforms_are_reproducible(tmp_path):
     script = (
         "import sys; from driveline_fmu.components import COMPONENTS as c; "
-        "from driveline_fmu.export.native import build_native_fmu as f; "
+        "from driveline_fmu.fmi.export.native import build_native_fmu as f; "
         "sys.stdout.buffer.write(f(c['Clutch']))"
     )
     first, afresh = build_native_fmu(COMPONENTS["Clutch"]), os.environ | {"DRIVELINE_CACHE": str(tmp_path)}

@@ -21,11 +21,11 @@ from support.native import (
 )
 from support.rig import Rig
 
-from driveline_fmu.assembly.one_piece import package_in_one_piece
 from driveline_fmu.components import COMPONENTS
-from driveline_fmu.cosim.ssp_reader import open_system
 from driveline_fmu.errors import InputError
-from driveline_fmu.export import build_fmu
+from driveline_fmu.fmi.export import build_fmu
+from driveline_fmu.fmi.master.ssp_reader import open_system
+from driveline_fmu.fmi.package.one_piece import package_in_one_piece
 
 
 @cache

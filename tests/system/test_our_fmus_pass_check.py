@@ -7,10 +7,10 @@ from support.foreign import component, package, run, saved, system
 
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.errors import SimulationError
-from driveline_fmu.export import build_fmu
-from driveline_fmu.export.reference import FOLDER
 from driveline_fmu.files import unzipped, zipped
-from driveline_fmu.studies.check import check
+from driveline_fmu.fmi.check import check
+from driveline_fmu.fmi.export import build_fmu
+from driveline_fmu.fmi.export.reference import FOLDER
 
 BAKED = {
     "a.shaft.stiffness": 5e3,

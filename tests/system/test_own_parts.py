@@ -11,9 +11,9 @@ from support.systems import inertia, saved, trajectory
 from typer.testing import CliRunner
 
 from driveline_fmu import InputError, SimulationError, check, run
-from driveline_fmu.assembly.own_parts import load_part
 from driveline_fmu.cli import app
-from driveline_fmu.export import build_fmu
+from driveline_fmu.fmi.export import build_fmu
+from driveline_fmu.system.own_parts import load_part
 
 LAW = "self.damping * exp((293.15 - self.temperature) / 40) * slip"
 START = "self.start(self.temperature, 293.15)"

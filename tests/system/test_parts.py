@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.rig import Rig
 
-from driveline_fmu.studies.request import Request
+from driveline_fmu.runtime.request import Request
 
 HEAVY = {"a.inertia": 1e9, "b.inertia": 1e9}
 seeded = settings(max_examples=40, derandomize=True, deadline=None)

@@ -7,8 +7,8 @@ import pytest
 from scipy.linalg import expm
 
 from driveline_fmu import SystemBuilder, run
-from driveline_fmu.studies.preparation import prepare
-from driveline_fmu.studies.request import Request
+from driveline_fmu.runtime.preparation import prepare
+from driveline_fmu.runtime.request import Request
 
 RIG = """
 format = 2

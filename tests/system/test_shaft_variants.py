@@ -8,7 +8,7 @@ from scipy.integrate import solve_ivp
 from support.systems import inertia, saved, trajectory
 
 from driveline_fmu import InputError, run
-from driveline_fmu.studies.request import Request
+from driveline_fmu.runtime.request import Request
 
 TUBE = {"length": "2 m", "diameter": "50 mm", "bore": "40 mm"}
 POLAR_MOMENT = math.pi / 32 * (0.05**4 - 0.04**4)

@@ -15,8 +15,8 @@ from support.foreign import (
     system,
 )
 
-from driveline_fmu.cosim.ssp_reader import open_system
 from driveline_fmu.errors import InputError
+from driveline_fmu.fmi.master.ssp_reader import open_system
 
 RPM = math.pi / 30
 LINEAR = '<c:LinearTransformation factor="2" offset="1"/>'

@@ -11,13 +11,13 @@ from support import foreign
 from support.rig import built
 from support.supplier import AXLE, BOX, IDEAL, LOSSLESS_GEARBOX, assert_alike, vehicle
 
-from driveline_fmu.assembly.layout_reader import format_1_layout
 from driveline_fmu.errors import InputError, SimulationError
-from driveline_fmu.export.native import this_platform
+from driveline_fmu.fmi.export.native import this_platform
+from driveline_fmu.runtime.request import Request
 from driveline_fmu.studies.build import build
-from driveline_fmu.studies.request import Request
 from driveline_fmu.studies.run import run
 from driveline_fmu.studies.sweep import sweep
+from driveline_fmu.system.layout_reader import format_1_layout
 
 TIP_IN = {"maneuver": "tip-in", "stop_time": 1.2, "native": True}
 SHORT = TIP_IN | {"stop_time": 0.05}

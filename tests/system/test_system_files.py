@@ -6,7 +6,7 @@ from support.supplier import FLANGES, supplier_fmu
 
 from driveline_fmu import SystemBuilder, build, fit, run, sweep
 from driveline_fmu.components import Inertia
-from driveline_fmu.export import build_fmu
+from driveline_fmu.fmi.export import build_fmu
 
 STAGE = """
 format = 2

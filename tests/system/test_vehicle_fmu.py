@@ -14,7 +14,7 @@ from support.native import in_one_piece, stored
 from support.rig import Rig
 
 from driveline_fmu import check, run
-from driveline_fmu.assembly.model_files import bundled, locate
+from driveline_fmu.system.model_files import bundled, locate
 
 TORQUE = "differential.left.shaft.torque"
 

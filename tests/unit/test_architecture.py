@@ -8,19 +8,8 @@ import driveline_fmu
 
 PACKAGE = Path(driveline_fmu.__file__).parent
 SHARED = ["version", "errors", "files", "cache", "units"]
-LAYERS = [
-    *SHARED,
-    "physics",
-    "modelling",
-    "components",
-    "compiler",
-    "export",
-    "readers",
-    "cosim",
-    "assembly",
-    "studies",
-    "cli",
-]
+LAYERS = [*SHARED, "symbolic", "physics", "modelling", "components", "compiler", "io"]
+ABOVE = ["system", "fmi", "vehicle", "runtime", "report", "studies", "cli"]
 
 
 def imported(path):
@@ -52,7 +41,7 @@ def test_no_modules_import_each_other_in_a_circle():
 
 
 def test_every_folder_has_its_place():
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS) - set(SHARED)
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == {*LAYERS, *ABOVE} - set(SHARED)
 
 
 def test_every_public_name_loads():

@@ -4,8 +4,8 @@ import zipfile
 import pytest
 from support.foreign import archive, component, package, probe, probe_description, saved, ssd, system
 
-from driveline_fmu.cosim.ssp_reader import open_system
 from driveline_fmu.errors import InputError
+from driveline_fmu.fmi.master.ssp_reader import open_system
 
 SSD = "SystemStructure.ssd"
 TOP = system("top", component("a"))

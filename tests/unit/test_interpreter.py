@@ -1,7 +1,7 @@
 import pytest
 
-from driveline_fmu.export import python_kernels
-from driveline_fmu.studies.request import Request
+from driveline_fmu.compiler import python_kernels
+from driveline_fmu.runtime.request import Request
 
 
 @pytest.mark.parametrize("maneuver", ["tip-in", "hill-start"])

@@ -9,11 +9,11 @@ import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driveline_fmu.assembly.maneuver import MOST_TABLE_ROWS, from_trace, load_maneuver
-from driveline_fmu.components.driver import COLUMNS
+from driveline_fmu.components.vehicle.driver import COLUMNS
 from driveline_fmu.errors import InputError
-from driveline_fmu.readers.tables import read_log, read_trace
-from driveline_fmu.readers.tables.thinning import thinned
+from driveline_fmu.io.tables import read_log, read_trace
+from driveline_fmu.io.tables.thinning import thinned
+from driveline_fmu.vehicle.maneuver import MOST_TABLE_ROWS, from_trace, load_maneuver
 
 KMH = [0, 0, 7, 14, 21, 28, 35, 40, 40, 38, 36]
 

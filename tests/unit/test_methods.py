@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from driveline_fmu.compiler.calculus import Substitution
 from driveline_fmu.compiler.methods import heun, rodas3
-from driveline_fmu.physics.expression import symbol
+from driveline_fmu.symbolic.calculus import Substitution
+from driveline_fmu.symbolic.expression import symbol
 
 
 def stepper(method, rates, share=1.0):

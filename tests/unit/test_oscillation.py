@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from driveline_fmu.studies.oscillation import dominant_mode
+from driveline_fmu.vehicle.oscillation import dominant_mode
 
 TIME = np.arange(900) * 1e-3
 

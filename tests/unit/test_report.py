@@ -9,8 +9,8 @@ from lxml import etree, html
 from support.tools import require
 
 import driveline_fmu
-from driveline_fmu.export.svg_plot import svg_plot
-from driveline_fmu.studies.report import (
+from driveline_fmu.fmi.export.svg_plot import svg_plot
+from driveline_fmu.report import (
     BarChart,
     Curve,
     Diagram,
@@ -24,8 +24,8 @@ from driveline_fmu.studies.report import (
     TextTable,
     write_report,
 )
-from driveline_fmu.studies.report.curves import peak_preserving_rows
-from driveline_fmu.studies.report.diagram import draw
+from driveline_fmu.report.curves import peak_preserving_rows
+from driveline_fmu.report.diagram import draw
 
 MARKUP = "</script></title><!--<img src=x>\"'&{{7*7}}"
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from driveline_fmu.errors import InputError
-from driveline_fmu.studies import results as results_module
-from driveline_fmu.studies.recording import MemoryRecorder, ResultsWriter, safe_cell
-from driveline_fmu.studies.results import Results
+from driveline_fmu.io import results as results_module
+from driveline_fmu.io.recording import MemoryRecorder, ResultsWriter, safe_cell
+from driveline_fmu.io.results import Results
 
 NAMES = ["chassis.speed", "matrix[1,2]"]
 DATA = np.random.default_rng(1).normal(size=(1300, 2)) * [1e-9, 1e9]

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from driveline_fmu.assembly.supplier.step import LIMITS, LIMITS_WITH_SPEED_IN, Joint
-from driveline_fmu.components.adapters import SPEED_LEAD, TORQUE_LEAD
+from driveline_fmu.components.rotating.adapters import SPEED_LEAD, TORQUE_LEAD
+from driveline_fmu.fmi.supplier.step import LIMITS, LIMITS_WITH_SPEED_IN, Joint
 
 
 def advanced(state, k, c, far_inertia, passes_through):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driveline_fmu.errors import InputError
-from driveline_fmu.readers.tables import Column, read_dyno, read_log, read_table, read_trace
+from driveline_fmu.io.tables import Column, read_dyno, read_log, read_table, read_trace
 
 CLEAN = "time,throttle,gear\n0,0,0\n0.7,0.35,1\n1.5,1,-1\n"
 EXPECTED = {"time": [0, 0.7, 1.5], "throttle": [0, 0.35, 1], "gear": [0, 1, -1]}

@@ -1,7 +1,7 @@
 import pytest
 
 from driveline_fmu.errors import InputError
-from driveline_fmu.readers.toml_file import read_toml
+from driveline_fmu.io.toml_file import read_toml
 
 TEXT = '''name = "Müller"
 note = """

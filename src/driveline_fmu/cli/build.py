@@ -27,7 +27,7 @@ def build(
     ] = None,
 ) -> None:
     """Make the FMUs, and the vehicle's SSP package."""
-    from driveline_fmu.export.native import ALL_PLATFORMS
+    from driveline_fmu.fmi.export.native import ALL_PLATFORMS
     from driveline_fmu.studies.build import build as build_source
 
     with options.progress_bar("Building"):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from driveline_fmu.studies.check import Finding
+    from driveline_fmu.fmi.check import Finding
 
 _COLOURS = {"pass": "green", "note": "cyan", "warn": "yellow", "fail": "red"}
 
@@ -17,7 +17,7 @@ def check(
     timeout: Annotated[float, typer.Option(help="Seconds without progress after which an FMU has hung.")] = 20.0,
 ) -> None:
     """Test any FMU or SSP package, and exit with 1 if it fails. This runs the file's code."""
-    from driveline_fmu.studies.check import check as check_file
+    from driveline_fmu.fmi.check import check as check_file
 
     subject = None
 

@@ -38,9 +38,9 @@ def fit(
     out: options.Out = Path("results/fit"),
 ) -> None:
     """Find the parameter values with which a simulation matches a measured log."""
-    from driveline_fmu.assembly.layout import shown_as_in_car
     from driveline_fmu.studies.fit import fit as fit_source
     from driveline_fmu.studies.fit.unknowns import DELAY
+    from driveline_fmu.system.layout import shown_as_in_car
 
     with options.progress_bar("Fitting") as progress:
         done = fit_source(

@@ -3,11 +3,9 @@
 from dataclasses import replace
 from functools import cached_property
 
-from driveline_fmu.compiler.calculus import Substitution, names_in
 from driveline_fmu.compiler.coupling import Clock, ShaftEnd, uneven_steps
-from driveline_fmu.compiler.graph import Kernel
+from driveline_fmu.compiler.flat_model import FlatModel
 from driveline_fmu.compiler.kernels import Kernels
-from driveline_fmu.compiler.model import Model
 from driveline_fmu.compiler.program import TOLERANCES, USUAL_TOLERANCE, Program
 from driveline_fmu.compiler.stepper import Stepper
 from driveline_fmu.compiler.topology import Topology
@@ -15,8 +13,10 @@ from driveline_fmu.modelling.flange import is_sent
 from driveline_fmu.modelling.imposed_motion import SAMPLED
 from driveline_fmu.modelling.mechanical import SPEED_SHARE
 from driveline_fmu.modelling.statements import Notice, Values
-from driveline_fmu.physics.expression import is_number, symbol
-from driveline_fmu.physics.ops import Scalar, any_of, both, clip, either, fabs, minimum, negate, where
+from driveline_fmu.symbolic.calculus import Substitution, names_in
+from driveline_fmu.symbolic.expression import is_number, symbol
+from driveline_fmu.symbolic.graph import Kernel
+from driveline_fmu.symbolic.ops import Scalar, any_of, both, clip, either, fabs, minimum, negate, where
 
 SYSTEM_COARSENESS = 100.0  # a whole system's factor on its parts' tolerances
 SYSTEM_SPEED_SHARE = 1e-6  # before that factor: the relative tolerance of its speeds
@@ -38,7 +38,7 @@ class CoSimulation:
     def __init__(self, topology: Topology) -> None:
         self.clock, self.ends = Clock(), [ShaftEnd(flange) for flange in topology.line_ends]
         loads, delays = {e.flange: e.torque() for e in self.ends}, {e.flange: e.added_inertia() for e in self.ends}
-        self.model = model = Model(topology, loads, delays)
+        self.model = model = FlatModel(topology, loads, delays)
         # With no shaft to another FMU, steps may outgrow the host's for as long as the inputs stay as they are.
         self.runs_ahead = not topology.line_ends and not topology.is_one_part
         self.is_coarse = self.runs_ahead and len(topology.parts) > 1

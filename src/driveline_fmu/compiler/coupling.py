@@ -2,8 +2,8 @@
 
 from driveline_fmu.modelling.flange import LINE
 from driveline_fmu.modelling.statements import Notice, Values
-from driveline_fmu.physics.expression import symbol
-from driveline_fmu.physics.ops import TINY, Scalar, both, either, fabs, maximum, minimum, negate, where
+from driveline_fmu.symbolic.expression import symbol
+from driveline_fmu.symbolic.ops import TINY, Scalar, both, either, fabs, maximum, minimum, negate, where
 
 STEP_JITTER = 1e-3  # steps that differ by less than this share count as even
 

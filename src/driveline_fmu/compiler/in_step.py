@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from driveline_fmu.compiler.kinematics import Kinematics
-from driveline_fmu.compiler.sparse import Factors, Matrix, add_square, add_to, dot
 from driveline_fmu.modelling.mechanical import AS_A_LAST_RESORT, AT_REST, IF_POSITIVE, LOOSELY
 from driveline_fmu.modelling.statements import Values
-from driveline_fmu.physics.expression import is_number
-from driveline_fmu.physics.ops import Scalar, both, either, where
+from driveline_fmu.symbolic.expression import is_number
+from driveline_fmu.symbolic.ops import Scalar, both, either, where
+from driveline_fmu.symbolic.sparse import Factors, Matrix, add_square, add_to, dot
 
 FIRST_RANK = 1e6  # as a weight, beside the others' 1
 _ROUNDS, _MOST_IN_A_ROW = 3, 4

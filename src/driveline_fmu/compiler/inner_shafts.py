@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from driveline_fmu.modelling.flange import LINE
 from driveline_fmu.modelling.statements import Notice, Values
-from driveline_fmu.physics.expression import as_set, symbol
-from driveline_fmu.physics.ops import Scalar, both, either, fabs, where
+from driveline_fmu.symbolic.expression import as_set, symbol
+from driveline_fmu.symbolic.ops import Scalar, both, either, fabs, where
 
 QUANTITIES = ("stiffness", "damping", "initial_torque")
 

@@ -2,9 +2,7 @@
 
 from collections.abc import Collection
 
-from driveline_fmu.compiler.calculus import Substitution, names_in
-from driveline_fmu.compiler.graph import FIXED, MODAL, Graph
-from driveline_fmu.compiler.model import Model
+from driveline_fmu.compiler.flat_model import FlatModel
 from driveline_fmu.compiler.notices import Notices
 from driveline_fmu.compiler.program import RUNTIME_SLOTS, Program
 from driveline_fmu.compiler.start import Start
@@ -13,8 +11,10 @@ from driveline_fmu.errors import InputError
 from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import Variable, value_reference
 from driveline_fmu.modelling.statements import Notice, Values
-from driveline_fmu.physics.expression import as_set, symbol
-from driveline_fmu.physics.ops import Scalar, any_of, both, where
+from driveline_fmu.symbolic.calculus import Substitution, names_in
+from driveline_fmu.symbolic.expression import as_set, symbol
+from driveline_fmu.symbolic.graph import FIXED, MODAL, Graph
+from driveline_fmu.symbolic.ops import Scalar, any_of, both, where
 
 _RATE_UNITS = {"J": "W", "1": "1/s"}
 _BEFORE_THE_MODES = ("guess", "initialise", "facts")
@@ -23,7 +23,7 @@ _BEFORE_THE_MODES = ("guess", "initialise", "facts")
 class Kernels:
     """`held` are the inputs that the equations read from a copy, which only kernels update."""
 
-    def __init__(self, model: Model, held: Collection[str]) -> None:
+    def __init__(self, model: FlatModel, held: Collection[str]) -> None:
         self.model, self.notices, self.start = model, Notices(), Start(model)
         self.held = {f"held.{name}": as_set(name) for name in held}
         model.definitions |= {name: symbol(f"held.{name}") for name in held}

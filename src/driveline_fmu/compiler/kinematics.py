@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 
-from driveline_fmu.compiler.calculus import Substitution, gradients, names_in
-from driveline_fmu.compiler.sparse import add_to
 from driveline_fmu.compiler.topology import GROUND
 from driveline_fmu.compiler.trace import Trace, place_of
 from driveline_fmu.errors import InputError
 from driveline_fmu.modelling.statements import Notice, Values
-from driveline_fmu.physics.expression import is_number, symbol
-from driveline_fmu.physics.ops import Scalar, fabs
+from driveline_fmu.symbolic.calculus import Substitution, gradients, names_in
+from driveline_fmu.symbolic.expression import is_number, symbol
+from driveline_fmu.symbolic.ops import Scalar, fabs
+from driveline_fmu.symbolic.sparse import add_to
 
 _STARTED, _SLIP = 1, 4  # beside `BODY` and `COORDINATE`: how much a speed is wanted as a state
 

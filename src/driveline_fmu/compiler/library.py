@@ -8,14 +8,14 @@ from typing import Any
 
 from driveline_fmu.cache import cached, remembered
 from driveline_fmu.compiler.co_simulation import CoSimulation
-from driveline_fmu.compiler.graph import Graph
 from driveline_fmu.compiler.model_exchange import ModelExchange
 from driveline_fmu.compiler.program import ExchangeProgram, Program
 from driveline_fmu.compiler.topology import Topology
 from driveline_fmu.compiler.trace import flanges_of, trace
 from driveline_fmu.files import digest
 from driveline_fmu.modelling.component import Component
-from driveline_fmu.physics.expression import Expression, tracing
+from driveline_fmu.symbolic.expression import Expression, tracing
+from driveline_fmu.symbolic.graph import Graph
 
 Source = type[Component] | Topology  # of a program
 

@@ -8,15 +8,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from driveline_fmu.compiler.calculus import gradients, names_in
 from driveline_fmu.compiler.kinematics import Kinematics
-from driveline_fmu.compiler.sparse import Factors, Matrix, add_square, add_to, dot
 from driveline_fmu.compiler.topology import GROUND
 from driveline_fmu.compiler.trace import Trace, place_of
 from driveline_fmu.errors import InputError
 from driveline_fmu.modelling.statements import Contact, Notice, Values
-from driveline_fmu.physics.expression import is_number, symbol
-from driveline_fmu.physics.ops import TINY, Scalar, both, either, fabs, maximum, minimum, negate, sqrt, where
+from driveline_fmu.symbolic.calculus import gradients, names_in
+from driveline_fmu.symbolic.expression import is_number, symbol
+from driveline_fmu.symbolic.ops import TINY, Scalar, both, either, fabs, maximum, minimum, negate, sqrt, where
+from driveline_fmu.symbolic.sparse import Factors, Matrix, add_square, add_to, dot
 
 HOLDING, FREE, LOCKED = 0, 2, 3  # a contact's modes, beside sliding's 1 and -1
 STIFFENING = 1e3  # times a group's inertia, across a locked contact, so that a delay's inertia can come off both sides

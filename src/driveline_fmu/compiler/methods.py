@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from driveline_fmu.compiler.calculus import Substitution, changes, gradients, names_in
-from driveline_fmu.compiler.sparse import Factors
 from driveline_fmu.modelling.statements import Values
-from driveline_fmu.physics.expression import symbol
-from driveline_fmu.physics.ops import Scalar
+from driveline_fmu.symbolic.calculus import Substitution, changes, gradients, names_in
+from driveline_fmu.symbolic.expression import symbol
+from driveline_fmu.symbolic.ops import Scalar
+from driveline_fmu.symbolic.sparse import Factors
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from driveline_fmu.compiler.calculus import Substitution, changes, names_in
+from driveline_fmu.compiler.flat_model import FlatModel
 from driveline_fmu.compiler.kernels import Kernels
-from driveline_fmu.compiler.model import Model
 from driveline_fmu.compiler.program import EXCHANGE_SLOTS, ExchangeProgram
 from driveline_fmu.compiler.topology import Topology
 from driveline_fmu.modelling.imposed_motion import SAMPLED
 from driveline_fmu.modelling.statements import Notice, Values
-from driveline_fmu.physics.expression import as_set, symbol
-from driveline_fmu.physics.ops import Scalar, any_of, both, either, fabs, negate, where
+from driveline_fmu.symbolic.calculus import Substitution, changes, names_in
+from driveline_fmu.symbolic.expression import as_set, symbol
+from driveline_fmu.symbolic.ops import Scalar, any_of, both, either, fabs, negate, where
 
 # An event comes this much late, for a part's own indicator and for a contact's. No indicator is then zero just after
 # one, which would hide its next crossing from the host.
@@ -21,7 +21,7 @@ USUAL_NOMINAL = 0.1
 
 class ModelExchange:
     def __init__(self, topology: Topology) -> None:
-        self.model = model = Model(topology)
+        self.model = model = FlatModel(topology)
         self.now = symbol("clock.now")
         model.definitions |= {SAMPLED: False, "step": 0.0, "time": self.now - symbol("clock.start")}
         self.kernels = Kernels(model, [name for name in model.named("input") if model.variables[name].discrete])
@@ -128,7 +128,7 @@ class ModelExchange:
                 name = f"{flange}.shaft.{quantity}"
                 text = (
                     f"{name} = {{}}: it must be 0 in Model Exchange, where a flange is a plain torque port."
-                    f" Model the shaft in the host and give its torque to {flange}.torque, or use co-simulation."
+                    f" FlatModel the shaft in the host and give its torque to {flange}.torque, or use co-simulation."
                 )
                 notices.append(Notice(as_set(name) != 0, True, text, (as_set(name),)))
         return notices

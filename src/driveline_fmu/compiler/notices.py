@@ -5,8 +5,8 @@ from driveline_fmu.compiler.trace import Chosen
 from driveline_fmu.modelling.component import NOTICE_VALUES
 from driveline_fmu.modelling.declaration import Variable
 from driveline_fmu.modelling.statements import Notice, Values
-from driveline_fmu.physics.expression import is_number, symbol
-from driveline_fmu.physics.ops import Scalar, both, either, where
+from driveline_fmu.symbolic.expression import is_number, symbol
+from driveline_fmu.symbolic.ops import Scalar, both, either, where
 
 
 class Notices:

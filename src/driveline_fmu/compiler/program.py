@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from driveline_fmu.compiler.graph import Graph, Kernel
 from driveline_fmu.compiler.topology import Table
 from driveline_fmu.modelling.component import NOTICE_VALUES, Example
 from driveline_fmu.modelling.declaration import Variable
+from driveline_fmu.symbolic.graph import Graph, Kernel
 
 USUAL_TOLERANCE = 1e-4  # a host's tolerance at which the solver's own are as the parts state them
 TOLERANCES = 1e-10, 1e-2  # one beyond these counts as the nearer

@@ -6,16 +6,16 @@ FMUs that are given these values start just as the whole does in one piece.
 
 from dataclasses import dataclass, field, replace
 
-from driveline_fmu.compiler.calculus import CircularDefinition, Substitution, changes, gradients, names_in
+from driveline_fmu.compiler.flat_model import FlatModel
 from driveline_fmu.compiler.in_step import Known
 from driveline_fmu.compiler.inner_shafts import is_changed
-from driveline_fmu.compiler.model import Model
-from driveline_fmu.compiler.sparse import Factors
 from driveline_fmu.errors import InputError
 from driveline_fmu.modelling.declaration import parameter
 from driveline_fmu.modelling.statements import Notice, Values
-from driveline_fmu.physics.expression import as_set, symbol
-from driveline_fmu.physics.ops import TINY, Scalar, any_of, both, clip, either, fabs, maximum, minimum, negate, where
+from driveline_fmu.symbolic.calculus import CircularDefinition, Substitution, changes, gradients, names_in
+from driveline_fmu.symbolic.expression import as_set, symbol
+from driveline_fmu.symbolic.ops import TINY, Scalar, any_of, both, clip, either, fabs, maximum, minimum, negate, where
+from driveline_fmu.symbolic.sparse import Factors
 
 # Newton's matrix gets 1/time on its diagonal, which keeps it regular while teeth are still apart.
 FIRST_TIME, LAST_TIME = 0.01, 5.0  # s; it doubles in each round
@@ -49,7 +49,7 @@ def is_given(name: str) -> Scalar:
 class Start:
     """Making one completes the model's definitions."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: FlatModel) -> None:
         self.model, self.starts = model, model.said("starts")
         self.initials: dict[str, tuple[Scalar, Scalar]] = model.said("initials")
         self._give_every_speed_a_start()

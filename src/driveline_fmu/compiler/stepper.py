@@ -5,11 +5,11 @@ A step that is kept is `pending` until the host's time has passed its end. Until
 
 from dataclasses import dataclass
 
-from driveline_fmu.compiler.calculus import Substitution, changes
 from driveline_fmu.compiler.methods import TrialStep, heun, rodas3
 from driveline_fmu.modelling.statements import UNCHECKED, Values
-from driveline_fmu.physics.expression import is_number, symbol
-from driveline_fmu.physics.ops import Scalar, both, clip, either, fabs, maximum, minimum, negate, where
+from driveline_fmu.symbolic.calculus import Substitution, changes
+from driveline_fmu.symbolic.expression import is_number, symbol
+from driveline_fmu.symbolic.ops import Scalar, both, clip, either, fabs, maximum, minimum, negate, where
 
 SHORTEST = 1e-13  # s; a step this short is kept whatever its error, so that no discontinuity can stall the run
 # The step changes by these factors only. A smooth rule would let one platform's last bit steer all later steps.

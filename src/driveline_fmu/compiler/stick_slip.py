@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from driveline_fmu.compiler.mechanics import FREE, HOLDING, LOCKED, Constraint, Mechanics, share_of
-from driveline_fmu.compiler.sparse import dot
 from driveline_fmu.modelling.mechanical import SPEED_TOLERANCE
 from driveline_fmu.modelling.statements import UNCHECKED, Contact, Values
-from driveline_fmu.physics.expression import is_number, symbol
-from driveline_fmu.physics.ops import TINY, Scalar, any_of, both, either, fabs, negate, sign, where
+from driveline_fmu.symbolic.expression import is_number, symbol
+from driveline_fmu.symbolic.ops import TINY, Scalar, any_of, both, either, fabs, negate, sign, where
+from driveline_fmu.symbolic.sparse import dot
 
 NOISE = 1e-9  # rad/s of slip, and the share of a torque, that rounding may account for
 STOPPED = 1e-5  # rad/s: how far past zero a sliding contact may get before it is caught

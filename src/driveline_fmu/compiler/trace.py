@@ -9,15 +9,15 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from driveline_fmu.cache import remembered
-from driveline_fmu.compiler.calculus import names_in
 from driveline_fmu.errors import DrivelineError, InputError, suggest
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.modelling.declaration import Variable, children, walk
 from driveline_fmu.modelling.flange import Flange, is_line_variable
 from driveline_fmu.modelling.mechanical import Mechanical
 from driveline_fmu.modelling.statements import UNCHECKED, Notice, Statements, Values
-from driveline_fmu.physics.expression import is_number, same, symbol
-from driveline_fmu.physics.ops import Scalar, any_of, negate, where
+from driveline_fmu.symbolic.calculus import names_in
+from driveline_fmu.symbolic.expression import is_number, same, symbol
+from driveline_fmu.symbolic.ops import Scalar, any_of, negate, where
 
 SHARED = ("time", "step")  # one for all parts
 MOST_CASES = 64

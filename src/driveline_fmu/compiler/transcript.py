@@ -11,7 +11,6 @@ from dataclasses import asdict, fields
 from functools import cache
 from typing import Any
 
-from driveline_fmu.compiler.calculus import Substitution, gradients, names_in
 from driveline_fmu.compiler.trace import Trace, flanges_of, place_of, trace
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.errors import InputError
@@ -21,7 +20,8 @@ from driveline_fmu.modelling.flange import Flange
 from driveline_fmu.modelling.mechanical import Mechanical
 from driveline_fmu.modelling.si_units import checked
 from driveline_fmu.modelling.statements import Contact, Motion, Notice, Statements
-from driveline_fmu.physics.expression import ON_NUMBERS, Expression, apply, symbol, tracing
+from driveline_fmu.symbolic.calculus import Substitution, gradients, names_in
+from driveline_fmu.symbolic.expression import ON_NUMBERS, Expression, apply, symbol, tracing
 
 FORMAT = 1
 _PREFIX = "@."  # stands for the part's name

@@ -4,7 +4,7 @@ from driveline_fmu.modelling.component import Component, Example
 from driveline_fmu.modelling.declaration import choice, count, flag, group, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
 from driveline_fmu.modelling.mechanical import ELASTICALLY, Friction, Mechanical
-from driveline_fmu.physics.ops import (
+from driveline_fmu.symbolic.ops import (
     Scalar,
     acos,
     asin,

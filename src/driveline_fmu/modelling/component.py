@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from driveline_fmu.modelling.declaration import Group, Variable, internal, number_or_formula, walk
 from driveline_fmu.modelling.statements import Notice, Statements
-from driveline_fmu.physics.ops import Scalar, either, negate, where
+from driveline_fmu.symbolic.ops import Scalar, either, negate, where
 
 NOTICE_VALUES = 3  # that one message can show
 

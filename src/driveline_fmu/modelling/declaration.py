@@ -9,7 +9,7 @@ from typing import Any, Literal, TypedDict, Unpack
 
 from driveline_fmu.errors import suggest
 from driveline_fmu.modelling.si_units import checked
-from driveline_fmu.physics.expression import Expression
+from driveline_fmu.symbolic.expression import Expression
 
 Causality = Literal["parameter", "input", "output", "local", "internal"]
 Type = Literal["Real", "Integer", "Boolean", "Enumeration"]

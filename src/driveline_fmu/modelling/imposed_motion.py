@@ -2,8 +2,8 @@
 
 from driveline_fmu.modelling.declaration import Group, internal
 from driveline_fmu.modelling.mechanical import Mechanical
-from driveline_fmu.physics.expression import symbol
-from driveline_fmu.physics.ops import TINY, Scalar, maximum, where
+from driveline_fmu.symbolic.expression import symbol
+from driveline_fmu.symbolic.ops import TINY, Scalar, maximum, where
 
 SAMPLED = "solver.sampled"  # true in co-simulation, where inputs hold over a step
 

@@ -10,8 +10,8 @@ from driveline_fmu.modelling.component import Component, name_of, notice
 from driveline_fmu.modelling.declaration import Group, number_or_formula, output, parameter
 from driveline_fmu.modelling.flange import Flange
 from driveline_fmu.modelling.statements import Contact, Motion
-from driveline_fmu.physics.expression import is_number, symbol
-from driveline_fmu.physics.ops import TINY, Scalar, fabs, maximum, negate
+from driveline_fmu.symbolic.expression import is_number, symbol
+from driveline_fmu.symbolic.ops import TINY, Scalar, fabs, maximum, negate
 
 SPEED_TOLERANCE = 1e-6  # rad/s
 SPEED_SHARE = "solver.speed_share"  # of a speed, that may be lost in a difference beside it; 0 for a part by itself

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from driveline_fmu.physics.ops import Scalar
+from driveline_fmu.symbolic.expression import Values as Values
+from driveline_fmu.symbolic.ops import Scalar
 
 UNCHECKED = 1e30  # as a tolerance or an overshoot: the solver need not look
-Values = dict[str, Scalar]
 
 
 class Notice(NamedTuple):

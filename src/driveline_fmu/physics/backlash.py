@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import pi
 from typing import Any
 
-from driveline_fmu.physics.ops import TINY, Scalar, atan, clip, fabs, maximum, minimum, smooth_step, where
+from driveline_fmu.symbolic.ops import TINY, Scalar, atan, clip, fabs, maximum, minimum, smooth_step, where
 
 SHARPEST = 1e15  # beyond this the corner is narrower than a float can tell, and its square overflows
 SERIES_BELOW = 1e-2  # the closed forms cancel to nothing as their argument nears zero

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from driveline_fmu.physics.ops import TINY, Scalar, clip, maximum, piecewise, smooth_step
+from driveline_fmu.symbolic.ops import TINY, Scalar, clip, maximum, piecewise, smooth_step
 
 FRICTION_FADE = 5.0  # rad/s, below which friction fades so that a stalled engine comes to rest
 LIMITER_BAND = 0.015  # share of the limit over which the fuel is cut

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from driveline_fmu.errors import InputError
-from driveline_fmu.physics.ops import Scalar
+from driveline_fmu.symbolic.ops import Scalar
 
 
 def reflected(inertia: Scalar, ratio: Scalar) -> Scalar:

@@ -5,7 +5,7 @@ from math import acos, atan2, inf, pi
 from typing import Literal, NamedTuple, get_args
 
 from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.physics.ops import Scalar, clip, sin, tan
+from driveline_fmu.symbolic.ops import Scalar, clip, sin, tan
 
 Law = Literal["gpl_cosine", "gpl_cotangent", "physical"]
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from driveline_fmu.physics.ops import Scalar, clip, fabs, hypot, sign, smooth_step, where
+from driveline_fmu.symbolic.ops import Scalar, clip, fabs, hypot, sign, smooth_step, where
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from math import pi
 from typing import Any, NamedTuple
 
-from driveline_fmu.physics.ops import Scalar, atan, atan2, cos, fabs, maximum, sin, sqrt, tan, where
+from driveline_fmu.symbolic.ops import Scalar, atan, atan2, cos, fabs, maximum, sin, sqrt, tan, where
 
 
 class ToothForce(NamedTuple):

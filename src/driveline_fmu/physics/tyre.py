@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from driveline_fmu.physics.ops import TINY, Scalar, atan, clip, fabs, hypot, maximum, sin, where
+from driveline_fmu.symbolic.ops import TINY, Scalar, atan, clip, fabs, hypot, maximum, sin, where
 
 GRAVITY = 9.80665
 

@@ -6,22 +6,22 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from driveline_fmu.assembly.builder import SystemSource
-from driveline_fmu.assembly.model_files import bundled
-from driveline_fmu.assembly.one_piece import NOT_IN_ONE_PIECE, left_out, one_piece_fmu, package_in_one_piece
-from driveline_fmu.assembly.package import blueprint, native_package, package
-from driveline_fmu.assembly.setup import VEHICLE, Setup
-from driveline_fmu.assembly.ssp_writer import structure_files
 from driveline_fmu.components import COMPONENTS
-from driveline_fmu.cosim.master import start_values
 from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.export import build_fmu
-from driveline_fmu.export.native import ALL_PLATFORMS, build_native_fmu
 from driveline_fmu.files import DEFAULT_VEHICLE, write_file
-from driveline_fmu.readers.toml_file import read_toml
+from driveline_fmu.fmi.export import build_fmu
+from driveline_fmu.fmi.export.native import ALL_PLATFORMS, build_native_fmu
+from driveline_fmu.fmi.master.master import start_values
+from driveline_fmu.fmi.package.one_piece import NOT_IN_ONE_PIECE, left_out, one_piece_fmu, package_in_one_piece
+from driveline_fmu.fmi.package.package import blueprint, native_package, package
+from driveline_fmu.fmi.package.ssp_writer import structure_files
+from driveline_fmu.io.toml_file import read_toml
+from driveline_fmu.runtime.preparation import prepare
+from driveline_fmu.runtime.request import Request
+from driveline_fmu.runtime.setup import VEHICLE, Setup
 from driveline_fmu.studies.outputs import guarded_outputs
-from driveline_fmu.studies.preparation import prepare
-from driveline_fmu.studies.request import Request
+from driveline_fmu.system.builder import SystemSource
+from driveline_fmu.system.model_files import bundled
 
 
 def build(

@@ -6,27 +6,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from driveline_fmu.assembly import excerpt
-from driveline_fmu.assembly.host_ports import HostPorts, Wishes
-from driveline_fmu.assembly.model_files import bundled
-from driveline_fmu.assembly.one_piece import identifier
-from driveline_fmu.assembly.own_parts import is_own_part
-from driveline_fmu.assembly.part_types import TYPES, shaped, type_named
-from driveline_fmu.assembly.roles import is_vehicle
-from driveline_fmu.assembly.setup import Setup, assemble
-from driveline_fmu.assembly.system import System, load_system
 from driveline_fmu.compiler.instance import Refusal
 from driveline_fmu.compiler.library import exchange_program_of, program_of
+from driveline_fmu.compiler.python_kernels import instantiate
 from driveline_fmu.compiler.topology import Topology
+from driveline_fmu.compiler.view import View
 from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.export.modelica import modelica_model, modelica_name
-from driveline_fmu.export.native import ALL_PLATFORMS, build_native_fmu
-from driveline_fmu.export.python_fmu import build_fmu, runs_here
-from driveline_fmu.export.python_kernels import instantiate
-from driveline_fmu.export.view import View
 from driveline_fmu.files import write_file
+from driveline_fmu.fmi.export.modelica import modelica_model, modelica_name
+from driveline_fmu.fmi.export.native import ALL_PLATFORMS, build_native_fmu
+from driveline_fmu.fmi.export.python_fmu import build_fmu, runs_here
+from driveline_fmu.fmi.host_ports import HostPorts, Wishes
+from driveline_fmu.fmi.package.one_piece import identifier
+from driveline_fmu.runtime.request import Request
+from driveline_fmu.runtime.setup import Setup, assemble
 from driveline_fmu.studies.outputs import guarded_outputs
-from driveline_fmu.studies.request import Request
+from driveline_fmu.system import excerpt
+from driveline_fmu.system.model_files import bundled
+from driveline_fmu.system.own_parts import is_own_part
+from driveline_fmu.system.part_types import TYPES, shaped, type_named
+from driveline_fmu.system.system import System, load_system
+from driveline_fmu.vehicle.roles import is_vehicle
 
 
 def export_fmu(

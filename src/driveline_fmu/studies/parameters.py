@@ -6,15 +6,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from driveline_fmu.assembly import settings
-from driveline_fmu.assembly.setup import Setup
-from driveline_fmu.assembly.supplier.declaration import ADAPTER_UNITS, Supplier
-from driveline_fmu.cosim.overrides import far_ends, unit_of_name, variable_behind
-from driveline_fmu.cosim.structure import FmuVariable, Value
-from driveline_fmu.cosim.variables import can_start, checked, declared, family, items
 from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.export.fmi_units import display_unit, shown_as
-from driveline_fmu.studies.experiment import Experiment, OwnExperiment
+from driveline_fmu.fmi.export.fmi_units import display_unit, shown_as
+from driveline_fmu.fmi.master.overrides import far_ends, unit_of_name, variable_behind
+from driveline_fmu.fmi.master.structure import FmuVariable, Value
+from driveline_fmu.fmi.master.variables import can_start, checked, declared, family, items
+from driveline_fmu.runtime.experiment import Experiment, OwnExperiment
+from driveline_fmu.runtime.setup import Setup
+from driveline_fmu.system import settings
+from driveline_fmu.system.supplier.declaration import ADAPTER_UNITS, Supplier
 from driveline_fmu.units import split_quantity, to_si
 
 _TOLERANCE = re.compile(r"\s*(?:±|\+/?-)\s*(.+)")

@@ -8,26 +8,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-from driveline_fmu.assembly.builder import SystemSource
-from driveline_fmu.assembly.package import native_package
-from driveline_fmu.assembly.setup import VEHICLE
-from driveline_fmu.cosim.overrides import variable_behind
-from driveline_fmu.cosim.variables import checked, family
 from driveline_fmu.errors import DrivelineError, InputError
-from driveline_fmu.export.native import this_platform
-from driveline_fmu.export.ssp_xml import parameter_set
 from driveline_fmu.files import DEFAULT_VEHICLE, write_file
+from driveline_fmu.fmi.export.native import this_platform
+from driveline_fmu.fmi.export.ssp_xml import parameter_set
+from driveline_fmu.fmi.master.overrides import variable_behind
+from driveline_fmu.fmi.master.variables import checked, family
+from driveline_fmu.fmi.package.package import native_package
+from driveline_fmu.io.recording import MemoryRecorder, ResultsWriter
 from driveline_fmu.modelling.declaration import Type, Variable
-from driveline_fmu.studies import run_report, system_report
-from driveline_fmu.studies.controller import Controller, load_controller
-from driveline_fmu.studies.evaluation import SUMMARY_FORMAT, Run, evaluate, figures
-from driveline_fmu.studies.experiment import Case, Experiment
+from driveline_fmu.report import Metric, Report, run_report, system_report, write_report
+from driveline_fmu.runtime.controller import Controller, load_controller
+from driveline_fmu.runtime.evaluation import SUMMARY_FORMAT, Run, evaluate, figures
+from driveline_fmu.runtime.experiment import Case, Experiment
+from driveline_fmu.runtime.preparation import prepare
+from driveline_fmu.runtime.request import Request
+from driveline_fmu.runtime.setup import VEHICLE
+from driveline_fmu.runtime.summary import Summary
 from driveline_fmu.studies.outputs import Outputs, guarded_outputs, require_room
-from driveline_fmu.studies.preparation import prepare
-from driveline_fmu.studies.recording import MemoryRecorder, ResultsWriter
-from driveline_fmu.studies.report import Metric, Report, write_report
-from driveline_fmu.studies.request import Request
-from driveline_fmu.studies.summary import Summary
+from driveline_fmu.system.builder import SystemSource
 
 RESULTS, SUMMARY, REPORT, OVERRIDES = "results.csv", "summary.json", "report.html", "results-overrides.ssv"
 _ROOM_FOR_A_REASON = 2000  # bytes

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 from lxml import etree, html
 
-from driveline_fmu.assembly.recipe import setup_of
-from driveline_fmu.assembly.setup import Setup
-from driveline_fmu.cosim.ssp_reader import open_system
-from driveline_fmu.cosim.variables import declared
 from driveline_fmu.errors import DrivelineError, InputError
-from driveline_fmu.export.fmi_units import display_unit, shown_as
+from driveline_fmu.fmi.export.fmi_units import display_unit, shown_as
+from driveline_fmu.fmi.master.ssp_reader import open_system
+from driveline_fmu.fmi.master.variables import declared
+from driveline_fmu.fmi.package.recipe import setup_of
+from driveline_fmu.io.results import Floats, Results
+from driveline_fmu.io.tables import Column, read_table
 from driveline_fmu.modelling.flange import is_line_variable
-from driveline_fmu.readers.tables import Column, read_table
-from driveline_fmu.studies.evaluation import SUMMARY_FORMAT
-from driveline_fmu.studies.metrics import Measure, measure
-from driveline_fmu.studies.results import Floats, Results
+from driveline_fmu.runtime.evaluation import SUMMARY_FORMAT
+from driveline_fmu.runtime.setup import Setup
 from driveline_fmu.studies.run import OVERRIDES, REPORT, RESULTS, SUMMARY
 from driveline_fmu.studies.vibration.metrics import measures_of_mode
 from driveline_fmu.studies.vibration.result_files import MODES, RESPONSE
+from driveline_fmu.vehicle.metrics import Measure, measure
 
 MOST_MODES = 10
 _SETTINGS = ("step", "stop_time")  # in summary.json

@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.studies import run_report, system_report
+from driveline_fmu.report import Curve, Plot, Report, TextTable, run_report, system_report, write_report
 from driveline_fmu.studies.compare.stored import Parameter, Stored, read_folder
 from driveline_fmu.studies.outputs import guarded_outputs
-from driveline_fmu.studies.report import Curve, Plot, Report, TextTable, write_report
 from driveline_fmu.studies.run import REPORT
 from driveline_fmu.studies.vibration.report import bode
 

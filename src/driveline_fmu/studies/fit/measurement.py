@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from driveline_fmu.assembly.layout import Layout
-from driveline_fmu.assembly.roles import is_vehicle
-from driveline_fmu.cosim.variables import declared, is_numeric
 from driveline_fmu.errors import InputError, suggest
+from driveline_fmu.fmi.master.variables import declared, is_numeric
+from driveline_fmu.io.results import Floats
+from driveline_fmu.io.tables import read_log
 from driveline_fmu.modelling.flange import is_sent
-from driveline_fmu.readers.tables import read_log
-from driveline_fmu.studies.experiment import Experiment
-from driveline_fmu.studies.results import Floats
+from driveline_fmu.runtime.experiment import Experiment
+from driveline_fmu.system.layout import Layout
 from driveline_fmu.units import to_si
+from driveline_fmu.vehicle.roles import is_vehicle
 
 Flags = NDArray[np.bool_]
 

@@ -9,14 +9,14 @@ from typing import Any
 
 import tomli_w
 
-from driveline_fmu.assembly.builder import SystemBuilder
-from driveline_fmu.assembly.model_files import SYSTEM_FORMAT, bundled
-from driveline_fmu.assembly.settings import Settings
-from driveline_fmu.assembly.setup import Setup
-from driveline_fmu.export.ssp_xml import parameter_set
+from driveline_fmu.fmi.export.ssp_xml import parameter_set
 from driveline_fmu.modelling.declaration import Variable
+from driveline_fmu.runtime.request import Request
+from driveline_fmu.runtime.setup import Setup
 from driveline_fmu.studies.parameters import Parameter, supplier_of
-from driveline_fmu.studies.request import Request
+from driveline_fmu.system.builder import SystemBuilder
+from driveline_fmu.system.model_files import SYSTEM_FORMAT, bundled
+from driveline_fmu.system.settings import Settings
 from driveline_fmu.units import is_si
 
 

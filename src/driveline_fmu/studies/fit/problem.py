@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from driveline_fmu.errors import SimulationError
-from driveline_fmu.studies.experiment import Experiment
+from driveline_fmu.io.results import Floats
+from driveline_fmu.runtime.experiment import Experiment
+from driveline_fmu.runtime.workers import Failure, Workers, simulate
 from driveline_fmu.studies.fit.measurement import Log, Measurement
 from driveline_fmu.studies.fit.unknowns import DELAY, Unknown
-from driveline_fmu.studies.results import Floats
-from driveline_fmu.studies.workers import Failure, Workers, simulate
 
 # Of a coordinate, for differences. Rattling teeth and step control make the misfit rough on any much finer scale.
 NUDGE = 0.01

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from driveline_fmu.io.results import Floats
 from driveline_fmu.studies.fit.problem import Problem
 from driveline_fmu.studies.fit.search import Found
 from driveline_fmu.studies.fit.uncertainty import UNFELT, Uncertainty
 from driveline_fmu.studies.fit.unknowns import DELAY
-from driveline_fmu.studies.results import Floats
 
 _MOST_HALVINGS = 3
 

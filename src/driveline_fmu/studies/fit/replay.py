@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from driveline_fmu.assembly.maneuver import Maneuver, Start, from_trace
-from driveline_fmu.assembly.setup import Setup
-from driveline_fmu.components.driver import STANDING
+from driveline_fmu.components.vehicle.driver import STANDING
+from driveline_fmu.runtime.request import Request
+from driveline_fmu.runtime.setup import Setup
 from driveline_fmu.studies.fit.measurement import Log
-from driveline_fmu.studies.request import Request
+from driveline_fmu.vehicle.maneuver import Maneuver, Start, from_trace
 
 START_SPEED = "chassis.initial_speed"
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from driveline_fmu.assembly import layout
+from driveline_fmu.io.results import Floats
+from driveline_fmu.report import Curve, Plot, Report, TextTable
+from driveline_fmu.report.run_report import MOST_PLOTS
 from driveline_fmu.studies.fit.measurement import Log
 from driveline_fmu.studies.fit.problem import Problem, rms
 from driveline_fmu.studies.fit.uncertainty import Estimate
-from driveline_fmu.studies.report import Curve, Plot, Report, TextTable
-from driveline_fmu.studies.results import Floats
-from driveline_fmu.studies.run_report import MOST_PLOTS
+from driveline_fmu.system import layout
 
 
 def fit_report(

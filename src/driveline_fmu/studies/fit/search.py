@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from driveline_fmu.io.results import Floats
 from driveline_fmu.studies.fit.measurement import FEWEST_ROWS, Flags
 from driveline_fmu.studies.fit.problem import Problem, rms
-from driveline_fmu.studies.results import Floats
 
 _MOST_STEPS, _STEPS_PER_WINDOW, _MOST_REWEIGHTINGS = 25, 4, 5
 _GROWTH = 2.5

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from driveline_fmu.assembly.builder import SystemSource
-from driveline_fmu.assembly.maneuver import DEFAULT_MANEUVER
-from driveline_fmu.assembly.roles import is_vehicle
-from driveline_fmu.assembly.system import load_system
 from driveline_fmu.errors import InputError
 from driveline_fmu.files import DEFAULT_VEHICLE, write_file
-from driveline_fmu.studies.experiment import Experiment
+from driveline_fmu.report import write_report
+from driveline_fmu.runtime.experiment import Experiment
+from driveline_fmu.runtime.preparation import prepare
+from driveline_fmu.runtime.request import Request
+from driveline_fmu.runtime.workers import PATIENCE, Shipment, local_workers, seconds_of_patience
 from driveline_fmu.studies.fit.delay import delay_warnings, log_delay
 from driveline_fmu.studies.fit.measurement import Log, load_log, measurement, own_channels, system_channels
 from driveline_fmu.studies.fit.parameter_files import fitted_set, fitted_vehicle
@@ -28,10 +28,10 @@ from driveline_fmu.studies.fit.uncertainty import Estimate, Uncertainty, neighbo
 from driveline_fmu.studies.fit.unknowns import DELAY, Unknown, unknown
 from driveline_fmu.studies.outputs import guarded_outputs
 from driveline_fmu.studies.parameters import find_parameters
-from driveline_fmu.studies.preparation import prepare
-from driveline_fmu.studies.report import write_report
-from driveline_fmu.studies.request import Request
-from driveline_fmu.studies.workers import PATIENCE, Shipment, local_workers, seconds_of_patience
+from driveline_fmu.system.builder import SystemSource
+from driveline_fmu.system.system import load_system
+from driveline_fmu.vehicle.maneuver import DEFAULT_MANEUVER
+from driveline_fmu.vehicle.roles import is_vehicle
 
 SUMMARY_FORMAT = 1
 _SPEED_DOUBT = 0.15  # share by which the speed at the start may differ from its first reading

@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
+from driveline_fmu.io.results import Floats
 from driveline_fmu.studies.fit.measurement import Flags
 from driveline_fmu.studies.fit.problem import NUDGE, Problem
 from driveline_fmu.studies.fit.search import Found
-from driveline_fmu.studies.results import Floats
 
 Status = Literal["fitted", "poorly determined", "at its bound", "cannot be told apart", "no effect"]
 

@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from driveline_fmu.cosim.ssp_reader import as_archive
 from driveline_fmu.errors import InputError
 from driveline_fmu.files import digest, noting_reads, write_file
+from driveline_fmu.fmi.master.ssp_reader import as_archive
 from driveline_fmu.studies.outputs.authorship import is_our_file
 from driveline_fmu.studies.outputs.termination import orderly_termination
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from driveline_fmu.errors import InputError
-from driveline_fmu.studies.experiment import Experiment
+from driveline_fmu.runtime.experiment import Experiment
 
 _WORTH_TELLING = 1e9  # bytes
 _AS_TEXT, _AS_FLOAT = 11, 8  # bytes for a value: the first is usual for a car

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from driveline_fmu.files import write_file
-from driveline_fmu.studies.recording import safe_cell
+from driveline_fmu.io.recording import safe_cell
 from driveline_fmu.studies.sweep.design import Design
 from driveline_fmu.studies.sweep.tasks import Row
 

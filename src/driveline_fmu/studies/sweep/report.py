@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from driveline_fmu.studies.metrics import Measure
-from driveline_fmu.studies.report import BarChart, Curve, HeatMap, Metric, Plot, Report, TextTable
+from driveline_fmu.report import BarChart, Curve, HeatMap, Metric, Plot, Report, TextTable
+from driveline_fmu.runtime.workers import Failure, Workers
 from driveline_fmu.studies.sweep.design import Axis, Design, Level
 from driveline_fmu.studies.sweep.sensitivity import main_effects
 from driveline_fmu.studies.sweep.tasks import close_up
-from driveline_fmu.studies.workers import Failure, Workers
+from driveline_fmu.vehicle.metrics import Measure
 
 Columns = dict[str, NDArray[Any]]
 MOST_METRICS, MOST_LISTED = 12, 40

@@ -12,22 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from driveline_fmu.assembly.builder import SystemSource
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import DEFAULT_VEHICLE, digest
-from driveline_fmu.studies.controller import Controller, load_controller
-from driveline_fmu.studies.experiment import Experiment
-from driveline_fmu.studies.outputs import guarded_outputs, require_room
-from driveline_fmu.studies.parameters import find_parameters
-from driveline_fmu.studies.preparation import prepare
-from driveline_fmu.studies.report import write_report
-from driveline_fmu.studies.request import Request
-from driveline_fmu.studies.sweep.design import Design, refuse_huge
-from driveline_fmu.studies.sweep.journal import REPORT, TABLE, Journal, open_journal
-from driveline_fmu.studies.sweep.report import sweep_report
-from driveline_fmu.studies.sweep.tasks import Row, row_of
-from driveline_fmu.studies.vibration.metrics import swept_modes
-from driveline_fmu.studies.workers import (
+from driveline_fmu.report import write_report
+from driveline_fmu.runtime.controller import Controller, load_controller
+from driveline_fmu.runtime.experiment import Experiment
+from driveline_fmu.runtime.preparation import prepare
+from driveline_fmu.runtime.request import Request
+from driveline_fmu.runtime.workers import (
     PATIENCE,
     Failure,
     Shipment,
@@ -35,6 +27,14 @@ from driveline_fmu.studies.workers import (
     local_workers,
     seconds_of_patience,
 )
+from driveline_fmu.studies.outputs import guarded_outputs, require_room
+from driveline_fmu.studies.parameters import find_parameters
+from driveline_fmu.studies.sweep.design import Design, refuse_huge
+from driveline_fmu.studies.sweep.journal import REPORT, TABLE, Journal, open_journal
+from driveline_fmu.studies.sweep.report import sweep_report
+from driveline_fmu.studies.sweep.tasks import Row, row_of
+from driveline_fmu.studies.vibration.metrics import swept_modes
+from driveline_fmu.system.builder import SystemSource
 
 
 @dataclass(frozen=True)

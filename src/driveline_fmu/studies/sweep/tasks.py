@@ -4,15 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from driveline_fmu.cosim.variables import declared
-from driveline_fmu.studies import run_report
-from driveline_fmu.studies.evaluation import Run, evaluate, figures
-from driveline_fmu.studies.experiment import Case, Experiment
-from driveline_fmu.studies.metrics import Measure
-from driveline_fmu.studies.report import Plot
-from driveline_fmu.studies.results import Results
+from driveline_fmu.fmi.master.variables import declared
+from driveline_fmu.io.results import Results
+from driveline_fmu.report import Plot, run_report
+from driveline_fmu.runtime.evaluation import Run, evaluate, figures
+from driveline_fmu.runtime.experiment import Case, Experiment
+from driveline_fmu.runtime.workers import simulate
 from driveline_fmu.studies.vibration.metrics import mode_measures
-from driveline_fmu.studies.workers import simulate
+from driveline_fmu.vehicle.metrics import Measure
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from driveline_fmu.compiler.mechanics import FREE, HOLDING
-from driveline_fmu.compiler.tangent import Tangent
 from driveline_fmu.components import GearMesh, RevoluteJoint, TorsionDamper
-from driveline_fmu.components.teeth import Teeth
+from driveline_fmu.components.rotating.teeth import Teeth
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.modelling.statements import Values
 from driveline_fmu.studies.vibration.operating_point import OperatingPoint
+from driveline_fmu.symbolic.tangent import Tangent
 
 EVERY_LASH = "lash"
 OPEN_BELOW, CLOSED_ABOVE = 0.01, 0.9  # shares of the contact stiffness, between which a rounded corner is "touching"

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from driveline_fmu.compiler.tangent import Tangent
 from driveline_fmu.components import Driver
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import write_file
 from driveline_fmu.modelling.flange import is_line_variable
-from driveline_fmu.physics.expression import symbol
-from driveline_fmu.physics.ops import Scalar
 from driveline_fmu.studies.outputs.authorship import MAT_HEADER
 from driveline_fmu.studies.vibration.operating_point import OperatingPoint
+from driveline_fmu.symbolic.expression import symbol
+from driveline_fmu.symbolic.ops import Scalar
+from driveline_fmu.symbolic.tangent import Tangent
 
 Floats = NDArray[np.float64]
 Complexes = NDArray[np.complex128]

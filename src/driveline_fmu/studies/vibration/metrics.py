@@ -2,10 +2,10 @@
 
 import re
 
-from driveline_fmu.assembly.setup import Setup
 from driveline_fmu.errors import InputError
-from driveline_fmu.studies.metrics import Measure
+from driveline_fmu.runtime.setup import Setup
 from driveline_fmu.studies.vibration.modes import analyse
+from driveline_fmu.vehicle.metrics import Measure
 
 MOST_SWEPT_MODES = 100
 

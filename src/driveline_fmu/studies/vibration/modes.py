@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from driveline_fmu.assembly.setup import Setup
 from driveline_fmu.errors import InputError
 from driveline_fmu.files import DEFAULT_VEHICLE
+from driveline_fmu.runtime.setup import Setup
 from driveline_fmu.studies.outputs import guarded_outputs
 from driveline_fmu.studies.vibration import report
 from driveline_fmu.studies.vibration.contacts import ContactState, passing_states, with_contacts

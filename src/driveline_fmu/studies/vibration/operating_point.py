@@ -7,23 +7,23 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from driveline_fmu.assembly.roles import is_vehicle
-from driveline_fmu.assembly.setup import Setup
-from driveline_fmu.assembly.system import load_system
+from driveline_fmu.compiler.flat_model import FlatModel
 from driveline_fmu.compiler.instance import Refusal
 from driveline_fmu.compiler.library import key_of, program_of
-from driveline_fmu.compiler.model import Model
-from driveline_fmu.compiler.tangent import Tangent
+from driveline_fmu.compiler.python_kernels import instantiate
 from driveline_fmu.compiler.topology import Topology
 from driveline_fmu.components import Chassis, Engine, RevoluteJoint
-from driveline_fmu.components.teeth import Teeth
+from driveline_fmu.components.rotating.teeth import Teeth
 from driveline_fmu.errors import InputError, SimulationError
-from driveline_fmu.export.python_kernels import instantiate
 from driveline_fmu.modelling.imposed_motion import SAMPLED
-from driveline_fmu.physics.expression import symbol, tracing
-from driveline_fmu.physics.ops import Scalar
-from driveline_fmu.studies.request import Request
+from driveline_fmu.runtime.request import Request
+from driveline_fmu.runtime.setup import Setup
+from driveline_fmu.symbolic.expression import symbol, tracing
+from driveline_fmu.symbolic.ops import Scalar
+from driveline_fmu.symbolic.tangent import Tangent
+from driveline_fmu.system.system import load_system
 from driveline_fmu.units import to_si
+from driveline_fmu.vehicle.roles import is_vehicle
 
 USUAL_MANEUVER = "tip-in"  # which starts in gear, with the clutch closed and the teeth in contact
 LATEST_TIME = 100.0  # s, for a file that states no stop time
@@ -32,13 +32,13 @@ _FOR_SMALL_VIBRATION = {Engine: {"ripple": 0.0}, Teeth: {"smoothing_time": 0.0},
 _LEAST_SIDE_SLIP = 1e-9  # below which a tyre skips its lateral formula, and so shows no cornering stiffness
 _OFF_ZERO = 1e-20  # for a twist of 0, where a gap of no width would count as open
 
-_models: dict[str, Model] = {}  # the last one, for a sweep's next case
+_models: dict[str, FlatModel] = {}  # the last one, for a sweep's next case
 
 
 @dataclass(frozen=True)
 class OperatingPoint:
     setup: Setup
-    model: Model
+    model: FlatModel
     values: Mapping[str, float]  # of the states, modes, parameters and inputs
     time: float = 0.0
     warnings: list[str] = field(default_factory=list)
@@ -135,11 +135,11 @@ def _after(setup: Setup, time: float, warnings: list[str]) -> dict[str, float]:
     return {name: instance.memory[program.slot_of(name)] for name in program.slots} | {"time": time}
 
 
-def _model_of(topology: Topology) -> Model:
+def _model_of(topology: Topology) -> FlatModel:
     key = key_of(topology)
     if (model := _models.get(key)) is None:
         with tracing():
-            model = Model(topology)
+            model = FlatModel(topology)
         model.definitions |= model.cases | {SAMPLED: False}
         _models.clear()
         _models[key] = model

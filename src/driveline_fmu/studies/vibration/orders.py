@@ -10,14 +10,14 @@ import numpy as np
 from driveline_fmu.compiler.in_step import Known
 from driveline_fmu.compiler.mechanics import FREE, HOLDING, LOCKED
 from driveline_fmu.components import Engine
-from driveline_fmu.components.slipping import Slipping
+from driveline_fmu.components.rotating.slipping import Slipping
 from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.physics.expression import symbol, tracing
-from driveline_fmu.physics.ops import Scalar
 from driveline_fmu.studies.vibration.eigen import Mode
 from driveline_fmu.studies.vibration.linear_model import Floats
 from driveline_fmu.studies.vibration.operating_point import OperatingPoint
 from driveline_fmu.studies.vibration.ranges import USUAL_POINTS, Range, points_of
+from driveline_fmu.symbolic.expression import symbol, tracing
+from driveline_fmu.symbolic.ops import Scalar
 from driveline_fmu.units import to_si
 
 RPM = 30 / pi

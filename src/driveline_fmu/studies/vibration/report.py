@@ -5,8 +5,8 @@ from math import pi
 
 import numpy as np
 
-from driveline_fmu.export.fmi_units import display_unit, shown_as
-from driveline_fmu.studies.report import Curve, Metric, ModeShape, ParameterRow, Plot, Report, TextTable
+from driveline_fmu.fmi.export.fmi_units import display_unit, shown_as
+from driveline_fmu.report import Curve, Metric, ModeShape, ParameterRow, Plot, Report, TextTable
 from driveline_fmu.studies.vibration.contacts import ContactState
 from driveline_fmu.studies.vibration.eigen import Mode, stations
 from driveline_fmu.studies.vibration.linear_model import Complexes, Floats

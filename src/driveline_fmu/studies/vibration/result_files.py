@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from driveline_fmu.files import write_file
+from driveline_fmu.report import Report, write_report
 from driveline_fmu.studies.outputs import Outputs
-from driveline_fmu.studies.report import Report, write_report
 from driveline_fmu.studies.vibration.linear_model import LinearModel
 
 MODES, ENERGIES, CRITICAL, GEARS = "modes.csv", "mode-energies.csv", "critical-speeds.csv", "modes-by-gear.csv"

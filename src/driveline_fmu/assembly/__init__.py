@@ -1,1 +1,0 @@
-"""Vehicles, maneuvers and suppliers' FMUs, put together into systems and packages."""

@@ -1,1 +1,0 @@
-"""A supplier's FMU in place of one of the car's parts."""

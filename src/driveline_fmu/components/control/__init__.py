@@ -1,0 +1,1 @@
+"""Controllers, which have signals and no flanges."""

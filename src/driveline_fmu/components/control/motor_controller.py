@@ -1,0 +1,45 @@
+from driveline_fmu.components.rotating.gearbox import MOST_GEARS
+from driveline_fmu.modelling.component import Component, Example
+from driveline_fmu.modelling.declaration import output, parameter, signal
+from driveline_fmu.symbolic.ops import TINY, clip, fabs, maximum, minimum, sign
+
+
+class MotorController(Component):
+    """Turns the pedals into a motor's torque, and blends regenerative braking with the friction brakes."""
+
+    stiff = False
+    example = Example(
+        {"coast_torque": 20.0},
+        {
+            "motor_speed": [(0.0, 400.0)],
+            "available_torque": [(0.0, 200.0)],
+            "throttle": [(0.0, 0.5), (0.05, 0.0)],
+            "brake": [(0.0, 0.0), (0.1, 0.1), (0.15, 0.6)],
+        },
+    )
+
+    coast_torque = parameter("N.m", 0, "Regenerative torque with both pedals up", at_least=0)
+    coast_speed = parameter("rad/s", 200, "Motor speed below which that falls, to nothing at rest", above=0)
+    max_regeneration = parameter("N.m", 150, "Greatest regenerative torque", at_least=0)
+    max_charging_power = parameter("W", 5e4, "Greatest regenerative power, at the shaft", at_least=0)
+    fade_speed = parameter("rad/s", 40, "Motor speed below which regeneration fades to nothing at rest", above=0)
+    full_brake_torque = parameter("N.m", 500, "Motor torque that slows the car as the brakes fully on do", above=0)
+
+    throttle = signal("1", "Accelerator pedal; 1 is down", at_least=0, at_most=1, keeps_initial=True)
+    brake = signal("1", "Brake pedal; 1 is down", at_least=0, at_most=1, keeps_initial=True)
+    gear = signal("Integer", "-1 is reverse and 0 neutral", 1, at_least=-1, at_most=MOST_GEARS, keeps_initial=True)
+    motor_speed = signal("rad/s", "The motor's speed", keeps_initial=True)
+    available_torque = signal("N.m", "Torque that the motor can give now", at_least=0, keeps_initial=True)
+
+    torque_request = output("N.m", "For the motor")
+    friction_brake = output("1", "For the chassis: the part of the brake pedal that the motor leaves")
+
+    def equations(self) -> None:
+        speed, way = self.motor_speed, sign(self.gear)
+        charging = self.max_charging_power / maximum(fabs(speed), TINY)
+        fade = clip(way * speed / self.fade_speed, 0, 1)
+        most = fade * minimum(minimum(self.max_regeneration, charging), self.available_torque)
+        coasting = (1 - self.throttle) * minimum(clip(way * speed / self.coast_speed, 0, 1) * self.coast_torque, most)
+        braking = minimum(self.brake * self.full_brake_torque, most - coasting)
+        self.torque_request = way * (self.throttle * self.available_torque - coasting - braking)
+        self.friction_brake = maximum(self.brake - braking / self.full_brake_torque, 0)

@@ -1,0 +1,1 @@
+"""Parts whose flanges turn."""

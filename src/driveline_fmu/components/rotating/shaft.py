@@ -1,0 +1,44 @@
+from typing import Any
+
+from driveline_fmu.modelling.declaration import internal, output, parameter
+from driveline_fmu.modelling.flange import flange
+from driveline_fmu.modelling.mechanical import ELASTICALLY, SPEED_TOLERANCE, Mechanical
+from driveline_fmu.symbolic.ops import TINY, fabs, maximum, sqrt, where
+
+
+class Shaft(Mechanical):
+    """A spring and a damper between two flanges. Between two FMUs, a transmission line takes its place."""
+
+    a: Any = flange()
+    b: Any = flange()
+    stiffness = parameter("N.m/rad", 0, "Torsional stiffness", at_least=0)
+    damping = parameter("N.m.s/rad", 0, "Torsional damping", at_least=0)
+    initial_torque = parameter("N.m", 0, "Torque in the spring at the start")
+
+    torque = output("N.m", "Torque passed from the first end to the second")
+    twist = output("rad", "How far the first end is ahead of the second", nominal=1e-3)
+    largest_twist = internal("The size of the twist at its greatest so far")
+
+    def equations(self) -> None:
+        twisting, spring = self.a.speed - self.b.speed, self.stiffness * self.twist
+        self.torque = spring + self.damping * twisting
+        self.add_torque(-self.torque, twisting, work="stored")
+        self.store(spring * self.twist / 2)
+        self.dissipate(self.damping * twisting**2)
+
+        self.in_step(twisting, ELASTICALLY)
+        self.initial(self.initial_torque, spring)
+        self.start(self.twist, where(self.stiffness > 0, self.initial_torque / maximum(self.stiffness, TINY), 0))
+        # An error in twist counts for as much as the speed that it would turn into.
+        swing_time = sqrt(self.inertia_along(twisting) / maximum(self.stiffness, TINY))
+        self.reinit(self.largest_twist, maximum(self.largest_twist, fabs(self.twist)))
+        self.der(self.twist, twisting, absolute=swing_time * SPEED_TOLERANCE + 4e-6 * self.largest_twist, relative=3e-5)
+
+
+class ShaftStub(Mechanical):
+    """A further flange with no inertia, for a second shaft at a flange that has one already."""
+
+    a: Any = flange()
+
+    def equations(self) -> None:
+        """Its flange is rigidly joined to the other."""

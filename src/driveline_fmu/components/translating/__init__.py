@@ -1,0 +1,1 @@
+"""Parts with a flange that moves along a line."""

@@ -1,0 +1,1 @@
+"""The body, the road and the driver."""

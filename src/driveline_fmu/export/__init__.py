@@ -1,5 +1,0 @@
-"""From a component to an FMU, in either form."""
-
-from driveline_fmu.export.python_fmu import build_fmu
-
-__all__ = ["build_fmu"]

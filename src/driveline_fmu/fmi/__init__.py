@@ -1,0 +1,1 @@
+"""FMI and SSP: our exports and packages, and anyone's under the master."""

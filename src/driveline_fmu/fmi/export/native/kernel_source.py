@@ -1,0 +1,73 @@
+"""A program's kernels and messages as C. They hold no value of any one vehicle, so that all share the compiled code."""
+
+from driveline_fmu.compiler.program import ExchangeProgram, Program
+from driveline_fmu.compiler.python_kernels import TOO_MUCH_WORK
+from driveline_fmu.fmi.export.native.archive import HEADING
+from driveline_fmu.fmi.export.native.c_text import Code, array, structure
+from driveline_fmu.fmi.export.native.functions import kernel_functions, slots_in
+from driveline_fmu.symbolic.printer import C, print_kernel
+
+_HOOKS = {"refresh": "Refresh", "set": "Setter", "differentiate": "Differentiator"}
+_SELDOM = ("prepare", "guess", "initialise", "relax", "resume", "verify")
+
+
+def glance_numbers(program: Program) -> dict[str, int]:
+    """From 1, by the kernel's name."""
+    return {name: number for number, name in enumerate(dict.fromkeys(program.glances.values()), 1)}
+
+
+def equations_source(prefix: str, program: Program) -> str:
+    """Defines the runtime's `Equations` called PREFIX_equations."""
+    names = {name: Code(f"{prefix}_{name}") for name in program.kernels}
+    kernels, last_slot = "", len(program.slots) - 1
+    for name, kernel in program.kernels.items():
+        bodies = print_kernel(C, program.graph, kernel, program.slots)
+        last_slot = max(last_slot, *(max(slots_in(body)) for body in bodies))
+        text = kernel_functions(names[name], bodies)
+        kernels += text.replace("KERNEL ", "SELDOM KERNEL ") if name in _SELDOM else text
+    messages = [(message.is_error, message.text, program.slots.get(message.given, 0)) for message in program.messages]
+    glances = [names.pop(name) for name in glance_numbers(program)]
+    sections = [
+        f'{HEADING}#include "runtime.h"\n',
+        kernels,
+        array("Message", f"{prefix}_messages", messages),
+        array("KernelPointer", f"{prefix}_glances", glances),
+        structure(
+            "Equations",
+            f"{prefix}_equations",
+            **names,
+            glances=Code(f"{prefix}_glances"),
+            messages=Code(f"{prefix}_messages"),
+            too_much_work=TOO_MUCH_WORK,
+            size=len(program.slots),
+            spare=last_slot + 1 - len(program.slots),
+            first_row_slot=program.slots.get(program.first_row, 0),
+            most_rounds=program.most_rounds,
+        ),
+    ]
+    return "\n".join(sections)
+
+
+def exchange_source(traced: ExchangeProgram) -> str:
+    """Defines the runtime's `Equations` for Model Exchange, and its `Exchange`."""
+    slots, states = traced.program.slots, traced.program.continuous_states
+    tables = {
+        "states": [slots[name] for name in states],
+        "rates": [slots[f"der({name})"] for name in states],
+        "nominals": [slots[f"nominal.{name}"] for name in states],
+        "indicators": [slots[f"indicator.{number}"] for number in range(traced.event_indicators)],
+    }
+    sections = [
+        equations_source("exchange", traced.program),
+        "".join(f"DECLARED {kind} exchange_{name};\n" for name, kind in _HOOKS.items()),
+        *(array("int", f"slots_of_{name}", rows) for name, rows in tables.items()),
+        structure(
+            "Exchange",
+            "exchange_layout",
+            **{name: Code(f"exchange_{name}") for name in _HOOKS},
+            **{name: Code(f"slots_of_{name}") for name in tables},
+            state_count=len(states),
+            indicator_count=traced.event_indicators,
+        ),
+    ]
+    return "\n".join(sections)

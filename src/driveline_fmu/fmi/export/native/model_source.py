@@ -1,0 +1,76 @@
+"""The C that makes an FMU of a program: its variables, and its start values and time table."""
+
+from collections.abc import Mapping, Sequence
+
+from driveline_fmu.compiler.program import Program
+from driveline_fmu.compiler.python_kernels import ports
+from driveline_fmu.compiler.topology import Table
+from driveline_fmu.errors import InputError, suggest
+from driveline_fmu.fmi.export.native.archive import HEADING
+from driveline_fmu.fmi.export.native.c_text import Code, array, structure
+from driveline_fmu.fmi.export.native.kernel_source import glance_numbers
+
+
+def variables_source(prefix: str, program: Program) -> str:
+    """Defines the runtime's `Ports` called PREFIX_ports."""
+    listed, glances, rows = ports(program), glance_numbers(program), []
+    for port in listed:
+        inner = program.inner(port.name)
+        settable = port.causality in ("parameter", "input")
+        kinds = (
+            port.type.replace("Enumeration", "Integer").upper(),
+            port.causality.upper() if settable else "CALCULATED",
+        )
+        slots = port.slot, *(program.slots.get(f"{kind}.{inner}", 0) for kind in ("seed", "change"))
+        glance = glances.get(program.glances.get(inner, ""), 0)
+        limits = float(port.low), float(port.high), port.complaint if settable else "", port.default
+        flags = port.tunable, port.observed, port.rounded, port.opening
+        rows.append((port.name, port.reference, *slots, *map(Code, kinds), *flags, glance, *limits))
+    # At most half full. Value references are hashes already.
+    hashed = [0] * (2 << len(listed).bit_length())
+    for number, port in enumerate(listed, 1):
+        place = port.reference % len(hashed)
+        while hashed[place]:
+            place = (place + 1) % len(hashed)
+        hashed[place] = number
+    members = {"all": Code(f"{prefix}_all"), "count": len(rows), "hashed": Code(f"{prefix}_hashed")}
+    sections = [
+        f'{HEADING}#include "runtime.h"\n',
+        array("Port", f"{prefix}_all", rows),
+        array("int", f"{prefix}_hashed", hashed),
+        structure("Ports", f"{prefix}_ports", **members, mask=len(hashed) - 1),
+    ]
+    return "\n".join(sections)
+
+
+def model_source(
+    guid: str, values: Mapping[str, float], table: Table, models: Sequence[tuple[Program, str, Mapping[str, Code]]]
+) -> str:
+    """Defines the runtime's `Model` called PREFIX_model for each program, prefix and further members."""
+    lines = (Code(", ".join(repr(float(cell)) for cell in row)) for row in table)
+    sections = ['#include "runtime.h"\n', array("double", "time_table", lines)]
+    for program, prefix, more in models:
+        settable = [name for name, v in program.variables.items() if v.causality in ("parameter", "input")]
+        for name in values.keys() - settable:
+            if not name.startswith(("built.", "follows.", "setting.")):
+                raise InputError(f"{program.name} has no parameter or input '{name}'. {suggest(name, settable)}")
+        starts = sorted((program.slots[name], float(value)) for name, value in values.items() if name in program.slots)
+        sections += [
+            f"DECLARED const Equations {prefix}_equations;\nDECLARED const Ports {prefix}_ports;",
+            "DECLARED const Exchange exchange_layout;\n" * ("exchange" in more),
+            array("Start", f"{prefix}_starts", starts),
+            structure(
+                "Model",
+                f"{prefix}_model",
+                guid=guid,
+                equations=Code(f"&{prefix}_equations"),
+                ports=Code(f"&{prefix}_ports"),
+                starts=Code(f"{prefix}_starts"),
+                start_count=len(starts),
+                table=Code("time_table"),
+                table_rows=len(table),
+                table_columns=len(table[0]) if table else 0,
+                **more,
+            ),
+        ]
+    return "\n".join(sections)

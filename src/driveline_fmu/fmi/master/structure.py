@@ -1,0 +1,69 @@
+"""A system of FMUs with its nesting, units and parameter bindings resolved: what the master runs."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from driveline_fmu.fmi.export.connection import Connection
+
+Value = float | int | bool | str
+FmuVariable = Any  # fmpy's ModelVariable
+
+
+@dataclass
+class Fmu:
+    name: str
+    path: Path
+    folder: Path
+    description: Any
+    """fmpy's ModelDescription."""
+    values: dict[str, Value] = field(default_factory=dict)
+    """Start values, in each variable's own unit, with enumeration items as integers."""
+
+    @cached_property
+    def variables(self) -> dict[str, FmuVariable]:
+        return {variable.name: variable for variable in self.description.modelVariables}
+
+    def numeric_starts(self) -> dict[str, float]:
+        """Of each parameter and input, from its binding or else from the description. NaN if it is no number."""
+        starts = {}
+        for name, variable in self.variables.items():
+            if variable.causality in ("parameter", "input"):
+                start = self.values.get(name, variable.start)
+                try:
+                    starts[name] = float({"true": 1, "false": 0}.get(str(start), start))
+                except (TypeError, ValueError):
+                    starts[name] = math.nan
+        return starts
+
+
+@dataclass
+class FmuSystem:
+    name: str
+    components: list[Fmu]
+    connections: list[Connection] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)
+    """Every numeric output connector, as COMPONENT.VARIABLE or as a key of `taps`."""
+    start_time: float = 0.0
+    stop_time: float | None = None
+    step: float | None = None
+    annotations: dict[str, str] = field(default_factory=dict)
+    """The XML inside each top-level annotation, by its type."""
+    warnings: list[str] = field(default_factory=list)
+    taps: dict[str, Connection] = field(default_factory=dict)
+    """Where each output connector of a system or subsystem gets its value."""
+    feeds: dict[str, list[Connection]] = field(default_factory=dict)
+    """What each free input or parameter connector of a system or subsystem sets."""
+    feed_units: dict[str, str] = field(default_factory=dict)
+    """The unit of each of those connectors that has one."""
+
+    def find(self, name: str) -> tuple[Fmu, FmuVariable] | None:
+        """The variable called COMPONENT.VARIABLE. Both parts may hold dots."""
+        for component in self.components:
+            if name.startswith(component.name + "."):
+                variable = component.variables.get(name[len(component.name) + 1 :])
+                if variable is not None:
+                    return component, variable
+        return None

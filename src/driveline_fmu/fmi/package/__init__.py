@@ -1,0 +1,1 @@
+"""A system cut into FMUs, and the SSP package of those."""

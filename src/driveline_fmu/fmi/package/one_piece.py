@@ -1,0 +1,162 @@
+"""A system, or any package of our FMUs in either form, as one native FMU."""
+
+import json
+import keyword
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from driveline_fmu.compiler.topology import Table, Topology, Wire
+from driveline_fmu.compiler.variables import variables_of
+from driveline_fmu.components import COMPONENTS
+from driveline_fmu.errors import InputError
+from driveline_fmu.fmi.export.connection import Connection
+from driveline_fmu.fmi.export.native import ALL_PLATFORMS, build_native_fmu
+from driveline_fmu.fmi.master.fmu_reader import is_ours
+from driveline_fmu.fmi.master.structure import Fmu, FmuSystem
+from driveline_fmu.fmi.package.package import blueprint
+from driveline_fmu.fmi.package.recipe import with_whole_table
+from driveline_fmu.modelling.component import Component
+from driveline_fmu.runtime.setup import USUAL_DURATION, USUAL_STEP, VEHICLE, Setup
+from driveline_fmu.system.layout import Layout, line_wires
+from driveline_fmu.vehicle.maneuver import padded
+
+NOT_IN_ONE_PIECE = f"A system with a supplier's FMU cannot be compiled into one {VEHICLE}.fmu."
+
+
+def one_piece_fmu(setup: Setup, platforms: Sequence[str], sources: bool, name: str = "") -> bytes:
+    topology = replace(setup.topology, name=identifier(name)) if name else setup.topology
+    times = setup.one_piece_step, setup.stop_time
+    values = setup.one_piece_values()
+    return build_native_fmu(topology, values, setup.table, platforms=platforms, sources=sources, times=times)
+
+
+def identifier(name: str) -> str:
+    """FMI wants a C identifier for the binary's name, and pythonfmu names a class after it."""
+    return re.sub(r"^(?=\d|$)|\W", "_", name, flags=re.ASCII) + "_" * keyword.iskeyword(name)
+
+
+def package_in_one_piece(
+    package: FmuSystem,
+    name: str,
+    *,
+    platforms: Sequence[str] = ALL_PLATFORMS,
+    sources: bool = True,
+    setup: Setup | None = None,
+) -> bytes:
+    """The archive of an FMU called `name`. `setup` is what the package holds, if that is known."""
+    table = next(filter(None, map(_table, package.components)), None)
+    if setup and _is_wired_as(package, setup):
+        return one_piece_fmu(with_whole_table(setup, table), platforms, sources, name)
+    topology, values = _as_wired(package, identifier(name))
+    stop_time = USUAL_DURATION if package.stop_time is None else package.stop_time - package.start_time
+    times = package.step or USUAL_STEP, stop_time
+    return build_native_fmu(topology, values, table, platforms=platforms, sources=sources, times=times)
+
+
+def left_out(package: FmuSystem) -> list[str]:
+    """Warnings about the package's own connectors, which are no variables of the one FMU."""
+
+    def through(link: Connection, name: str) -> str:
+        return (
+            name if (link.factor, link.offset) == (1, 0) else f"{name} (factor {link.factor:g}, offset {link.offset:g})"
+        )
+
+    ends = {
+        name: [through(c, f"{c.target}.{c.target_variable}") for c in links] for name, links in package.feeds.items()
+    }
+    ends |= {name: [through(tap, f"{tap.source}.{tap.source_variable}")] for name, tap in package.taps.items()}
+    return [f"The connector {name} is not in the FMU. Use {' and '.join(used)} instead." for name, used in ends.items()]
+
+
+def _wires(package: FmuSystem) -> dict[tuple[str, str], Wire]:
+    ends = [(f"{c.source}.{c.source_variable}", f"{c.target}.{c.target_variable}") for c in package.connections]
+    return {pair: Wire(*pair, c.factor, c.offset, c.mapping) for pair, c in zip(ends, package.connections, strict=True)}
+
+
+def _is_wired_as(package: FmuSystem, setup: Setup) -> bool:
+    """An older package lacks the wires to inputs that its FMUs do not have."""
+    plan = blueprint(setup)
+    same_parts = [c.name for c in package.components if is_ours(c)] == [member.name for member in plan.members]
+    expected = {wire: Wire(*wire) for wire in plan.wires if package.find(wire[1])}
+    return same_parts and len(package.components) == len(plan.members) and _wires(package) == expected
+
+
+def _as_wired(package: FmuSystem, name: str) -> tuple[Topology, dict[str, float]]:
+    """Two flanges that tell each other all of a shaft's signals get that shaft. Every start value stands as it is."""
+    layout, wires = Layout({c.name: _kind(c) for c in package.components}), _wires(package)
+    values = {f"{c.name}.{short}": value for c in package.components for short, value in _starts(c).items()}
+    for source, target in list(wires):
+        ends = source.removesuffix(".send.torque"), target.removesuffix(".receive.torque")
+        if all(wires.get(wire) == Wire(*wire) for wire in line_wires(*ends)):
+            shaft = f"{identifier(ends[0])}_shaft"
+            layout = layout.with_shaft(shaft, ends)
+            values |= _shaft_values(shaft, ends, values)
+            for wire in line_wires(*ends):
+                del wires[wire]
+    for ends in wires:
+        for variable, causality in zip(ends, ("output", "input"), strict=True):
+            if variable not in layout.variables or layout.variables[variable].causality != causality:
+                raise InputError(
+                    f"One FMU can hold connections from outputs to inputs only, and {variable} is no {causality}."
+                )
+
+    topology = layout.topology(name)
+    named = [*package.outputs, *(variable for ends in wires for variable in ends), *(n for n, v in values.items() if v)]
+    used = {found[1] for variable in named if (found := re.match(r"(.*)\.(shaft|send|receive)\.\w+$", variable))}
+    open_ends = tuple(f for f in layout.all_flanges() if f in used and f not in topology.shaft_ends)
+    topology = replace(topology, wires=tuple(wires.values()), line_ends=open_ends)
+    variables = variables_of(topology)
+    values = {n: value for n, value in values.items() if n in variables and variables[n].causality != "local"}
+    at_ends = layout.at_ends(values)
+    return topology, values | at_ends | {f"built.{n}": value for n, value in at_ends.items()}
+
+
+def _shaft_values(shaft: str, ends: tuple[str, str], values: Mapping[str, float]) -> dict[str, float]:
+    found = {f"{shaft}.initial_torque": values[f"{ends[1]}.shaft.initial_torque"]}
+    for quantity in ("stiffness", "damping"):
+        near, far = (values[f"{end}.shaft.{quantity}"] for end in ends)
+        if not math.isclose(near, far, rel_tol=1e-6):
+            text = f"{ends[0]}.shaft.{quantity} = {near:g}, but the far end's is {far:g}."
+            raise InputError(f"{text} Give both ends the same value.")
+        found[f"{shaft}.{quantity}"] = near
+    return found
+
+
+def _kind(component: Fmu) -> type[Component]:
+    if not is_ours(component) or component.description.modelName not in COMPONENTS:
+        raise InputError(
+            f"{component.name} ({component.path.name}) is not one of driveline-fmu's components, so it cannot be "
+            "compiled into one native FMU. Run or hand on the package as it is, without --native."
+        )
+    kind = COMPONENTS[component.description.modelName]
+    for name in component.numeric_starts().keys() - kind.variables().keys():
+        if not name.endswith("_at_start"):
+            raise InputError(f"{component.name} was made by a later release, which has {name}. Upgrade to run it.")
+    return kind
+
+
+def _starts(component: Fmu) -> dict[str, float]:
+    values = component.numeric_starts()  # bounds are left to the FMU, since some apply to one `kind` only
+    for name, value in values.items():
+        if not math.isfinite(value):
+            start = component.values.get(name, component.variables[name].start)
+            raise InputError(f"{component.name}.{name} starts at {start!r}, but must be a finite number.")
+    return values
+
+
+def _table(component: Fmu) -> Table | None:
+    """The maneuver that a driver's FMU holds."""
+    if not (is_ours(component) and any(name.endswith("initial_gear") for name in component.variables)):
+        return None
+    try:
+        table = padded(json.loads((component.folder / "resources" / "start.json").read_bytes())["table"])
+    except (OSError, ValueError, KeyError, TypeError):
+        table = ()
+    if not table or not all(math.isfinite(cell) for row in table for cell in row):
+        raise InputError(
+            f"{component.name}: resources/start.json in {component.path.name} is missing or damaged, and with it the "
+            "maneuver. Build the package again."
+        )
+    return table

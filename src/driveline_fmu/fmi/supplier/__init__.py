@@ -1,0 +1,1 @@
+"""Fits a supplier's FMU into a package."""

@@ -1,0 +1,1 @@
+"""Users' files: reading text, TOML, tables and logs, and writing results."""

@@ -1,0 +1,168 @@
+"""A car's channels, under the names that people and loggers give them."""
+
+import math
+import re
+
+from driveline_fmu.components.rotating.gearbox import MOST_GEARS
+from driveline_fmu.components.vehicle.driver import MOST_STEERING
+from driveline_fmu.io.tables.columns import Column, family
+
+_POSITION = "(?:pos|position|posn|angle|opening|travel|sensor|value|pct|perc)*"
+_SPEED = "(?:speed|spd|velocity|vel)"
+_ANY_START = "(?!.*(?:max|min|avg|average|mean|set|limit|target|req|err|diff))(?P<start>.*)"  # such as a bus's name
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
+_SWITCH = dict.fromkeys(("on", "true", "yes", "pressed"), 1.0) | dict.fromkeys(("off", "false", "no", "released"), 0.0)
+_GEARS = {"r": -1, "reverse": -1, "n": 0, "neutral": 0, "p": 0, "park": 0} | {
+    word: gear
+    for gear in range(1, MOST_GEARS + 1)
+    for word in (
+        f"d{gear}",
+        f"m{gear}",
+        f"{gear}{ {1: 'st', 2: 'nd', 3: 'rd'}.get(gear, 'th') }",
+        *_ORDINALS[gear - 1 : gear],
+    )
+}
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.split(", "))
+
+
+def _pedal(name: str, *aliases: str | re.Pattern[str]) -> Column:
+    words = {} if name == "throttle" else _SWITCH
+    return Column(
+        name, "1", aliases, minimum=0, maximum=1, slack=0.02, words=words, bare_peak=(0, 1 + 1e-9), usual_unit="%"
+    )
+
+
+def _spellings(pedal: str) -> tuple[str, ...]:
+    return _names(f"driver.{pedal}, {pedal} pedal, {pedal} position, {pedal} pos, {pedal} pedal position")
+
+
+TIME = Column(
+    "time",
+    "s",
+    (
+        *_names("t, elapsed time, test time, zeit, temps, timestamp, seconds [s], secs [s], sec [s], ms [ms]"),
+        "cycSecs [s]",
+        family(
+            "(?:total)?(?:elapsed|session|section|log|run|relative|rel|cycle|sim|simulation)time|time(?:elapsed|offset)"
+        ),
+        family("(?:device|system|local|pc|abs|absolute|date|dateand)time|time(?:stamps|ofday)"),
+        family("zeit(?:marke|stempel)"),
+        family("(?:gps|utc|unix|epoch)(?:time|timestamp)|utc|tiempo|tempo|tijd|uhrzeit"),
+        family("elapsed|(?:secs|seconds)elapsed|offset|stamp|marke|xvalue"),
+    ),
+    last_resort=re.compile(
+        "(?!.*(?:inj|ign|dwell|pulse|delay|duration|step$|best|delta|left|remain))(?:.*(time|seconds?))?.*"
+    ),
+)
+# The pedal comes before the throttle plate, which the engine's controller moves too.
+THROTTLE = _pedal(
+    "throttle",
+    *_names("driver.throttle, throttle pedal, throttle pedal position"),
+    *_names("accelerator, accelerator pedal, accelerator pedal position, pedal"),
+    family(f"(?:relative|rel)(?:accelerator|accel)(?:pedal)?{_POSITION}"),
+    family(
+        f"(?:(?:accelerator|accel|acc|acceleration|gas|throttle)pedal|pedal(?:accel)?|accelerator|app|aps|pps)"
+        f"{_POSITION}[d1]?|accel(?:pos|position)|driverthrottle{_POSITION}|rthrottlepedal"
+        "|(?:fahr|gas)pedal(?:stellung|wert|position)?"
+    ),
+    family(f"{_ANY_START}(?:accelerator|accel|acc)(?:pedal|ped){_POSITION}[def12]?"),
+    *_names("throttle, throttle position, throttle pos, gas, tps"),
+    family(f"(?:relative|rel)throttle{_POSITION}"),
+    family(
+        f"(?:absolute|abs|actual)?(?:throttle(?:valve|plate)?|tps|tp){_POSITION}(?:manifold|absolute|a|1)?"
+        "|drosselklappe(?:nstellung|nwinkel)?"
+    ),
+)
+BRAKE = _pedal("brake", *_spellings("brake"), "brakes", "bremse", family(f"brake(?:pedal)?{_POSITION}|bremspedal"))
+CLUTCH = _pedal("clutch", *_spellings("clutch"), "kupplung", family(f"clutch(?:pedal)?{_POSITION}|kupplungspedal"))
+GEAR = Column(
+    "gear",
+    "1",
+    (
+        *_names("driver.gear, gear number, gear position, selected gear, gang"),
+        family("(?:current|actual|engaged|trans|transmission|n)*gear(?:pos|position|no|num|current|actual|engaged)?"),
+    ),
+    minimum=-1,
+    maximum=MOST_GEARS,
+    integer=True,
+    words=_GEARS,
+    note="Reverse is -1 or R, and neutral is 0 or N.",
+)
+STEERING = Column(
+    "steering",
+    "rad",
+    _names("driver.steering, steering angle, steer, steer angle, road wheel angle"),
+    minimum=-MOST_STEERING,
+    maximum=MOST_STEERING,
+    bare_peak=(0, 0.8),
+    usual_unit="deg",
+    note="It is the road wheels' angle: divide a steering wheel's angle by the steering ratio.",
+)
+DRIVER_INPUTS = (THROTTLE, BRAKE, CLUTCH, GEAR, STEERING)
+
+MEASURED_SPEED: tuple[str | re.Pattern[str], ...] = (
+    *_names("vehicle speed, chassis.speed, velocity, v, geschwindigkeit, km/h [km/h], mph [mph]"),
+    *_names("cycMps [m/s], cycMph [mph], mps [m/s], kph [km/h], kmh [km/h]"),
+    family(
+        f"(?:vehicle|veh|car|road|ground|corr|dyno|actual)?{_SPEED}(?:sensor)?|vss|vcar|vveh|vvehicle"
+        "|fahr(?:zeug)?geschwindigkeit|vitesse(?:(?:du)?v[eé]hicule)?|velocidade?|velocit[aà]|snelheid"
+    ),
+    family(f"(?:gps|gnss){_SPEED}|{_SPEED}(?:gps|gnss)"),
+    family(f"{_ANY_START}(?:vehicle|veh|ground){_SPEED}"),
+)
+SPEED = Column(
+    "speed",
+    "m/s",
+    (
+        "target speed",
+        *MEASURED_SPEED,
+        family(
+            f"(?:target|ref|reference|cycle|schedule|trace|desired|set){_SPEED}|(?:wlt|nedc).*speed|(?:driven)?wheelspeed"
+        ),
+    ),
+    last_resort=re.compile(
+        "(?!.*(?:max|min|avg|average|mean|limit|err|diff|wind|air|accura|vert|lateral|slip|piston|toler|upper|lower))"
+        "(?:.*(speed|spd|velocity))?.*"
+    ),
+    minimum=0,
+    slack=0.3,
+    no_reading=-1,  # a phone's, with no fix
+    bare_peak=(0, 70),
+    usual_unit="km/h",
+)
+GRADE = Column(
+    "grade",
+    "1",
+    (family("(?:cyc|road|chassisroad)?(?:grade|grad|gradient|slope|incline|inclination)|steigung|pente"),),
+    minimum=-1,
+    maximum=1,
+    bare_peak=(0, 0.5),
+    usual_unit="%",
+    slope=True,
+    note="It is rise over run.",
+)
+ENGINE_SPEED = Column(
+    "speed",
+    "rad/s",
+    (
+        *_names("engine speed, rpm [rpm], engine rpm [rpm], revs [rpm], n, drehzahl, 1/min [rpm], U/min [rpm]"),
+        family(f"(?:engine|eng)(?:{_SPEED}|rpm)|rpm|nengine|nmot|motordrehzahl"),
+        family(f"{_ANY_START}engine(?:{_SPEED}|rpm)"),
+    ),
+    minimum=0,
+    bare_peak=(0, 1500),
+    usual_unit="rpm",
+)
+TORQUE = Column(
+    "torque", "N.m", _names("engine torque, tq, trq, drehmoment, Nm [Nm], lb-ft [lb-ft], ft-lb [lb-ft], ft-lbs [lb-ft]")
+)
+POWER = Column(
+    "power",
+    "W",
+    _names("engine power, leistung, kW [kW], hp [hp], bhp [hp], horsepower [hp], PS [PS]"),
+    bare_peak=(2000, math.inf),
+    usual_unit="kW",
+)

@@ -1,1 +1,0 @@
-"""Text, TOML, tables and logs, as people save them."""

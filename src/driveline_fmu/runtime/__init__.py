@@ -1,0 +1,1 @@
+"""A simulation, its back ends, and the workers that run many."""

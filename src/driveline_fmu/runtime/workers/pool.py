@@ -1,0 +1,88 @@
+"""Child processes that each open an experiment once, and are replaced when they crash or hang."""
+
+import threading
+import weakref
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from driveline_fmu.errors import DrivelineError, InputError
+from driveline_fmu.runtime.experiment import Experiment
+from driveline_fmu.runtime.processes import Child, Ended, Hung
+from driveline_fmu.runtime.workers.child import Failure, work
+from driveline_fmu.runtime.workers.shipment import Shipment
+from driveline_fmu.units import to_si
+from driveline_fmu.version import __version__
+
+Argument = TypeVar("Argument")
+Result = TypeVar("Result")
+Task = Callable[[Experiment, Argument], Result]  # a function at the top of a module
+
+PATIENCE = 30.0  # s without progress after which a simulation counts as hung
+_MOST_CALLS = 2000  # of one process, since FMUs leak; pythonfmu does at every instance
+
+
+def seconds_of_patience(timeout: float | str) -> float:
+    seconds = to_si(timeout, "s", "The timeout")
+    if seconds <= 0:
+        raise InputError(f"The timeout is {seconds:g} s: it must be above 0.")
+    return seconds
+
+
+class _Worker(Child):
+    def __init__(self, shipment: Shipment) -> None:
+        super().__init__(work)
+        self.calls, self._unsent = 0, [shipment]
+
+    def call(self, task: Any, argument: Any, timeout: float) -> Any:
+        for message in (*self._unsent, (task, argument)):
+            self.send(message)
+        self.calls, self._unsent = self.calls + 1, []
+        return self.receive(timeout)
+
+
+class Pool:
+    """Has a process for each thread that calls it at one time. A copy on another machine starts its own."""
+
+    def __init__(self, shipment: Shipment, timeout: float) -> None:
+        if shipment.version != __version__:
+            raise DrivelineError(f"A worker has driveline-fmu {__version__}. Install {shipment.version} on them all.")
+        self._shipment, self._timeout = shipment, timeout
+        self._idle, self._busy, self._lock = list[_Worker](), set[_Worker](), threading.Lock()
+        self.close = weakref.finalize(self, _close, self._idle, self._busy, self._lock)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Pool, (self._shipment, self._timeout)
+
+    def call(self, task: Task[Argument, Result], argument: Argument) -> Result | Failure:
+        """A crash gets a second try in a new process, since an earlier call or the system may have caused it."""
+        for fresh in (False, True):
+            with self._lock:
+                if not self.close.alive:
+                    return Failure("The study has ended.")
+                child = self._idle.pop() if self._idle and not fresh else _Worker(self._shipment)
+                self._busy.add(child)
+            reusable = False
+            try:
+                result: Result | Failure = child.call(task, argument, self._timeout)
+                reusable = child.calls < _MOST_CALLS
+                return result
+            except Hung:
+                return Failure(
+                    f"The simulation hung: it did not advance for {self._timeout:g} s. "
+                    "If it is only slow, raise --timeout."
+                )
+            except Ended as end:
+                result = Failure(f"The simulation crashed its process: {end}")
+            finally:
+                with self._lock:
+                    self._busy.remove(child)
+                    (self._idle.append if reusable and self.close.alive else _Worker.close)(child)
+        return result
+
+
+def _close(idle: list[_Worker], busy: set[_Worker], lock: threading.Lock) -> None:
+    with lock:
+        for child in idle:
+            child.close()
+        for child in busy:  # its caller closes it
+            child.kill()

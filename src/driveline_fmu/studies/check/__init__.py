@@ -1,6 +1,0 @@
-"""The acceptance test for any FMU or SSP package."""
-
-from driveline_fmu.studies.check.acceptance import check
-from driveline_fmu.studies.check.report import CheckReport, Finding
-
-__all__ = ["CheckReport", "Finding", "check"]

@@ -1,0 +1,1 @@
+"""Formulas as data: expressions, their calculus, sparse elimination, and printers for Python and C."""

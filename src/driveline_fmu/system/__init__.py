@@ -1,0 +1,1 @@
+"""A driveline as checked data, from a file or from Python."""

@@ -1,0 +1,209 @@
+"""Values that users give to a system's variables, in files or as overrides, turned into SI."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from driveline_fmu.components.rotating.engine import MOST_POINTS, Engine
+from driveline_fmu.components.rotating.shaft import Shaft
+from driveline_fmu.components.rotating.shaft_variants import Tube
+from driveline_fmu.components.vehicle.chassis import Chassis
+from driveline_fmu.errors import InputError, suggest
+from driveline_fmu.io.tables import read_dyno
+from driveline_fmu.io.toml_file import TomlFile
+from driveline_fmu.modelling.declaration import Variable
+from driveline_fmu.system.layout import Layout
+from driveline_fmu.system.layout_reader import TOP_KEYS
+from driveline_fmu.units import to_si
+
+# A list also sets the parameter that says how many of its entries are in use.
+_COUNTED_BY = {
+    "Gearbox.ratio": "gears",
+    "TorsionDamper.stage": "stages",
+    "TorqueConverter.curve": "points",
+    "Motor.map_row": "map_speeds",
+    "Motor.map_torque": "map_torques",
+}
+_MOST_LISTED = 16  # of a part's names, in a message
+_TRUTH = {"true": 1.0, "1": 1.0, "1.0": 1.0, "false": 0.0, "0": 0.0, "0.0": 0.0}
+
+
+@dataclass(frozen=True)
+class Setting:
+    value: float
+    origin: str = ""  # the file and line
+    note: str = ""
+
+
+class Settings(dict[str, Setting]):
+    """By COMPONENT.VARIABLE."""
+
+    def __init__(self, *layers: "Settings") -> None:
+        """Of the `layers`, a later one wins."""
+        super().__init__()
+        self.warnings: list[str] = []
+        self.take(*layers)
+
+    def take(self, *layers: "Settings") -> None:
+        for layer in layers:
+            self.update(layer)
+            self.warnings += layer.warnings
+
+    def values_of(self, part: str) -> dict[str, float]:
+        prefix = f"{part}."
+        return {key.removeprefix(prefix): float(s.value) + 0.0 for key, s in self.items() if key.startswith(prefix)}
+
+    def put(self, layout: Layout, name: str, raw: Any, origin: str = "", note: str = "", folder: Path = Path()) -> None:
+        """Set a variable, an alias of several, an array from a list, or the engine's curve."""
+        label = f"{origin}: {name}" if origin else name
+        part, typed = layout.split(name)[0], layout.typed(name)
+        if typed == "Engine.curve":
+            points = self._curve(raw, label, folder)
+            values = {f"{name}[{n}].{key}": value for n, point in enumerate(points, 1) for key, value in point.items()}
+            self.update(
+                {key: Setting(value, origin, note) for key, value in (values | {f"{part}.points": len(points)}).items()}
+            )
+        elif isinstance(raw, Mapping):
+            for key, item in raw.items():
+                self.put(layout, f"{name}.{key}", item, origin, note, folder)
+        elif isinstance(raw, list | tuple):
+            if not raw:
+                raise InputError(f"{label} is an empty list: give at least one value.")
+            for number, item in enumerate(raw, 1):
+                self.put(layout, f"{name}[{number}]", item, origin, note, folder)
+            if typed in _COUNTED_BY:
+                self[f"{part}.{_COUNTED_BY[typed]}"] = Setting(len(raw), origin, note)
+        else:
+            for target, factor in targets(layout, name, origin).items():
+                self[target] = Setting(factor * parse_value(layout.settable[target], raw, label), origin, note)
+
+    def put_table(self, layout: Layout, file: TomlFile, table: Mapping[str, Any], *keys: str, part: str = "") -> None:
+        """Take in the table under `keys`. Its names go on from those keys, or from `part` if that is given."""
+        for key, raw in table.items():
+            name = f"{part or '.'.join(keys)}.{key}"
+            if isinstance(raw, Mapping) and layout.typed(name) != "Engine.curve":
+                self.put_table(layout, file, raw, *keys, key, part=name)
+            else:
+                origin = file.where(*keys, key)
+                self.put(layout, name, raw, origin, _comment(file, origin), file.path.parent)
+
+    def _curve(self, raw: Any, label: str, folder: Path) -> list[dict[str, float]]:
+        if isinstance(raw, str | Path):
+            table = read_dyno(folder / raw)
+            speeds, torques = table.columns["speed"], table.columns["torque"]
+            kept, miss = _thinned(speeds, torques)
+            self.warnings += table.warnings
+            if miss > 0.005 * torques.max():
+                self.warnings.append(
+                    f"{raw} was thinned to {MOST_POINTS} points, which miss it by up to {miss:.3g} N.m."
+                )
+            return [{"speed": float(speeds[index]), "torque": float(torques[index])} for index in kept]
+        pairs = isinstance(raw, list) and all(isinstance(point, list) and len(point) == 2 for point in raw)
+        if not pairs or not 0 < len(raw) <= MOST_POINTS:
+            raise InputError(
+                f"{label} must be the path of a dyno file, or 1 to {MOST_POINTS} pairs"
+                ' such as [["1000 rpm", "150 N.m"], ["4750 rpm", "240 N.m"]].'
+            )
+        return [{"speed": to_si(speed, "rad/s", label), "torque": to_si(torque, "N.m", label)} for speed, torque in raw]
+
+
+class Values:
+    """Every parameter and input of a layout: as in the settings, or else its default."""
+
+    def __init__(self, layout: Layout, settings: Settings) -> None:
+        self.layout, self.given = layout, {name: setting.value for name, setting in settings.items()}
+
+    def __getitem__(self, name: str) -> float:
+        return self.given[name] if name in self.given else self.layout.settable[name].default
+
+    def item(self, name: str) -> str:
+        """The name of an enumeration's value."""
+        return self.layout.settable[name].items[int(self[name]) - 1]
+
+
+def refusal(given: Settings, name: str, text: str, time: float = 0.0) -> InputError:
+    origin = given[name].origin if name in given else ""
+    return InputError(f"{origin}{': ' * bool(origin)}at t = {time:g} s, {text}")
+
+
+def from_overrides(layout: Layout, overrides: Mapping[str, Any]) -> Settings:
+    settings = Settings()
+    for name, raw in overrides.items():
+        is_list = isinstance(raw, str) and raw.startswith("[") and raw.endswith("]")
+        settings.put(layout, name, _listed(raw) if is_list else raw, note="override")
+    return settings
+
+
+def _listed(text: str) -> Any:
+    """A list typed as in a vehicle file, or with the quotes left out, since shells take them."""
+    try:
+        return tomllib.loads("list = " + re.sub(r"""[^][,"'\s][^][,"']*""", r'"\g<0>"', re.sub("[\"']", "", text)))[
+            "list"
+        ]
+    except tomllib.TOMLDecodeError:
+        return text
+
+
+def targets(layout: Layout, name: str, origin: str = "") -> dict[str, float]:
+    """The variables that `name` sets, each with a factor."""
+    if name in layout.aliases or name in layout.settable:
+        return layout.aliases.get(name, {name: 1.0})
+    curves = [f"{part}.curve" for part in layout.of_type(Engine)]
+    known = [other for other in (*layout.settable, *layout.aliases, *curves) if ".receive." not in other]
+    hint, (part, short) = suggest(name, known), layout.split(name)
+    own = [
+        other for other in known if other.startswith(f"{part}.") and not re.search(r"\.shaft\.|\[", other[len(part) :])
+    ]
+    if part and not hint.startswith("Did you mean") and len(own) <= _MOST_LISTED:
+        hint = f"{part} takes {', '.join(other.removeprefix(f'{part}.') for other in own)}."
+    if origin and (key := re.split(r"[.\[]", short)[0]) in TOP_KEYS:
+        hint = f"Below a table's heading, {key} belongs to that table. Move it above the first table."
+    if layout.typed(name) == "GearMesh.ratio":
+        hint = f"The ratio is {part}.b.teeth over {part}.a.teeth."
+    shaft, _, short = name.rpartition(".")
+    if {shaft, f"{shaft}[1]"} & layout.between.keys() and short in Tube().members().keys() - Shaft().members().keys():
+        hint = f"A shaft has {short} only if its table in the system file gives it a value, so add one there."
+    whole = "car" if layout.of_type(Chassis) else "system"
+    raise InputError(f"{origin}{': ' * bool(origin)}'{name}' is no parameter or input of the {whole}. {hint}")
+
+
+def parse_value(variable: Variable, raw: Any, label: str) -> float:
+    word = str(raw).strip().lower()
+    if variable.type == "Boolean":
+        if word not in _TRUTH:
+            raise InputError(f"{label} = {raw}: it must be true or false.")
+        return _TRUTH[word]
+    if variable.items:
+        numbers = {
+            str(spelt): number
+            for number, item in enumerate(variable.items, 1)
+            for spelt in (item, number, float(number))
+        }
+        if word not in numbers:
+            raise InputError(f"{label} = {raw}: it must be {variable.allowed}. {suggest(word, variable.items)}")
+        return numbers[word]
+    value = to_si(raw, variable.unit or "1", label)
+    if variable.type == "Integer" and (value != round(value) or abs(value) >= 2**31):
+        raise InputError(f"{label} = {raw}: it must be a whole number, {variable.allowed}.")
+    return value
+
+
+def _comment(file: TomlFile, origin: str) -> str:
+    """The remark at the end of a line, where vehicle files say whether a value is published or assumed."""
+    line = origin.rpartition(" ")[2]
+    return file.text.split("\n")[int(line) - 1].partition(" # ")[2].strip() if line.isdecimal() else ""
+
+
+def _thinned(speeds: Any, torques: Any) -> tuple[list[int], float]:
+    """The points that best stand for a long curve, and by how much the lines between them miss it."""
+    kept = sorted({0, len(speeds) - 1})
+    while True:
+        misses = np.abs(np.interp(speeds, speeds[kept], torques[kept]) - torques)
+        if len(kept) == MOST_POINTS or not misses.any():
+            return kept, float(misses.max())
+        kept = sorted([*kept, int(misses.argmax())])

@@ -1,0 +1,1 @@
+"""A supplier's FMU as a part of a system."""

@@ -1,0 +1,57 @@
+"""How a maneuver starts a vehicle, as far as that is a matter of choice and not of equations."""
+
+from collections.abc import Mapping
+
+from driveline_fmu.components.vehicle.driver import COLUMNS
+from driveline_fmu.system.settings import Setting, Settings, refusal
+from driveline_fmu.vehicle.analyses import ANALYSES
+from driveline_fmu.vehicle.maneuver import FASTEST_GEAR, TOP_GEAR, Maneuver
+from driveline_fmu.vehicle.roles import Roles
+from driveline_fmu.vehicle.rules import REVS, REVVED, TOLERATED_MASS
+
+# Where vibration is not the subject, the shafts' delay matters once it adds this share of the car's mass to a part.
+USUALLY_TOLERATED = 0.005
+
+
+def hidden_settings(maneuver: Maneuver) -> dict[str, float]:
+    start, tolerated = maneuver.start, 0.0 if ANALYSES[maneuver.analysis].of_vibration else USUALLY_TOLERATED
+    revs = 0.0 if start.revs is None else max(start.revs, 1e-9)
+    return {REVS: revs, REVVED: float(start.revved), TOLERATED_MASS: tolerated}
+
+
+def start_choices(roles: Roles, maneuver: Maneuver, given: Settings, facts: Mapping[str, float]) -> Settings:
+    """The gear, and the speed unless an engine speed sets it. What the user has `given` outranks the maneuver."""
+    start, top, chosen = maneuver.start, int(facts["gears"]), Settings()
+    if "gearbox" in roles:  # without one, any forward gear is the only one
+        _check_gears(roles, maneuver, given, top)
+    if facts["has_clutch_pedal"] == 0 and maneuver.uses("clutch"):
+        chosen.warnings.append(f"{maneuver.name} presses the clutch pedal, but this car has none.")
+    speed_name, gear_name = roles.name("chassis.initial_speed"), roles.name("driver.initial_gear")
+    speed = given[speed_name].value if speed_name in given else start.speed
+    if speed_name not in given and (start.revs is None or "power_source" not in roles):
+        chosen[speed_name] = Setting(speed, note="derived")
+
+    named = given.get(roles.name("gearbox.gear")) or given.get(gear_name)
+    gear = named.value if named else start.gear
+    if gear is None and not (maneuver.first("picks_gear") or maneuver.first("keeps_gear")):
+        gear = maneuver.first("gear")
+    if gear == FASTEST_GEAR and "limit_speed" in facts:
+        least_gearing = facts["limit_speed"] / max(facts["cubed_top_speed"] ** (1 / 3), 1e-9)
+        gear = next((n for n in range(1, top) if abs(facts[f"gearing[{n}]"]) <= least_gearing), top)
+    if gear is None:
+        pulling = (n for n in range(1, top + 1) if speed * facts[f"gearing[{n}]"] > 0.8 * facts["cruise_shift_speed"])
+        gear = max(pulling, default=1)
+    chosen[gear_name] = Setting(min(int(gear), top), note="derived")  # "top" comes as a number beyond any gearbox's
+    return chosen
+
+
+def _check_gears(roles: Roles, maneuver: Maneuver, given: Settings, top: int) -> None:
+    offered, gear_name = f"this gearbox has -1 (reverse), 0 and 1 to {top}.", roles.name("gearbox.gear")
+    for name in (gear_name, roles.name("driver.initial_gear")):
+        if name in given and given[name].value > top:
+            raise refusal(given, name, f"{name} = {given[name].value:g}: {offered}")
+    column = COLUMNS.index("gear")
+    asked = [] if maneuver.start.gear in (None, TOP_GEAR, FASTEST_GEAR) else [(0.0, float(maneuver.start.gear or 0))]
+    for time, gear in asked + [(row[0], row[column]) for row in maneuver.table if row[column] > top]:
+        if gear > top:
+            raise refusal(given, "", f"{gear_name} = {gear:g} in {maneuver.name}: {offered}", time)
