@@ -1,10 +1,10 @@
-"""The part and the rig of docs/writing-a-part.md."""
+"""The part and the rig of docs/guides/writing-a-part.md."""
 
 import math
 import re
 from pathlib import Path
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "writing-a-part.md").read_text("utf-8")
+GUIDE = (Path(__file__).parents[2] / "docs" / "guides" / "writing-a-part.md").read_text("utf-8")
 
 
 def block(language):

@@ -157,7 +157,7 @@ def test_a_viscous_differential_lets_its_slip_die_away():
     ],
 )
 def test_a_list_as_on_its_page_sets_how_many_entries_count(tmp_path, page, count, number):
-    text = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text("utf-8")
+    text = (Path(__file__).parents[2] / "docs" / "parts" / f"{page}.md").read_text("utf-8")
     (tmp_path / "part.toml").write_text("".join(re.findall(r"```toml\n(.*?)```", text, re.DOTALL)), "utf-8")
     setup = Request(tmp_path / "part.toml", stop_time=1).unpaced_setup()
     assert (setup.values[count], setup.given.warnings) == (number, [])

@@ -25,11 +25,11 @@ def blocks(page, language):
 
 
 def test_the_tutorial():
-    (rig,), (table,) = blocks("tutorial.md", "toml"), blocks("tutorial.md", "csv")
+    (rig,), (table,) = blocks("guides/tutorial.md", "toml"), blocks("guides/tutorial.md", "csv")
     assert len(rig.splitlines()) < 50
     Path("rig.toml").write_text(rig)
     Path("reversal.csv").write_text(table)
-    for command in blocks("tutorial.md", "sh"):
+    for command in blocks("guides/tutorial.md", "sh"):
         result = CliRunner().invoke(app, shlex.split(command)[1:], catch_exceptions=False)
         assert (result.exit_code, result.stderr) == (0, "")
     assert pd.read_csv("steady/results.csv")["load.speed"].iloc[-1] == pytest.approx(23.1, rel=0.02)
@@ -39,7 +39,7 @@ def test_the_tutorial():
 
 
 def test_the_examples_of_system_files(capsys):
-    Path("first.toml").write_text(blocks("system-files.md", "toml")[0])
+    Path("first.toml").write_text(blocks("reference/system-files.md", "toml")[0])
     assert run("first.toml", stop_time=0.5, native=True).results["load.speed"][-1] == pytest.approx(15 / 1.06, rel=0.01)
-    exec(blocks("system-files.md", "python")[0], {})
+    exec(blocks("reference/system-files.md", "python")[0], {})
     assert float(capsys.readouterr().out) == pytest.approx(90 * 0.5 / (2 + 9 * 0.06), rel=0.01)

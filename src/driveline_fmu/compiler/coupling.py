@@ -1,4 +1,4 @@
-"""A shaft between two FMUs, as a transmission line. docs/coupling.md has the reasons."""
+"""A shaft between two FMUs, as a transmission line. docs/reference/coupling.md has the reasons."""
 
 from driveline_fmu.modelling.flange import LINE
 from driveline_fmu.modelling.statements import Notice, Values

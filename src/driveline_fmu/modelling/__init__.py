@@ -1,4 +1,4 @@
-"""The language in which a part is written. docs/writing-a-part.md is the guide to it."""
+"""The language in which a part is written. docs/guides/writing-a-part.md is the guide to it."""
 
 from driveline_fmu.modelling.component import Component, Example
 from driveline_fmu.modelling.declaration import choice, count, flag, group, output, parameter, signal, state

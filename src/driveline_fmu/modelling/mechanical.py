@@ -1,4 +1,4 @@
-"""What a part with flanges can say: bodies, gears, torques and friction. docs/conventions.md fixes the signs.
+"""What a part with flanges can say: bodies, gears, torques and friction. docs/reference/conventions.md fixes the signs.
 
 Wherever a `speed` is asked for, any sum of the part's speeds with factors will do, such as `a.speed - ratio * b.speed`.
 """

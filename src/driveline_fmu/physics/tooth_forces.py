@@ -1,4 +1,4 @@
-"""Forces on the two gears of a mesh, from standard gear geometry. The signs are those of docs/conventions.md."""
+"""Forces on the two gears of a mesh, from standard gear geometry. docs/reference/conventions.md has the signs."""
 
 from math import pi
 from typing import Any, NamedTuple

@@ -1,6 +1,6 @@
 """The communication step and the time between rows, from a system's own shafts, inertias and inputs.
 
-The errors are those of two inertias on a shaft between two FMUs. docs/system-files.md has the rules.
+The errors are those of two inertias on a shaft between two FMUs. docs/reference/system-files.md has the rules.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""What stands between our parts and an FMU with other kinds of ports. docs/supplier-fmus.md has the reasons."""
+"""What stands between our parts and an FMU with other kinds of ports. docs/guides/supplier-fmus.md has the reasons."""
 
 from driveline_fmu.components.rotating.gearbox import MOST_GEARS
 from driveline_fmu.modelling.component import Component, Example

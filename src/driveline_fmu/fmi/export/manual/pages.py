@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from posixpath import normpath
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
@@ -16,6 +17,7 @@ from driveline_fmu.fmi.export.manual.tables import flange_table, tables_of, vari
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.version import __version__
 
+# Each part's template, which is also its page in docs/parts.
 PAGES = {
     "Gearbox": "gearbox.md",
     "GearMesh": "gear-mesh.md",
@@ -51,10 +53,11 @@ _TEMPLATES = Environment(
 def docs_files() -> dict[str, str]:
     """The generated files of docs/, by their paths within it."""
     pages = {
-        page: _GENERATED.format(page) + _markdown(page, [COMPONENTS[name] for name in PAGES if PAGES[name] == page])
+        f"{'reference' if page == CONVENTIONS else 'parts'}/{page}": _GENERATED.format(page)
+        + _markdown(page, [COMPONENTS[name] for name in PAGES if PAGES[name] == page])
         for page in (CONVENTIONS, *PAGES.values())
     }
-    return pages | _plots_in("".join(pages.values()))
+    return pages | {f"parts/{path}": plot for path, plot in _plots_in("".join(pages.values())).items()}
 
 
 def fmu_files(
@@ -74,9 +77,9 @@ def fmu_files(
     else:
         own = _markdown("system.md", [], topology=topology, program=program, tables=tables_of, **facts)
     sections = [own, *(_markdown(page, [], **facts) for page in ("host.md", CONVENTIONS)[: 1 if view else 2])]
-    text = "\n".join(sections).replace(f"]({CONVENTIONS}#", "](#")
+    text = "\n".join(sections).replace(f"](../reference/{CONVENTIONS}#", "](#")
     # The project's other pages are not in the archive.
-    text = re.sub(r"\[([^]]+)\]\(([\w/-]+\.md)[^)]*\)", r"\1 (`docs/\2` in driveline-fmu)", text)
+    text = re.sub(r"\[([^]]+)\]\(([\w./-]+\.md)[^)]*\)", _named, text)
     body = re.sub(r"<(h\d)>([^<]+)", _anchored, MarkdownIt(options_update={"html": False}).enable("table").render(text))
     page = _TEMPLATES.get_template("index.html").render(name=name, version=__version__, body=body)
     return {"index.html": page} | _plots_in(text)
@@ -90,6 +93,10 @@ def _markdown(page: str, components: Iterable[type[Component]], **facts: object)
 
 def _plots_in(text: str) -> dict[str, str]:
     return {path: PLOTS[name]() for path, name in re.findall(r"\((plots/([\w-]+)\.svg)\)", text)}
+
+
+def _named(link: re.Match[str]) -> str:
+    return f"{link[1]} (`{normpath(f'docs/parts/{link[2]}')}` in driveline-fmu)"
 
 
 def _anchored(heading: re.Match[str]) -> str:

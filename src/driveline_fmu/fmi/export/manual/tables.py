@@ -21,7 +21,8 @@ def variable_table(component: type[Component]) -> str:
     if not flanges:
         return tables
     names = ", ".join(f"`{flange}`" for flange in flanges)
-    return f"Flanges: {names}. Each also has the [variables of every flange](conventions.md#flanges).\n\n{tables}"
+    shared = "[variables of every flange](../reference/conventions.md#flanges)"
+    return f"Flanges: {names}. Each also has the {shared}.\n\n{tables}"
 
 
 def flange_table() -> str:
