@@ -11,7 +11,7 @@ from support.rig import Rig
 from support.tools import require
 
 from driveline_fmu.files import models_folder
-from driveline_fmu.modelling.flange import LINE
+from driveline_fmu.modelling.line_end import LINE
 
 pytestmark = pytest.mark.tools
 

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from scipy.integrate import solve_ivp
 
-from driveline_fmu.modelling.flange import LINE
+from driveline_fmu.modelling.line_end import LINE
 from support.rig import Rig
 
 DURATION, CAR_SPEED = 2.5, 30.0

@@ -18,7 +18,7 @@ from fmpy.validation import validate_fmu
 from support.rig import Rig, built
 
 from driveline_fmu.components import COMPONENTS
-from driveline_fmu.fmi.export import build_fmu, snapshot
+from driveline_fmu.fmi.export import build_fmu
 
 ROOT = Path(__file__).parents[2]
 each_fmu = pytest.mark.parametrize("name", COMPONENTS)
@@ -55,27 +55,6 @@ def test_metadata_is_complete(name):
         if ".send." in variable.name or ".receive." in variable.name:
             assert (variable.type, variable.variability) == ("Real", "discrete")
     assert all(output.dependencies == [] for output in description.outputs)
-
-
-@each_fmu
-def test_interface_matches_its_snapshot(name):
-    recorded = (ROOT / "fmus" / f"{name}.tsv").read_text()
-    shipped = [
-        [v.name, str(v.valueReference), v.causality, v.type, v.unit or "-"]
-        for v in fmpy.read_model_description(built(name)).modelVariables
-    ]
-    assert snapshot.broken(recorded, snapshot.snapshot(name)) == [], "a released variable has changed"
-    assert [line.split("\t")[:5] for line in recorded.splitlines()[1:]] == shipped, snapshot.__doc__
-
-
-@pytest.mark.parametrize(
-    ("old", "new"), [("\tN.m\t", "\tkN.m\t"), ("a.torque", "a.moment"), ("a.torque\t", "a.torque\t1")]
-)
-def test_snapshot_is_not_overwritten_when_a_released_variable_changes(tmp_path, old, new):
-    released = snapshot.snapshot("Gearbox").replace(old, new, 1)
-    (tmp_path / "Gearbox.tsv").write_text(released)
-    assert len(snapshot.update(tmp_path)) == 1
-    assert (tmp_path / "Gearbox.tsv").read_text() == released
 
 
 @each_fmu

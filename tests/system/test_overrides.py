@@ -12,7 +12,7 @@ from driveline_fmu import InputError, Results, build, copy_model, run
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.files import unzipped, zipped
 from driveline_fmu.fmi.export import build_fmu
-from driveline_fmu.modelling.flange import LINE
+from driveline_fmu.modelling.line_end import LINE
 from driveline_fmu.units import is_si
 
 

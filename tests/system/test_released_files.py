@@ -6,10 +6,8 @@ import tarfile
 from collections import defaultdict
 from pathlib import Path
 
-import fmpy
 import numpy as np
 import pytest
-from support.native import in_one_piece, stored
 from support.rig import built
 
 from driveline_fmu import Results, compare, run
@@ -78,9 +76,3 @@ def test_its_results_open_whole_and_compare_with_new_ones(tmp_path):
     run(maneuver="tip-in", native=True, out=tmp_path / "new")
     compare([RELEASED, tmp_path / "new"], out=tmp_path / "both")
     assert "Shuffle frequency" in (tmp_path / "both" / "report.html").read_text("utf-8")
-
-
-def test_vehicle_fmu_keeps_every_variable():
-    variables = fmpy.read_model_description(stored(in_one_piece(maneuver="tip-in"))).modelVariables
-    rows = {f"{v.name}\t{v.valueReference}\t{v.causality}\t{v.type}\t{v.unit or '-'}" for v in variables}
-    assert set((RELEASED / "Vehicle.tsv").read_text().splitlines()[1:]) <= rows

@@ -9,7 +9,7 @@ from scipy.optimize import curve_fit
 from support import shuffle
 from support.rig import Rig
 
-from driveline_fmu.modelling.flange import LINE
+from driveline_fmu.modelling.line_end import LINE
 
 
 @pytest.mark.parametrize(("step", "limit"), [(1e-3, 0.013), (5e-4, 0.001)])

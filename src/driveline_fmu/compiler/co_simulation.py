@@ -5,12 +5,12 @@ from functools import cached_property
 
 from driveline_fmu.compiler.coupling import Clock, ShaftEnd, uneven_steps
 from driveline_fmu.compiler.flat_model import FlatModel
+from driveline_fmu.compiler.imposed_motion import SAMPLED
 from driveline_fmu.compiler.kernels import Kernels
 from driveline_fmu.compiler.program import TOLERANCES, USUAL_TOLERANCE, Program
 from driveline_fmu.compiler.stepper import Stepper
 from driveline_fmu.compiler.topology import Topology
-from driveline_fmu.modelling.flange import is_sent
-from driveline_fmu.modelling.imposed_motion import SAMPLED
+from driveline_fmu.modelling.line_end import is_sent
 from driveline_fmu.modelling.mechanical import SPEED_SHARE
 from driveline_fmu.modelling.statements import Notice, Values
 from driveline_fmu.symbolic.calculus import Substitution, names_in
@@ -57,7 +57,8 @@ class CoSimulation:
             rates[f"{end.flange}.travel"] = rates.pop(f"{end.flange}.angle")
         coarseness = SYSTEM_COARSENESS if self.is_coarse else max(p.coarseness for p in parts)
         asked, stick_slip = symbol("solver.tolerance"), model.stick_slip
-        quiet_for = symbol("time") - symbol("solver.disturbed_at")
+        until = symbol("solver.until")
+        ahead = where(until > symbol("time"), 1e30, (symbol("time") - symbol("solver.disturbed_at")) / 4)
         # Outputs within a step are parabolas, which would miss an energy that grows from 0 as a higher power.
         early = 1e-3 + symbol("time") / 4 if self.runs_ahead else 1e30
         return Stepper(
@@ -73,8 +74,8 @@ class CoSimulation:
             stiff=any(part.stiff for part in parts),
             looseness=coarseness * where(asked > 0, clip(asked, *TOLERANCES) / USUAL_TOLERANCE, 1.0),
             longest=1e30 if model.topology.is_one_part else minimum(symbol("max_step"), early),
-            next_row=kernels.next_row,
-            ahead=where(model.resolve(model.sampling), 0.0, quiet_for / 4) if self.runs_ahead else 0.0,
+            corners=[until] * self.runs_ahead + [kernels.next_row] * (kernels.next_row is not None),
+            ahead=where(model.resolve(model.sampling), 0.0, ahead) if self.runs_ahead else 0.0,
         )
 
     def _tolerances(self) -> dict[str, tuple[Scalar, Scalar]]:
@@ -95,7 +96,11 @@ class CoSimulation:
 
     def start_program(self) -> Program:
         """Its `observe` gives every output at the start, and `fact.NAME` is ready after `prepare` and `facts`."""
+        model, sampling = self.model, self.model.resolve(self.model.sampling)
         facts = {f"fact.{name}": value for name, value in self.kernels.start.rules.facts.items()}
+        facts |= {f"fact.inertia[{flange}]": symbol(f"{flange}:felt") for flange in model.topology.shaft_ends}
+        is_known = self.runs_ahead and model.rates and names_in(sampling) <= set(self.kernels.fixed)
+        facts["fact.needs_even_steps"] = sampling if is_known else True
         traced = self._starting() | {"observe": self.model.outputs(), "facts": self.model.resolve(facts)}
         return self.kernels.program(traced, [], self._discrete_inputs(), (), [])
 

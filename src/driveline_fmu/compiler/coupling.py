@@ -1,6 +1,6 @@
 """A shaft between two FMUs, as a transmission line. docs/reference/coupling.md has the reasons."""
 
-from driveline_fmu.modelling.flange import LINE
+from driveline_fmu.modelling.line_end import LINE
 from driveline_fmu.modelling.statements import Notice, Values
 from driveline_fmu.symbolic.expression import symbol
 from driveline_fmu.symbolic.ops import TINY, Scalar, both, either, fabs, maximum, minimum, negate, where

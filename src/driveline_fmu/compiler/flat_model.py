@@ -14,6 +14,7 @@ from driveline_fmu.compiler.topology import GROUND, Topology, prefix_of
 from driveline_fmu.compiler.trace import Chosen, trace
 from driveline_fmu.compiler.variables import LONGEST_STEP, variables_of
 from driveline_fmu.errors import InputError
+from driveline_fmu.modelling.line_end import variables_with_ends
 from driveline_fmu.modelling.mechanical import AT_REST, SPEED_SHARE, SPEED_TOLERANCE
 from driveline_fmu.modelling.statements import Notice, Values
 from driveline_fmu.symbolic.calculus import CircularDefinition, Substitution, ordered
@@ -136,7 +137,7 @@ class FlatModel:
 
     def _bounds(self, part: str) -> dict[str, list[Notice]]:
         """Of the part's parameters, and of its inputs that wires drive."""
-        prefix, declared = prefix_of(part), self.topology.parts[part].variables()
+        prefix, declared = prefix_of(part), variables_with_ends(self.topology.parts[part])
         kind = Chosen(as_set(f"{prefix}kind"), declared["kind"].items) if "kind" in declared else None
         found: dict[str, list[Notice]] = {"parameter": [], "local": []}
         for short, variable in declared.items():

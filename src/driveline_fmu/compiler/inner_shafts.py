@@ -1,8 +1,7 @@
-"""A flange's `shaft`, `send` and `receive` variables, where its shaft lies in the same FMU and so has no delay."""
+"""A flange's `shaft` variables, where its shaft lies in the same FMU and so has no delay."""
 
 from collections.abc import Mapping
 
-from driveline_fmu.modelling.flange import LINE
 from driveline_fmu.modelling.statements import Notice, Values
 from driveline_fmu.symbolic.expression import as_set, symbol
 from driveline_fmu.symbolic.ops import Scalar, both, either, fabs, where
@@ -54,15 +53,8 @@ class InnerShafts:
     def definitions(self) -> Values:
         found = {}
         for shaft, flanges in self.flanges.items():
-            stiffness, damping = symbol(f"{shaft}.stiffness"), symbol(f"{shaft}.damping")
-            for flange, far in zip(flanges, reversed(flanges), strict=True):
-                way, now = sign_at(self.ends[flange]), symbol("clock.start") + symbol("time")
-                spring = way * stiffness * symbol(f"{shaft}.twist")
-                sent = (spring, symbol(f"{flange}.speed"), now, stiffness, damping, symbol(f"{flange}:felt"))
-                for name, value in zip(LINE, sent, strict=True):
-                    found[f"{flange}.send.{name}"] = value
-                    found[f"{flange}.receive.{name}"] = symbol(f"{far}.send.{name}") if far != flange else 0.0
-                found[f"{flange}.shaft.torque"] = way * symbol(f"{shaft}.torque")
+            for flange in flanges:
+                found[f"{flange}.shaft.torque"] = sign_at(self.ends[flange]) * symbol(f"{shaft}.torque")
                 for term in ("stored", "dissipated"):
                     found[f"{flange}.shaft.{term}"] = symbol(f"{shaft}.energy.{term}") / len(flanges)
         return found

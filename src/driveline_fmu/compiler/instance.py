@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 # The slots named in `program.RUNTIME_SLOTS`.
 NOW, STEP, START, FIRST_STEP, TIME, TOLERANCE, REMAINING, PROPOSED, PENDING, UNSETTLED, DISTURBED = range(11)
-RELAXING, NOTICE, NOTICE_VALUES = range(11, 14)
+UNTIL, INPUTS_SINCE, RELAXING, NOTICE, NOTICE_VALUES = range(11, 16)
 ATTEMPTS_PER_MILLISECOND = 20_000
 
 
@@ -110,7 +110,8 @@ class Instance:
                 self.observe()
         return self.memory[port.slot]
 
-    def step(self, time: float, step: float) -> None:
+    def step(self, time: float, step: float, watch: Callable[[], None] | None = None) -> None:
+        """`watch` is called for each solver step while that is pending."""
         memory, kernels = self.memory, self.kernels
         if self.mode != "stepping":
             self._expect("stepping", "fmi2DoStep")
@@ -144,6 +145,8 @@ class Instance:
                     kernels.attempt(memory)
                 except (ArithmeticError, ValueError):  # where C would get a NaN, and refuse the attempt
                     memory[PROPOSED], memory[PENDING] = 0.1 * min(memory[PROPOSED], memory[REMAINING]), 0.0
+            if watch and memory[PENDING]:
+                watch()
             if memory[PENDING] > memory[REMAINING] + 1e-9 * step:
                 break
             if memory[PENDING]:

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from driveline_fmu.compiler.flat_model import FlatModel
+from driveline_fmu.compiler.imposed_motion import SAMPLED
 from driveline_fmu.compiler.kernels import Kernels
 from driveline_fmu.compiler.program import EXCHANGE_SLOTS, ExchangeProgram
 from driveline_fmu.compiler.topology import Topology
-from driveline_fmu.modelling.imposed_motion import SAMPLED
 from driveline_fmu.modelling.statements import Notice, Values
 from driveline_fmu.symbolic.calculus import Substitution, changes, names_in
 from driveline_fmu.symbolic.expression import as_set, symbol

@@ -22,6 +22,8 @@ RUNTIME_SLOTS = (
     "solver.pending",  # the length of a step that was kept, and that the states have yet to take
     "solver.unsettled",  # a mode may be out of date
     "solver.disturbed",  # the host has changed something since the last step
+    "solver.until",  # a time up to which the inputs are known, and at which a step must end; or 0
+    "inputs.since",  # the time from which ramped inputs have followed their slopes
     "start.relaxing",
     "notice",  # the number of a message, from 1, or 0 for none
     *(f"notice.value{n}" for n in range(NOTICE_VALUES)),

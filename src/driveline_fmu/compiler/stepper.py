@@ -33,7 +33,7 @@ class Stepper:
     stiff: bool
     looseness: Scalar  # the factor on all tolerances
     longest: Scalar
-    next_row: Scalar  # the time at which a table bends, if that lies ahead
+    corners: list[Scalar]  # times at which a table bends, if they lie ahead
     ahead: Scalar  # how far a step may reach beyond the host's time
 
     def attempt(self) -> Values:
@@ -41,8 +41,8 @@ class Stepper:
         proposed, horizon = symbol("solver.proposed"), symbol("solver.horizon")
         timing = minimum(TIMING * self.looseness, LATEST)
         reach = symbol("solver.remaining") + self.ahead
-        if self.next_row is not None:
-            to_row = self.next_row - symbol("time")
+        for corner in self.corners:
+            to_row = corner - symbol("time")
             reach = where(both(to_row > SAME_TIME, to_row < reach - SAME_TIME), to_row, reach)
         wish = minimum(proposed, self.longest)
         if not is_number(self.abrupt):

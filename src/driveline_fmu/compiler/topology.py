@@ -32,6 +32,7 @@ class Topology:
     line_ends: tuple[str, ...] = ()  # flanges at which a shaft to another FMU may end
     # For a flange whose `shaft` variables stand for a shaft in this FMU: that shaft's flange, which is joined to it.
     shaft_ends: Mapping[str, str] = field(default_factory=dict)
+    ramped: tuple[str, ...] = ()  # inputs that change at the rate in the slot `slope.NAME`
     hidden: tuple[str, ...] = ()  # variables and whole flanges that are left out
     rules: Callable[[Any], Any] | None = None  # gives the `StartRules` for the `Model`; a module's own function
 

@@ -9,10 +9,12 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from driveline_fmu.cache import remembered
+from driveline_fmu.compiler.imposed_motion import realise_imposed_motions
 from driveline_fmu.errors import DrivelineError, InputError, suggest
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.modelling.declaration import Variable, children, walk
-from driveline_fmu.modelling.flange import Flange, is_line_variable
+from driveline_fmu.modelling.flange import Flange
+from driveline_fmu.modelling.line_end import is_line_variable
 from driveline_fmu.modelling.mechanical import Mechanical
 from driveline_fmu.modelling.statements import UNCHECKED, Notice, Statements, Values
 from driveline_fmu.symbolic.calculus import names_in
@@ -89,6 +91,7 @@ def trace(component: type[Component], prefix: str = "") -> Trace:
         return said
 
     said = explore({})
+    realise_imposed_motions(said)
     states = {*said.rates, *said.samples, *said.reinits, *said.switches, *said.speeds}
     for name in states:
         said.outputs.pop(name, None)

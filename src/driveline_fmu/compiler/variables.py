@@ -5,25 +5,21 @@ from dataclasses import replace
 from driveline_fmu.compiler.topology import Topology, prefix_of
 from driveline_fmu.compiler.trace import SHARED, flanges_of
 from driveline_fmu.modelling.declaration import Variable, parameter
-from driveline_fmu.modelling.flange import is_line_variable
+from driveline_fmu.modelling.line_end import InnerEnd, LineEnd, variables_with_ends
 
 LONGEST_STEP = replace(parameter("s", 0.5, "Longest step that the solver takes", above=0), name="max_step")
 
 
 def variables_of(topology: Topology) -> dict[str, Variable]:
-    """An input that a wire drives is a local, and so is what a flange would receive from a shaft in the same FMU."""
+    """An input that a wire drives is a local. A flange gains the variables of any shaft that ends at it."""
     found = {} if topology.is_one_part else {LONGEST_STEP.name: LONGEST_STEP}
-    wired, line_ends, hidden = {wire.target for wire in topology.wires}, set(topology.line_ends), set(topology.hidden)
+    wired, hidden = {wire.target for wire in topology.wires}, set(topology.hidden)
+    ends = dict.fromkeys(topology.shaft_ends, InnerEnd) | dict.fromkeys(topology.line_ends, LineEnd)
     for part, component in topology.parts.items():
         prefix, flanges = prefix_of(part), flanges_of(component)
-        for short, declared in component.variables().items():
-            name, flange = prefix + short, next((f for f in flanges if short.startswith(f"{f}.")), "")
-            if short in SHARED or name in hidden or prefix + flange in hidden:
-                continue
-            causality, discrete = "local" if name in wired else declared.causality, declared.discrete
-            if flange and is_line_variable(short[len(flange) + 1 :]) and prefix + flange not in line_ends:
-                if prefix + flange not in topology.shaft_ends:
-                    continue
-                causality, discrete = "local" if causality == "input" else causality, False
-            found[name] = replace(declared, name=name, causality=causality, discrete=discrete)
+        for short, declared in variables_with_ends(component, LineEnd).items():
+            name, flange = prefix + short, prefix + next((f for f in flanges if short.startswith(f"{f}.")), "")
+            present = variables_with_ends(component, ends[flange]) if flange in ends else component.variables()
+            if short in present and short not in SHARED and hidden.isdisjoint((name, flange)):
+                found[name] = replace(declared, name=name, causality="local" if name in wired else declared.causality)
     return found

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from driveline_fmu.modelling.component import Component, name_of, notice
 from driveline_fmu.modelling.declaration import Group, number_or_formula, output, parameter
 from driveline_fmu.modelling.flange import Flange
-from driveline_fmu.modelling.statements import Contact, Motion
+from driveline_fmu.modelling.statements import Contact, Imposed, Motion
 from driveline_fmu.symbolic.expression import is_number, symbol
 from driveline_fmu.symbolic.ops import TINY, Scalar, fabs, maximum, negate
 
@@ -123,6 +123,12 @@ class Mechanical(Component):
         self._statements.motions[full] = Motion(speed, acceleration, when)
         self.supply(-symbol(f"{full}:torque") * speed)
         return -symbol(f"{full}:torque")
+
+    def impose(self, name: str, speed: Scalar, asked: Imposed, *, when: Scalar = True) -> Scalar:
+        """Make `speed` follow an input. Gives the torque that this takes."""
+        full = self._statements.prefix + name
+        self._statements.imposed[full] = asked
+        return self.add_motion(name, speed, 0.0, when=when) + symbol(f"{full}:jolt")
 
     def coordinate(self, state: Scalar, speed: Scalar) -> None:
         """Name `speed`, and have the solver integrate just that. A small difference then keeps its digits."""

@@ -38,6 +38,20 @@ class Motion(NamedTuple):
     when: Scalar
 
 
+class Imposed(NamedTuple):
+    """What an input asks of a speed. Unless it goes by angle or by speed, it goes by acceleration."""
+
+    lag: Scalar  # by which it may fall behind, where it cannot be met exactly
+    by_speed: Scalar = False
+    shortfall: Scalar = 0.0  # of the speed
+    by_angle: Scalar = False
+    lead: Scalar = 0.0  # of the angle that is asked for
+    slip: Scalar = 0.0  # at which that is being made up
+    acceleration: Scalar = 0.0  # against a base
+    base: Scalar = 0.0  # its speed, which is an input
+    followed: Scalar = 0.0  # a state that keeps up with that
+
+
 @dataclass
 class Statements:
     """Each member is keyed by a variable's full name, unless its remark says otherwise."""
@@ -67,6 +81,7 @@ class Statements:
     torques: dict[int, tuple[Scalar, Scalar]] = field(default_factory=dict)  # by the speed's index; torque and speed
     contacts: dict[str, Contact] = field(default_factory=dict)
     motions: dict[str, Motion] = field(default_factory=dict)
+    imposed: dict[str, Imposed] = field(default_factory=dict)  # for some of those motions
     in_step: dict[int, tuple[Scalar, Scalar]] = field(default_factory=dict)  # in order; speed and firmness
     felt: Values = field(default_factory=dict)  # the speed along which each asked-for inertia is felt
     energies: Values = field(default_factory=dict)  # potential energy, and the powers supplied and dissipated

@@ -8,7 +8,7 @@ import numpy as np
 from driveline_fmu.fmi.export.fmi_units import display_unit, shown_as
 from driveline_fmu.fmi.master.variables import declared
 from driveline_fmu.io.results import Results
-from driveline_fmu.modelling.flange import is_sent
+from driveline_fmu.modelling.line_end import is_sent
 from driveline_fmu.report import Curve, Diagram, Link, ParameterRow, Plot, system_report
 from driveline_fmu.runtime.experiment import Case, Experiment
 from driveline_fmu.runtime.setup import Setup

@@ -19,7 +19,7 @@ from driveline_fmu.fmi.package.package import line_taps
 from driveline_fmu.fmi.package.recipe import starts_in
 from driveline_fmu.fmi.supplier.step import advice
 from driveline_fmu.io.input_curve import InputCurve
-from driveline_fmu.modelling.flange import is_sent
+from driveline_fmu.modelling.line_end import is_sent
 from driveline_fmu.runtime.controller import Controller
 from driveline_fmu.runtime.pace import dividing
 from driveline_fmu.runtime.setup import Setup

@@ -121,7 +121,7 @@ class Setup:
     def _started(self) -> _Started:
         start = self.at_start
         worked_out = {name: start[f"start.{name}"] for name in self._derivable if name not in self.given}
-        inertias = {flange: start[f"{flange}.send.inertia"] for flange in self.topology.shaft_ends}
+        inertias = {flange: self.facts[f"inertia[{flange}]"] for flange in self.topology.shaft_ends}
         for part, supplier in self.system.suppliers.items():
             stated = {f"{part}.{end}": supplier.adapter.get(f"{end}.inertia") for end in self.layout.flanges(part)}
             inertias |= {flange: inertia for flange, inertia in stated.items() if inertia}

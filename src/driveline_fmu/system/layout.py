@@ -15,7 +15,7 @@ from driveline_fmu.components.rotating.shaft import Shaft, ShaftStub
 from driveline_fmu.fmi.export.fmi_units import display_unit, shown_as
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.modelling.declaration import Variable
-from driveline_fmu.modelling.flange import LINE
+from driveline_fmu.modelling.line_end import LINE, variables_with_ends
 from driveline_fmu.system.part_types import table_of
 
 Ends = tuple[str, str]
@@ -94,10 +94,10 @@ class Layout:
 
     @cached_property
     def variables(self) -> dict[str, Variable]:
-        """Of every part, under their short names."""
+        """Of every part, as its loose FMU has them, under their short names."""
         found = {}
         for part, component in (self.parts | dict(self.declared)).items():
-            for short, variable in component.variables().items():
+            for short, variable in variables_with_ends(component).items():
                 hidden = part in self.between and (short in _NOT_OF_A_SHAFT or short.startswith(("a.", "b.")))
                 if variable.causality != "internal" and not hidden:
                     found[f"{part}.{short}"] = variable
@@ -183,5 +183,5 @@ def line_wires(one: str, other: str) -> list[Ends]:
 
 def shown_as_in_car(name: str, unit: str) -> tuple[str, float]:
     """A variable that one of our parts has is shown in its display unit, and any other stays in `unit`."""
-    declared = (component.variables().get(name.partition(".")[2]) for component in COMPONENTS.values())
+    declared = (variables_with_ends(component).get(name.partition(".")[2]) for component in COMPONENTS.values())
     return shown_as(unit, next((display_unit(v) for v in declared if v and v.unit == unit), ""))

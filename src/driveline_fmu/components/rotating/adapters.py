@@ -4,6 +4,7 @@ from driveline_fmu.components.rotating.gearbox import MOST_GEARS
 from driveline_fmu.modelling.component import Component, Example
 from driveline_fmu.modelling.declaration import choice, group, internal, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
+from driveline_fmu.modelling.line_end import LineEnd
 from driveline_fmu.modelling.mechanical import Mechanical
 from driveline_fmu.symbolic.ops import Scalar, both, fabs, negate, pick, where
 
@@ -21,7 +22,7 @@ class ShaftAdapter(Mechanical):
     model_exchange = False
     example = Example({"takes": "speed"}, {"a.torque": [(0.0, 2.0)], "port.reply": [(0.0, 0.0), (0.1, 3.0)]})
 
-    a = flange()
+    a = flange(**LineEnd().members())  # it exists only where a system is cut, and reads the line
     takes = choice(
         "torque", "speed", description="What the other FMU's port takes; it replies with the other of the two"
     )

@@ -4,8 +4,8 @@ from driveline_fmu.components.rotating.contacts import StickingContact
 from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import ANY_SIZE, choice, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
-from driveline_fmu.modelling.imposed_motion import ImposedMotion
 from driveline_fmu.modelling.mechanical import SPEED_TOLERANCE, Mechanical
+from driveline_fmu.modelling.statements import Imposed
 from driveline_fmu.physics.stiction import Stiction, joint_load, resolve
 from driveline_fmu.symbolic.ops import Scalar, both, clip, either, fabs, hypot, maximum, minimum, where
 
@@ -58,7 +58,6 @@ class RevoluteJoint(Mechanical):
 
     speed = state("rad/s", "Speed of the rotor")
     pin: Any = StickingContact()
-    drive: Any = ImposedMotion()
     followed_base_speed = state("rad/s", "Speed of the housing that an imposed acceleration has taken up")
 
     def equations(self) -> None:
@@ -88,7 +87,7 @@ class RevoluteJoint(Mechanical):
         self.add_torque(self.friction_torque, self.speed, work="stored")
         self.store(self.pin.work - heat)
         self.supply(self.friction_torque * self.base_speed)
-        self.drive_torque = self.drive.drives(self, "drive", self.speed, self._imposed(slip), when=motion != "free")
+        self.drive_torque = self.impose("drive", self.speed, self._imposed(slip), when=motion != "free")
 
     def _friction(self, slip: Scalar, bending: Scalar) -> Scalar:
         """Set the friction outputs, and return the heat made so far."""
@@ -106,20 +105,23 @@ class RevoluteJoint(Mechanical):
         normal = minimum(load, cap / law.peak) / self.pin_radius
         return self.pin.rubs(self, law, surface_speed, normal, -self.friction_torque / self.pin_radius)
 
-    def _imposed(self, slip: Scalar) -> Scalar:
-        """The acceleration that the imposed motion asks for."""
-        motion, drive, lag, followed = self.motion, self.drive, self.tracking_time, self.followed_base_speed
+    def _imposed(self, slip: Scalar) -> Imposed:
+        motion, lag, followed = self.motion, self.tracking_time, self.followed_base_speed
         # Tracking magnifies every ripple in an input, and forgets it within the lag.
         self.nominal(self.speed, where(motion == "free", 0.1, where(motion == "angle", 0.1 / lag, 10)))
         self.nominal(followed, where(motion == "acceleration", 10, 1e9))
         self.nominal(self.energy.supplied, where(motion == "free", 0.1, 1e3))
-        if self.case("free", motion == "free"):
-            return 0
-        if self.case("angle", motion == "angle"):
-            return drive.to_angle(self, "drive", self.imposed_angle - self.relative_angle, slip, lag)
-        if self.case("speed", motion == "speed"):
-            return drive.to_speed(self, self.imposed_speed - slip, lag)
-        return drive.with_base(self, self.imposed_acceleration, self.base_speed, followed, lag)
+        return Imposed(
+            lag,
+            by_speed=motion == "speed",
+            shortfall=self.imposed_speed - slip,
+            by_angle=motion == "angle",
+            lead=self.imposed_angle - self.relative_angle,
+            slip=slip,
+            acceleration=self.imposed_acceleration,
+            base=self.base_speed,
+            followed=followed,
+        )
 
     def _check(self) -> None:
         self.require(

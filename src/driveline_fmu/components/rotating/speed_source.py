@@ -2,8 +2,8 @@ from typing import Any
 
 from driveline_fmu.modelling.declaration import internal, output, parameter, signal
 from driveline_fmu.modelling.flange import flange
-from driveline_fmu.modelling.imposed_motion import ImposedMotion
 from driveline_fmu.modelling.mechanical import Mechanical
+from driveline_fmu.modelling.statements import Imposed
 from driveline_fmu.symbolic.ops import fabs, where
 
 
@@ -15,14 +15,12 @@ class SpeedSource(Mechanical):
     speed = signal("rad/s", "Speed of the flange; in co-simulation, reached by the end of the step")
     torque = output("N.m", "Torque on the flange that this speed takes; the host's side gets the opposite")
 
-    drive: Any = ImposedMotion()
     asked = internal("The speed that was to be reached over the last step")
     missed = internal("By how much it was not")
 
     def equations(self) -> None:
         turning = self.a.speed
-        acceleration = self.drive.to_speed(self, self.speed - turning, self.tracking_time)
-        self.torque = self.drive.drives(self, "drive", turning, acceleration)
+        self.torque = self.impose("drive", turning, Imposed(self.tracking_time, True, self.speed - turning))
         self.sample(self.asked, self.speed)
         self.sample(self.missed, where(self.time > self.step / 2, turning - self.asked, 0))
         self.require(

@@ -11,7 +11,7 @@ from driveline_fmu.compiler.view import View, seen_through
 from driveline_fmu.fmi.export.ssp_xml import parameter_set, xml_file
 from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import Variable
-from driveline_fmu.modelling.flange import is_sent
+from driveline_fmu.modelling.line_end import is_sent
 
 FOLDER = "extra/org.fmi-standard.fmi-ls-ref"
 _STEPS_PER_ROW = 4

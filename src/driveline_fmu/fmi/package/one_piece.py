@@ -18,6 +18,7 @@ from driveline_fmu.fmi.master.structure import Fmu, FmuSystem
 from driveline_fmu.fmi.package.package import blueprint
 from driveline_fmu.fmi.package.recipe import with_whole_table
 from driveline_fmu.modelling.component import Component
+from driveline_fmu.modelling.line_end import variables_with_ends
 from driveline_fmu.runtime.setup import USUAL_DURATION, USUAL_STEP, VEHICLE, Setup
 from driveline_fmu.system.layout import Layout, line_wires
 from driveline_fmu.vehicle.maneuver import padded
@@ -103,7 +104,10 @@ def _as_wired(package: FmuSystem, name: str) -> tuple[Topology, dict[str, float]
                 )
 
     topology = layout.topology(name)
-    named = [*package.outputs, *(variable for ends in wires for variable in ends), *(n for n, v in values.items() if v)]
+    named = [
+        *(variable for ends in wires for variable in ends),
+        *(n for n, v in values.items() if v and ".shaft." in n),
+    ]
     used = {found[1] for variable in named if (found := re.match(r"(.*)\.(shaft|send|receive)\.\w+$", variable))}
     open_ends = tuple(f for f in layout.all_flanges() if f in used and f not in topology.shaft_ends)
     topology = replace(topology, wires=tuple(wires.values()), line_ends=open_ends)
@@ -131,7 +135,7 @@ def _kind(component: Fmu) -> type[Component]:
             "compiled into one native FMU. Run or hand on the package as it is, without --native."
         )
     kind = COMPONENTS[component.description.modelName]
-    for name in component.numeric_starts().keys() - kind.variables().keys():
+    for name in component.numeric_starts().keys() - variables_with_ends(kind).keys():
         if not name.endswith("_at_start"):
             raise InputError(f"{component.name} was made by a later release, which has {name}. Upgrade to run it.")
     return kind

@@ -12,7 +12,7 @@ from driveline_fmu.fmi.master.variables import checked, family, items
 from driveline_fmu.fmi.supplier.names import PORT_QUANTITIES, Names, PortMatch
 from driveline_fmu.fmi.supplier.step import Joint, flange_inertia, joint
 from driveline_fmu.modelling.component import Component
-from driveline_fmu.modelling.flange import is_sent
+from driveline_fmu.modelling.line_end import is_sent
 from driveline_fmu.system.layout import Layout
 from driveline_fmu.system.settings import Settings, Values
 from driveline_fmu.system.supplier.declaration import Supplier

@@ -7,7 +7,7 @@ from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.fmi.master.conversions import BASES, Unit, conversion, variable_unit
 from driveline_fmu.fmi.master.variables import can_start, declared, family, is_numeric
 from driveline_fmu.modelling.declaration import Variable, parameter
-from driveline_fmu.modelling.flange import LINE
+from driveline_fmu.modelling.line_end import LINE, variables_with_ends
 from driveline_fmu.system.supplier.declaration import MapEntry, Supplier
 from driveline_fmu.units import base_exponents
 from driveline_fmu.units import conversion as conversion_by_name
@@ -38,7 +38,9 @@ class Names(dict[str, PortMatch]):
     def __init__(self, supplier: Supplier) -> None:
         layout = supplier.layout
         self._supplier, self._flanges = supplier, layout.flanges(supplier.part)
-        self.ours = {n: v for n, v in layout.parts[supplier.part].variables().items() if v.causality != "internal"}
+        self.ours = {
+            n: v for n, v in variables_with_ends(layout.parts[supplier.part]).items() if v.causality != "internal"
+        }
         self.ours |= {f"{f}.initial_speed": parameter("rad/s", 0, "Speed at the start") for f in self._flanges}
         self.warnings: list[str] = []
         for name, entry in supplier.map.items():

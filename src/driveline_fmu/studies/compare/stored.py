@@ -16,7 +16,7 @@ from driveline_fmu.fmi.master.variables import declared
 from driveline_fmu.fmi.package.recipe import setup_of
 from driveline_fmu.io.results import Floats, Results
 from driveline_fmu.io.tables import Column, read_table
-from driveline_fmu.modelling.flange import is_line_variable
+from driveline_fmu.modelling.line_end import is_line_variable
 from driveline_fmu.runtime.evaluation import SUMMARY_FORMAT
 from driveline_fmu.runtime.setup import Setup
 from driveline_fmu.studies.run import OVERRIDES, REPORT, RESULTS, SUMMARY

@@ -13,7 +13,7 @@ from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.fmi.master.variables import declared, is_numeric
 from driveline_fmu.io.results import Floats
 from driveline_fmu.io.tables import read_log
-from driveline_fmu.modelling.flange import is_sent
+from driveline_fmu.modelling.line_end import is_sent
 from driveline_fmu.runtime.experiment import Experiment
 from driveline_fmu.system.layout import Layout
 from driveline_fmu.units import to_si

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from driveline_fmu.components import Driver
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import write_file
-from driveline_fmu.modelling.flange import is_line_variable
+from driveline_fmu.modelling.line_end import is_line_variable
 from driveline_fmu.studies.outputs.authorship import MAT_HEADER
 from driveline_fmu.studies.vibration.operating_point import OperatingPoint
 from driveline_fmu.symbolic.expression import symbol

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from driveline_fmu.compiler.flat_model import FlatModel
+from driveline_fmu.compiler.imposed_motion import SAMPLED
 from driveline_fmu.compiler.instance import Refusal
 from driveline_fmu.compiler.library import key_of, program_of
 from driveline_fmu.compiler.python_kernels import instantiate
@@ -15,7 +16,6 @@ from driveline_fmu.compiler.topology import Topology
 from driveline_fmu.components import Chassis, Engine, RevoluteJoint
 from driveline_fmu.components.rotating.teeth import Teeth
 from driveline_fmu.errors import InputError, SimulationError
-from driveline_fmu.modelling.imposed_motion import SAMPLED
 from driveline_fmu.runtime.request import Request
 from driveline_fmu.runtime.setup import Setup
 from driveline_fmu.symbolic.expression import symbol, tracing

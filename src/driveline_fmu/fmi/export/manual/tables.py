@@ -8,15 +8,18 @@ from dataclasses import replace
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.modelling.declaration import Variable, walk
 from driveline_fmu.modelling.flange import Flange
+from driveline_fmu.modelling.line_end import LineEnd
 
 _TITLES = {"parameter": "Parameter", "input": "Input", "output": "Output", "local": "State"}
 _INDEX = re.compile(r"\[\d+\]")
+
+_LOOSE_FLANGE = Flange(**LineEnd().members())
 
 
 def variable_table(component: type[Component]) -> str:
     """All but the variables that every flange has, which `flange_table` lists."""
     flanges = [name for name, member in walk(component()) if isinstance(member, Flange)]
-    common = {name for flange in flanges for name, _ in walk(Flange(), flange)}
+    common = {name for flange in flanges for name, _ in walk(_LOOSE_FLANGE, flange)}
     tables = tables_of(variable for name, variable in component.variables().items() if name not in common)
     if not flanges:
         return tables
@@ -26,7 +29,9 @@ def variable_table(component: type[Component]) -> str:
 
 
 def flange_table() -> str:
-    return tables_of(replace(found, name=name) for name, found in walk(Flange(), "f") if isinstance(found, Variable))
+    return tables_of(
+        replace(found, name=name) for name, found in walk(_LOOSE_FLANGE, "f") if isinstance(found, Variable)
+    )
 
 
 def tables_of(variables: Iterable[Variable], given_as: str = "Default") -> str:

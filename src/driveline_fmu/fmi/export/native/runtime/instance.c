@@ -95,7 +95,7 @@ bool model_initialise(Fmu *fmu) {
     return model_report(fmu);
 }
 
-bool model_step(Fmu *fmu, double time, double step) {
+bool model_step(Fmu *fmu, double time, double step, Watcher *watch, void *context) {
     const Equations *equations = fmu->model->equations;
     double *m = fmu->memory;
     m[NOW] = time;
@@ -121,6 +121,7 @@ bool model_step(Fmu *fmu, double time, double step) {
             attempts++;
             equations->attempt(m);
         }
+        if (watch && m[PENDING]) watch(fmu, context);
         if (m[PENDING] > m[REMAINING] + 1e-9 * step) break;
         if (m[PENDING]) equations->advance(m);
     }

@@ -103,7 +103,7 @@ fmi2Status fmi2DoStep(fmi2Component c, fmi2Real time, fmi2Real step, fmi2Boolean
         refuse(fmu, "an earlier call failed. Reset the FMU or restore a saved state before the next step.", NULL);
     else if (!(step > 0 && step <= DBL_MAX))
         refuse(fmu, "the step is {} s: it must be above 0.", &step);
-    else if (model_step(fmu, time, step))
+    else if (model_step(fmu, time, step, NULL, NULL))
         fmu->progress.time = time + step;
     return leave(fmu);
 }

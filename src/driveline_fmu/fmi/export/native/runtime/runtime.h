@@ -39,7 +39,7 @@ static inline bool is_set(const double *slot) {
 
 /* A model's memory is an array of doubles, `m`. These are `RUNTIME_SLOTS` of compiler/program.py. */
 enum { NOW, STEP, START, FIRST_STEP, TIME, TOLERANCE, REMAINING, PROPOSED, PENDING, UNSETTLED, DISTURBED };
-enum { RELAXING = DISTURBED + 1, NOTICE, NOTICE_VALUES };
+enum { UNTIL = DISTURBED + 1, INPUTS_SINCE, RELAXING, NOTICE, NOTICE_VALUES };
 
 typedef enum { INSTANTIATED, INITIALISING, STEPPING, TERMINATED } Mode;
 typedef enum { REAL, INTEGER, BOOLEAN, STRING } Type;
@@ -153,7 +153,8 @@ DECLARED bool model_prepare(Fmu *fmu);
 DECLARED void model_settle(Fmu *fmu, double time);
 DECLARED void model_preview(Fmu *fmu);
 DECLARED bool model_initialise(Fmu *fmu);
-DECLARED bool model_step(Fmu *fmu, double time, double step);
+typedef void Watcher(Fmu *fmu, void *context); /* is called for each solver step while that is pending */
+DECLARED bool model_step(Fmu *fmu, double time, double step, Watcher *watch, void *context);
 DECLARED bool model_set(Fmu *fmu, const Port *port, double value);
 DECLARED double model_get(Fmu *fmu, const Port *port);
 
