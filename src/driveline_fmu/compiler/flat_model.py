@@ -86,17 +86,25 @@ class FlatModel:
         """Everything that the parts carry from one instant to the next."""
         return list(self.rates | self.said("reinits") | self.said("switches") | self.said("samples"))
 
+    def said_in_step(self) -> list[tuple[Scalar, Scalar]]:
+        """Each speed that a part says is zero in steady running, with its firmness. A shaft to the ground says none."""
+        grounded = {join[0] for join in self.topology.joins if join[1] == GROUND and self.is_shaft(join)}
+        said = [traced.said for traced in self.traces.values() if grounded.isdisjoint(traced.flanges)]
+        return [found for each in said for found in each.in_step.values()]
+
     def in_step(
-        self, known: Sequence[Known], changed: Mapping[str, Scalar] | None = None, *, resting: bool = True
+        self,
+        known: Sequence[Known],
+        changed: Mapping[str, Scalar] | None = None,
+        *,
+        resting: bool = True,
+        more: Sequence[tuple[Scalar, Scalar]] = (),
     ) -> Substitution:
         """Puts in the speeds of the system running as one train, with the variables in `changed` set otherwise.
 
         Without `resting`, it takes less work, and the speeds that nothing fixes may be any.
         """
-        # A shaft to the ground fixes no speed.
-        grounded = {join[0] for join in self.topology.joins if join[1] == GROUND and self.is_shaft(join)}
-        said = [traced.said for traced in self.traces.values() if grounded.isdisjoint(traced.flanges)]
-        statements = [found for each in said for found in each.in_step.values()]
+        statements = [*self.said_in_step(), *more]
         statements = [found for found in statements if resting or not is_number(found[1] <= AT_REST, 1)]
         speeds = Substitution(changed or {})(speeds_in_step(self.kinematics, statements, known))
         return Substitution(speeds | Substitution(speeds)(self.kinematics.definitions()))

@@ -58,6 +58,13 @@ def speeds_in_step(kinematics: Kinematics, in_step: Sequence[tuple[Scalar, Scala
     return found
 
 
+def left_open(kinematics: Kinematics, fixed: Sequence[tuple[Scalar, Scalar]], speeds: Sequence[Scalar]) -> list[Scalar]:
+    """For each of `speeds`, whether it can be anything while the `fixed` ones, each with when it counts, are known."""
+    rows, weights = [kinematics.row(speed) for speed, _ in fixed], [where(when, 1.0, 0.0) for _, when in fixed]
+    factors = _factorised(kinematics, rows, weights)
+    return [factors.left_open(row) > 1e-14 * dot(row, row) for row in map(kinematics.row, speeds)]
+
+
 def _nearest_to_zero(
     kinematics: Kinematics,
     rows: Sequence[Values],

@@ -51,6 +51,7 @@ def _content(component: type[Component]) -> str:
     options = [
         "__name__",
         "__doc__",
+        "role",
         "example",
         "stiff",
         "coarseness",

@@ -33,6 +33,7 @@ class StartRules:
     parameters: Values = field(default_factory=dict)  # formulas, for as long as the user gives no value
     definitions: Values = field(default_factory=dict)  # of internal variables that no part assigns
     known: list[Known] = field(default_factory=list)
+    in_step: list[tuple[Scalar, Scalar]] = field(default_factory=list)  # beside the parts' own: speed and firmness
     pace: Scalar = None  # the speed that stays as it is while steady running is sought
     steady: Scalar = False  # whether it is sought
     kept: Values = field(default_factory=dict)  # for other speeds, whether they stay too while the pace is 0
@@ -91,13 +92,15 @@ class Start:
     def guess(self, starts: Values) -> Values:
         """The `initial` parameters, from the speeds that are known."""
         model = self.model
-        running = model.in_step([*self.speeds.values(), *self.rules.known]) if self.speeds else None
+        known = [*self.speeds.values(), *self.rules.known]
+        running = model.in_step(known, more=self.rules.in_step) if self.speeds else None
         values = {}
         for name, (value, _) in self.initials.items():
             found = running(value) if running and name in self.speeds else model.variables[name].default
             values[f"start.{name}"] = where(self.given[name], self.set_to[name], found)
-        # A gear or a pedal that these read is as it starts. No speed is known yet.
-        found = Substitution(dict.fromkeys(values, 0.0))(Substitution(starts)(model.resolve(values)))
+        # A gear or a pedal that these read is as it starts. Only the speeds that are given are known yet.
+        so_far = {f"start.{name}": where(self.given[name], self.set_to[name], 0.0) for name in self.initials}
+        found = Substitution(model.resolve(so_far))(Substitution(starts)(model.resolve(values)))
         return dict(found) | {"start.rounds": 0.0, "start.is_steady": 0.0}
 
     def states(self, more: Values) -> Values:

@@ -27,7 +27,7 @@ FORMAT = 1
 _PREFIX = "@."  # stands for the part's name
 _BASES: dict[str, type[Component]] = {"Component": Component, "Mechanical": Mechanical} | COMPONENTS
 _TUPLES: dict[str, Callable[..., Any]] = {kind.__name__: kind._make for kind in (Contact, Motion, Notice)}
-_OPTIONS = ("stiff", "coarseness", "model_exchange")
+_OPTIONS = ("role", "stiff", "coarseness", "model_exchange")
 _NAME = re.compile(r"[A-Za-z]\w*", re.ASCII)
 _SYMBOL = re.compile(r"(@\.)?[\w.:\[\] -]+", re.ASCII)
 
@@ -88,7 +88,8 @@ def part_from(text: str) -> type[Component]:
         return Trace(part, Statements(prefix, **equations), cases, [prefix + name for name in flanges_of(part)])
 
     members = {_named(name): _read(member) for name, member in data["members"].items()}
-    members |= {name: data["options"][name] for name in _OPTIONS} | {"example": Example(**data["example"])}
+    members |= {name: value for name, value in data["options"].items() if name in _OPTIONS}
+    members["example"] = Example(**data["example"])
     members |= {"__doc__": data["summary"], "_place": data["place"], "_transcript": data, "_replay": replay}
     part: type[Component] = made_class(_named(data["name"]), _BASES[data["base"]], members, part_from, text)
     with tracing():

@@ -30,6 +30,7 @@ class Example:
 class Component(Group):
     """A part: its variables as class attributes, and its equations."""
 
+    role: ClassVar[str] = ""  # its job in a larger whole, such as "engine"
     example: ClassVar[Example] = Example()
     stiff: ClassVar[bool] = True  # if not, a cheaper explicit method steps it when it is an FMU by itself
     coarseness: ClassVar[float] = 1.0  # the factor on its tolerances then

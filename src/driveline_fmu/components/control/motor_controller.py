@@ -7,6 +7,7 @@ from driveline_fmu.symbolic.ops import TINY, clip, fabs, maximum, minimum, sign
 class MotorController(Component):
     """Turns the pedals into a motor's torque, and blends regenerative braking with the friction brakes."""
 
+    role = "motor_controller"
     stiff = False
     example = Example(
         {"coast_torque": 20.0},

@@ -34,6 +34,7 @@ def is_closed(element: Any, gear: Scalar) -> Scalar:
 class ShiftController(Component):
     """Works an automatic's clutches and brakes: a shift schedule, clutch-to-clutch shifts and the lock-up."""
 
+    role = "shift_controller"
     stiff = False
     example = Example(
         {"gears": 2, "ratio[1]": 3.0, "ratio[2]": 2.0, "element[1].closed[1]": 1, "element[2].closed[2]": 1},

@@ -21,6 +21,7 @@ def _map_row(number: int) -> Any:
 class Motor(Mechanical):
     """An electric machine with its inverter, which drives and regenerates within limits of torque, power and speed."""
 
+    role = "motor"
     example = Example(
         {"max_torque": 200.0, "max_power": 2e4, "response_time": 0.005, "efficiency": 0.9, "inertia": 0.1},
         {"torque_request": [(0.0, 250.0), (0.1, -100.0)]},

@@ -6,6 +6,7 @@ from driveline_fmu.modelling.declaration import output, parameter, signal
 class Clutch(Slipping):
     """A friction clutch that holds with no creep. With one side on the ground, it is a brake."""
 
+    role = "clutch"
     example = Example(
         {"a.inertia": 0.1, "b.inertia": 0.1, "static_ratio": 1.2, "initial_speed": 50.0, "initial_slip": 50.0},
         {"engagement": [(0.0, 0.0), (0.02, 0.5)], "a.torque": [(0.0, 0.0), (0.1, 110.0), (0.15, 130.0)]},

@@ -30,6 +30,7 @@ def _set_up(unit: str, default: float, description: str, **bound: Any) -> Any:
 class Differential(Mechanical):
     """A three-shaft gear set with a slip limiter: open, locked, cam and pawl, Salisbury, Torsen or viscous."""
 
+    role = "differential"
     example = Example(
         {"kind": "salisbury", "preload": 5.0},
         {

@@ -25,6 +25,7 @@ def _point(number: int) -> Any:
 class Engine(Mechanical):
     """A combustion engine with engine braking, an idle governor, a limiter, firing ripple and a dry clutch."""
 
+    role = "engine"
     coarseness = 10.0
     example = Example({"initial_speed": 200.0}, {"throttle": [(0.0, 0.0), (0.05, 1.0)], "b.torque": [(0.0, -20.0)]})
 

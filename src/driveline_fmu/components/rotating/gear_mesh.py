@@ -16,6 +16,7 @@ CYLINDRICAL, CONICAL, HYPOID, WORM = ("spur", "helical"), ("bevel", "hypoid"), (
 class GearMesh(Teeth):
     """Two gears with backlash, and the forces on their teeth: spur, helical, bevel, hypoid or worm."""
 
+    role = "final_drive"
     example = Example(
         {"damping_time": 5e-4, "kind": "helical", "helix_angle": 0.5},
         {"a.torque": [(0.0, 10.0), (0.1, -5.0)], "b.torque": [(0.0, -5.0)]},

@@ -12,6 +12,7 @@ LEAST_SHARE = 1e-9  # of the train's inertia, lent to a side with none, for when
 class Gearbox(Mechanical):
     """Four geared rods with reflected inertia, selectable gears, a synchroniser and losses."""
 
+    role = "gearbox"
     example = Example(
         {"ratio[1]": 3.0, "ratio[2]": 2.0, "efficiency[1]": 0.95, "initial_speed": 100.0},
         {"a.torque": [(0.0, 20.0), (0.08, 0.0)], "gear": [(0.0, 1), (0.1, 2)]},

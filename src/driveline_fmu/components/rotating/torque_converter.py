@@ -21,6 +21,7 @@ def _point(speed_ratio: float, k_factor: float, torque_ratio: float) -> Any:
 class TorqueConverter(Slipping):
     """A hydrodynamic torque converter with a lock-up clutch. The pump is a, and the turbine is b."""
 
+    role = "converter"
     example = Example(
         {"a.inertia": 0.2, "b.inertia": 0.1, "initial_speed": 200.0, "initial_slip": 200.0},
         {"a.torque": [(0.0, 150.0)], "b.torque": [(0.0, -100.0)], "engagement": [(0.0, 0.0), (0.12, 1.0)]},

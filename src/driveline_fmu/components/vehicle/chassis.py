@@ -82,6 +82,7 @@ class _Push:
 class Chassis(Mechanical):
     """A car in the plane of the road, driven at any of its four Magic Formula tyres, with brakes, drag and grade."""
 
+    role = "chassis"
     stiff = False
     coarseness = 100.0
     example = Example(

@@ -50,6 +50,7 @@ def _row() -> Any:
 class Driver(Component):
     """Plays a maneuver or passes on the host's controls, and works the clutch, gears and pedals where asked to."""
 
+    role = "driver"
     stiff = False
     coarseness = 100.0
     table_columns = COLUMNS
