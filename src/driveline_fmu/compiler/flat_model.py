@@ -17,6 +17,7 @@ from driveline_fmu.errors import InputError
 from driveline_fmu.modelling.line_end import variables_with_ends
 from driveline_fmu.modelling.mechanical import AT_REST, SPEED_SHARE, SPEED_TOLERANCE
 from driveline_fmu.modelling.statements import Notice, Values
+from driveline_fmu.modelling.table import CELLS, Cells
 from driveline_fmu.symbolic.calculus import CircularDefinition, Substitution, ordered
 from driveline_fmu.symbolic.expression import as_set, is_number, symbol
 from driveline_fmu.symbolic.ops import Scalar, any_of, where
@@ -65,6 +66,10 @@ class FlatModel:
 
     def named(self, causality: str) -> list[str]:
         return [name for name, variable in self.variables.items() if variable.causality == causality]
+
+    def tables(self) -> dict[str, Cells]:
+        """The default of each slot that holds a table's cells."""
+        return {name + CELLS: variable.cells for name, variable in self.variables.items() if variable.cells}
 
     def resolve(self, what: Any) -> Any:
         """`definitions` must be complete by the first call."""
@@ -129,7 +134,7 @@ class FlatModel:
             ):
                 listed += [notice._replace(text=f"{part}: " * bool(part) + notice.text) for notice in found]
         others += [*self.kinematics.notices, *self.shafts.notices(), *self._excess_notices]
-        parameters, running = set(self.named("parameter")), list[Notice]()
+        parameters, running = {*self.named("parameter"), *self.tables()}, list[Notice]()
         others, varying = self.resolve(others), set[int]()
         for node in ordered(part for notice in others for part in (notice.when, *notice.values)):
             is_variable = node.name and node.name not in parameters and not node.name.startswith(("built.", "follows."))

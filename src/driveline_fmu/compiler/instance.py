@@ -37,7 +37,7 @@ class Instance:
     def __init__(
         self,
         kernels: Any,
-        starts: Mapping[str, float],
+        starts: Mapping[str, Any],
         table: Sequence[Sequence[float]] = (),
         warn: Callable[[str], None] = lambda text: None,
     ) -> None:
@@ -49,6 +49,8 @@ class Instance:
             self.memory[port.slot] = float(starts.get(port.name, port.default))
         for name, slot in kernels.SETTINGS.items():
             self.memory[slot] = float(starts.get(name, 0.0))
+        for name, (slot, cells) in kernels.TABLES.items():  # such a slot holds the whole table
+            self.memory[slot] = starts.get(name, cells)
         self.coast = getattr(kernels, "coast", None)
         self.mode, self.row, self.time = "instantiated", 0, 0.0
         self.prepared = self.observed = False

@@ -33,7 +33,11 @@ class Kernels:
         self.switches: Values = model.resolve(model.said("switches"))
         self.switch_due = self.any_change(self.switches)
         self.fixed = [f"{kind}{name}" for kind in ("", "built.", "follows.") for name in model.named("parameter")]
-        self.fixed += ["clock.first_step", "solver.tolerance"]  # the slots whose change `prepare` follows
+        self.fixed += [
+            "clock.first_step",
+            "solver.tolerance",
+            *model.tables(),
+        ]  # the slots whose change `prepare` follows
 
         tabled = [part for part, component in model.topology.parts.items() if component.table_columns]
         if len(tabled) > 1:
@@ -90,7 +94,7 @@ class Kernels:
         variables = {name: variable for name, variable in model.variables.items() if variable.causality != "internal"}
         variables |= {f"der({name})": self._rate_variable(name) for name in continuous_states}
         used = [name for kernel in kernels.values() for name in (*kernel, *graph.loads(kernel.values()))]
-        names = dict.fromkeys((*RUNTIME_SLOTS, *slots, *model.variables, *variables, *used))
+        names = dict.fromkeys((*RUNTIME_SLOTS, *slots, *model.variables, *variables, *used, *model.tables()))
         only = topology.parts[""] if topology.is_one_part else None
         player = topology.parts[self.table_part] if self.table_part is not None else None
         members = ", ".join(f"{part} ({component.__name__})" for part, component in topology.parts.items())
@@ -108,6 +112,7 @@ class Kernels:
             initial_dependencies=self._initial_dependencies(traced, variables) if only else None,
             first_row=rows[0] if player else "",
             default_table=player.default_table if player else (),
+            tables=model.tables(),
             most_rounds=30 + 6 * len(model.mechanics.contacts),
         )
 

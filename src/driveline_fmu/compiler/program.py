@@ -67,6 +67,7 @@ class Program:
     initial_dependencies: dict[str, list[str]] | None  # of each calculated variable; None stands for all on all
     first_row: str  # the slot at which a time table's two rows begin
     default_table: Table
+    tables: dict[str, tuple[float, ...]]  # the slots that hold a table's cells, each with its default
     most_rounds: int  # of an event
     observed: frozenset[str] = frozenset()  # the variables that are out of date after a step until `observe` has run
     shown_slots: dict[str, int] = field(default_factory=dict)  # where hosts read a state, as the solver is ahead

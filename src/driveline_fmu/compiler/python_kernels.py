@@ -1,5 +1,6 @@
 """A component's program as a Python module that needs the standard library only."""
 
+import inspect
 import marshal
 import sys
 from collections import Counter
@@ -16,6 +17,7 @@ from driveline_fmu.compiler.program import Program
 from driveline_fmu.compiler.topology import Table
 from driveline_fmu.compiler.view import View, seen_through
 from driveline_fmu.modelling.declaration import Variable
+from driveline_fmu.symbolic import cells
 from driveline_fmu.symbolic.interpreter import interpreted
 from driveline_fmu.symbolic.printer import FORGIVING_PYTHON, PYTHON, print_kernel
 
@@ -38,6 +40,7 @@ def ieee(function, *arguments):
         return nan
 
 '''
+_ON_CELLS = inspect.getsource(cells)
 
 
 def _with_slack(variable: Variable) -> tuple[float, float]:
@@ -79,13 +82,14 @@ def _data(program: Program) -> dict[str, Any]:
         "SIZE": len(program.slots),
         "MESSAGES": [(m.is_error, m.text, program.slots.get(m.given, 0)) for m in program.messages],
         "FIRST_ROW_SLOT": program.slots.get(program.first_row, 0),
+        "TABLES": {name: (program.slots[name], default) for name, default in program.tables.items()},
         "MOST_ROUNDS": program.most_rounds,
         "TOO_MUCH_WORK": TOO_MUCH_WORK,
     }
 
 
 def _equations_source(program: Program) -> str:
-    parts = [_PREAMBLE, *(f"{name} = {value!r}\n" for name, value in _data(program).items())]
+    parts = [_PREAMBLE, _ON_CELLS, *(f"{name} = {value!r}\n" for name, value in _data(program).items())]
     for name, kernel in program.kernels.items():
         if name not in program.glances.values():
             language = PYTHON if name in _AT_EVERY_STEP else FORGIVING_PYTHON

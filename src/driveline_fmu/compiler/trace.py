@@ -17,6 +17,7 @@ from driveline_fmu.modelling.flange import Flange
 from driveline_fmu.modelling.line_end import is_line_variable
 from driveline_fmu.modelling.mechanical import Mechanical
 from driveline_fmu.modelling.statements import UNCHECKED, Notice, Statements, Values
+from driveline_fmu.modelling.table import CELLS, Lookup
 from driveline_fmu.symbolic.calculus import names_in
 from driveline_fmu.symbolic.expression import is_number, same, symbol
 from driveline_fmu.symbolic.ops import Scalar, any_of, negate, where
@@ -115,6 +116,8 @@ def on_symbols(component: type[Component], prefix: str, holders: dict[str, tuple
     def bind(member: Any, path: str) -> Any:
         if isinstance(member, Variable):
             value = symbol(path if path in SHARED else prefix + path)
+            if member.axes:
+                return Lookup.of(symbol(value.name + CELLS), value)
             return Chosen(value, member.items) if member.items else value
         bound, assignable = copy.copy(member), []
         for key, name, child in children(member, path):
@@ -142,6 +145,8 @@ def _read(component: type[Component], prefix: str, decide: Callable[[str, Scalar
         raise
     except Exception as error:
         reason = str(error).rstrip(".") or type(error).__name__
+        if "Lookup" in reason:
+            reason = "a table must be looked up before it is used, as in self.curve(speed)"
         if re.search(r"\bExpression\b", reason):  # Python's or NumPy's own words
             reason = f"this cannot act on a variable. Use + - * / ** and the functions of {_LANGUAGE} ({reason})"
         raise InputError(f"{place_of(component, error)}: {reason}{'' if reason.endswith('?') else '.'}") from error

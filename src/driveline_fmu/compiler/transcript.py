@@ -15,11 +15,12 @@ from driveline_fmu.compiler.trace import Trace, flanges_of, place_of, trace
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.errors import InputError
 from driveline_fmu.modelling.component import Component, Example, made_class
-from driveline_fmu.modelling.declaration import Group, Variable, children
+from driveline_fmu.modelling.declaration import Axis, Group, Variable, children
 from driveline_fmu.modelling.flange import Flange
 from driveline_fmu.modelling.mechanical import Mechanical
 from driveline_fmu.modelling.si_units import checked
 from driveline_fmu.modelling.statements import Contact, Motion, Notice, Statements
+from driveline_fmu.modelling.table import CELLS, sound
 from driveline_fmu.symbolic.calculus import Substitution, gradients, names_in
 from driveline_fmu.symbolic.expression import ON_NUMBERS, Expression, apply, symbol, tracing
 
@@ -121,7 +122,7 @@ def _refuse_changing_mechanics(traced: Trace, base: type[Component]) -> None:
     fixed = [inertia for inertia, _ in said.bodies.values()]
     fixed += [factor for factors in gradients(sums, speeds) for factor in factors.values()]
     for name in sorted(names_in(*Substitution(said.outputs | traced.cases, recursive=True)(fixed)) - set(speeds)):
-        short = name.removeprefix(_PREFIX)
+        short = name.removeprefix(_PREFIX).removesuffix(CELLS)
         if short not in variables or variables[short].causality != "parameter":
             raise InputError(
                 f"{place_of(traced.component)}: an inertia, or a factor of a speed in add_body, add_gear or"
@@ -154,6 +155,9 @@ def _read(data: Any) -> Any:
         return {"flange": Flange, "group": Group}[kind](**{_named(n): _read(child) for n, child in content.items()})
     checked(content["unit"])
     lists = {key: tuple(map(_named, content[key])) for key in ("items", "only") if key in content}
+    if "cells" in content:
+        axes = tuple(Axis(_named(name), checked(unit)) for name, unit in content["axes"])
+        content = content | {"axes": axes, "cells": sound(content["cells"])}
     return Variable(**content | lists)
 
 

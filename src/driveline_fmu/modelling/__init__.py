@@ -4,6 +4,7 @@ from driveline_fmu.modelling.component import Component, Example
 from driveline_fmu.modelling.declaration import choice, count, flag, group, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
 from driveline_fmu.modelling.mechanical import ELASTICALLY, Friction, Mechanical
+from driveline_fmu.modelling.table import axis, table
 from driveline_fmu.symbolic.ops import (
     Scalar,
     acos,
@@ -43,6 +44,7 @@ __all__ = [
     "asin",
     "atan",
     "atan2",
+    "axis",
     "both",
     "choice",
     "clip",
@@ -69,6 +71,7 @@ __all__ = [
     "smooth_step",
     "sqrt",
     "state",
+    "table",
     "tan",
     "tanh",
     "where",

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, NamedTuple, TypedDict, Unpack
 
 from driveline_fmu.errors import suggest
 from driveline_fmu.modelling.si_units import checked
@@ -45,6 +45,12 @@ class Options(TypedDict, total=False):
     display: str
     nominal: float
     usual: tuple[float, float]
+    zero_at_zero: bool
+
+
+class Axis(NamedTuple):
+    name: str
+    unit: str
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,9 @@ class Variable:
     display: str = ""
     nominal: float = 0.0  # a typical size, where the unit's usual one would mislead a host's solver
     usual: tuple[float, float] | None = None  # the least and greatest size in a car, where its unit's would not do
+    axes: tuple[Axis, ...] = ()  # of a table
+    cells: tuple[float, ...] = ()  # a table's default, laid out as modelling/table.py says
+    zero_at_zero: bool = False  # whatever its bounds, a table may be 0 where an axis is, as an efficiency is at rest
     name: str = ""
 
     @property

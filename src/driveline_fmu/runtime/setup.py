@@ -115,12 +115,12 @@ class Setup:
             instance.exit_initialisation()
         except Refusal as error:
             raise self._refused(error) from None
-        return {name: instance.memory[slot] + 0.0 for name, slot in start_program_of(self.topology).slots.items()}
+        return {name: instance.memory[slot] for name, slot in start_program_of(self.topology).slots.items()}
 
     @cached_property
     def _started(self) -> _Started:
         start = self.at_start
-        worked_out = {name: start[f"start.{name}"] for name in self._derivable if name not in self.given}
+        worked_out = {name: start[f"start.{name}"] + 0.0 for name in self._derivable if name not in self.given}
         inertias = {flange: self.facts[f"inertia[{flange}]"] for flange in self.topology.shaft_ends}
         for part, supplier in self.system.suppliers.items():
             stated = {f"{part}.{end}": supplier.adapter.get(f"{end}.inertia") for end in self.layout.flanges(part)}
@@ -130,7 +130,7 @@ class Setup:
             light = [self.layout.split(flange)[0] for flange, inertia in inertias.items() if inertia < harmless]
             names = [f"{part}.tolerated_inertia" for part in light]
             worked_out |= {name: harmless for name in names if name not in self.given}
-        return _Started(worked_out, {name: start[name] for name in self.layout.signals}, inertias)
+        return _Started(worked_out, {name: start[name] + 0.0 for name in self.layout.signals}, inertias)
 
     @cached_property
     def settings(self) -> Settings:
@@ -161,7 +161,7 @@ class Setup:
         built = [name.removeprefix("built.") for name in program.settings if name.startswith("built.")]
         hidden = {f"built.{name}": values.get(name, program.variables[name].default) for name in built}
         hidden |= {f"follows.{name}": 1.0 for name in self._derivable if name not in self.given}
-        return values | hidden | (hidden_settings(self.maneuver) if self.maneuver else {})
+        return values | hidden | self.given.tables() | (hidden_settings(self.maneuver) if self.maneuver else {})
 
     def _instance(self) -> Instance:
         """The parts' own kernels judge the values, since a pythonfmu FMU can fail only in a step."""

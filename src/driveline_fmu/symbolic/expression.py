@@ -9,12 +9,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from driveline_fmu.symbolic import cells
+
 Scalar = Any  # a float, or an Expression while a component is being traced
 Values = dict[str, Scalar]
 
 ON_NUMBERS: dict[str, Callable[..., Any]] = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "lt", "le", "eq", "ne")},
     **{name: getattr(math, name) for name in ("sqrt", "sin", "cos", "tan", "atan", "atan2", "exp", "log", "pow")},
+    **{name: getattr(cells, name) for name in ("cell", "put", "seek", "floor")},
     "div": operator.truediv,
     "fabs": abs,
     "not": operator.not_,

@@ -13,6 +13,7 @@ from driveline_fmu.symbolic.schedule import Statement, Test, in_pieces, schedule
 _ARITHMETIC = {"add": "({} + {})", "sub": "({} - {})", "mul": "({} * {})", "div": "({} / {})", "neg": "(-{})"}
 _FUNCTIONS = {name: name + "({})" for name in ("sqrt", "sin", "cos", "tan", "atan", "fabs", "exp", "log")}
 _FUNCTIONS |= {"atan2": "atan2({}, {})", "pow": "pow({}, {})"}
+_FUNCTIONS |= {"floor": "floor({})", "cell": "{}[int({})]", "put": "put({}, {}, {})", "seek": "seek({}, {}, {}, {})"}
 _COMPARISONS = {"lt": "({} < {})", "le": "({} <= {})", "eq": "({} == {})", "ne": "({} != {})"}
 _TESTS = {"select": 1, "not": 1, "and": 2, "or": 2}  # how many of the operands count only as true or false
 MOST_LAST_STORES = 100  # in one function
@@ -56,7 +57,8 @@ C = Language(
         name: "(double)" + form
         for name, form in (_COMPARISONS | {"not": "(!{})", "and": "({} && {})", "or": "({} || {})"}).items()
     }
-    | {"select": "({} ? {} : {})"},
+    | {"select": "({} ? {} : {})"}
+    | {"cell": "cell(m, {}, {})", "put": "put(m, {}, {}, {})", "seek": "seek(m, {}, {}, {}, {})"},
     infinity="HUGE_VAL",
     not_a_number="NAN",
     declaration="double {};",

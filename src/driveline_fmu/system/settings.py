@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,10 @@ from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.io.tables import read_dyno
 from driveline_fmu.io.toml_file import TomlFile
 from driveline_fmu.modelling.declaration import Variable
+from driveline_fmu.modelling.table import CELLS, LEVEL, PEAK, Cells, Lookup, sound
 from driveline_fmu.system.layout import Layout
 from driveline_fmu.system.layout_reader import TOP_KEYS
+from driveline_fmu.system.table_values import is_table, read_cells_of
 from driveline_fmu.units import to_si
 
 # A list also sets the parameter that says how many of its entries are in use.
@@ -38,6 +40,7 @@ class Setting:
     value: float
     origin: str = ""  # the file and line
     note: str = ""
+    cells: Cells = ()  # of a table, whose `value` is its peak or its length
 
 
 class Settings(dict[str, Setting]):
@@ -54,15 +57,26 @@ class Settings(dict[str, Setting]):
             self.update(layer)
             self.warnings += layer.warnings
 
+    def tables(self) -> dict[str, Any]:
+        """The cells of the tables, by the names under which a model takes them beside its start values."""
+        return {name + CELLS: setting.cells for name, setting in self.items() if setting.cells}
+
     def values_of(self, part: str) -> dict[str, float]:
         prefix = f"{part}."
         return {key.removeprefix(prefix): float(s.value) + 0.0 for key, s in self.items() if key.startswith(prefix)}
 
     def put(self, layout: Layout, name: str, raw: Any, origin: str = "", note: str = "", folder: Path = Path()) -> None:
-        """Set a variable, an alias of several, an array from a list, or the engine's curve."""
+        """Set a variable, an alias of several, an array from a list, or a table."""
         label = f"{origin}: {name}" if origin else name
         part, typed = layout.split(name)[0], layout.typed(name)
-        if typed == "Engine.curve":
+        if name.endswith(CELLS):  # as `tables` gives it, after the number that goes with it
+            owner = name.removesuffix(CELLS)
+            self[owner] = replace(self[owner], cells=sound(raw))
+        elif takes_a_table(layout, name) and typed != "Engine.curve":
+            for target in targets(layout, name, origin):
+                peak, cells = self._table(layout.settable[target], raw, label, folder)
+                self[target] = Setting(peak, origin, note, cells)
+        elif typed == "Engine.curve":
             points = self._curve(raw, label, folder)
             values = {f"{name}[{n}].{key}": value for n, point in enumerate(points, 1) for key, value in point.items()}
             self.update(
@@ -86,11 +100,17 @@ class Settings(dict[str, Setting]):
         """Take in the table under `keys`. Its names go on from those keys, or from `part` if that is given."""
         for key, raw in table.items():
             name = f"{part or '.'.join(keys)}.{key}"
-            if isinstance(raw, Mapping) and layout.typed(name) != "Engine.curve":
+            if isinstance(raw, Mapping) and not takes_a_table(layout, name):
                 self.put_table(layout, file, raw, *keys, key, part=name)
             else:
                 origin = file.where(*keys, key)
                 self.put(layout, name, raw, origin, _comment(file, origin), file.path.parent)
+
+    def _table(self, variable: Variable, raw: Any, label: str, folder: Path) -> tuple[float, Cells]:
+        if not is_table(raw):
+            return parse_value(variable, raw, label), LEVEL if variable.cells != LEVEL else ()
+        cells = read_cells_of(variable, raw, label, folder, self.warnings)
+        return cells[PEAK], cells
 
     def _curve(self, raw: Any, label: str, folder: Path) -> list[dict[str, float]]:
         if isinstance(raw, str | Path):
@@ -117,13 +137,23 @@ class Values:
 
     def __init__(self, layout: Layout, settings: Settings) -> None:
         self.layout, self.given = layout, {name: setting.value for name, setting in settings.items()}
+        self.given |= settings.tables()
 
     def __getitem__(self, name: str) -> float:
         return self.given[name] if name in self.given else self.layout.settable[name].default
 
+    def table(self, name: str) -> Lookup:
+        """To be called with a point on each axis."""
+        return Lookup.of(self.given.get(name + CELLS, self.layout.settable[name].cells), self[name])
+
     def item(self, name: str) -> str:
         """The name of an enumeration's value."""
         return self.layout.settable[name].items[int(self[name]) - 1]
+
+
+def takes_a_table(layout: Layout, name: str) -> bool:
+    variable = layout.settable.get(next(iter(layout.aliases.get(name, [name]))))
+    return bool(variable and variable.axes) or layout.typed(name) == "Engine.curve"
 
 
 def refusal(given: Settings, name: str, text: str, time: float = 0.0) -> InputError:

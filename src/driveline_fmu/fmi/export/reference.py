@@ -33,12 +33,13 @@ def _experiment(component: Source, values: Mapping[str, float], table: Table, vi
     example, variables = program.example, program.variables
     if isinstance(component, Topology):
         return experiment_files(program.name, example, [], _results(component, values, table, view))
+    tables = {name: values[name] for name in program.tables if name in values}  # which no host can undo
     # The example stands alone, so it undoes whatever a vehicle has baked in, its shafts above all.
-    starts = {name: variables[name].default for name in sorted(values) if name not in example.inputs}
+    starts = {name: variables[name].default for name in sorted(values.keys() - {*example.inputs, *tables})}
     for name, value in example.parameters.items():
         starts[name] = variables[name].items.index(value) + 1 if isinstance(value, str) else value
     parameters = [(variables[name], value) for name, value in starts.items()]
-    return experiment_files(program.name, example, parameters, _results(component, starts, table))
+    return experiment_files(program.name, example, parameters, _results(component, starts | tables, table))
 
 
 def experiment_files(

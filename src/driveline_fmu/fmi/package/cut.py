@@ -32,14 +32,14 @@ class Piece:
     def values(self, values: Mapping[str, float]) -> dict[str, float]:
         """Those of the system's `values` that its FMU takes."""
         prefix = "" if self.is_group else f"{self.name}."
-        own = {
-            name.removeprefix(prefix): float(value) + 0.0 for name, value in values.items() if name.startswith(prefix)
-        }
-        return {n: value for n, value in own.items() if n in self.variables and self.variables[n].causality != "local"}
+        own = {name.removeprefix(prefix): value for name, value in values.items() if name.startswith(prefix)}
+        taken = (name for name in own if name in self.variables and self.variables[name].causality != "local")
+        return {name: float(own[name]) + 0.0 for name in taken}
 
     def baked(self, values: Mapping[str, float]) -> dict[str, float]:
-        """As `values`, with what tells the FMU that a host has changed a shaft at one of its flanges."""
-        own = self.values(values)
+        """As `values`, with its tables, and what tells the FMU that a host has changed a shaft at a flange."""
+        own, prefix = self.values(values), "" if self.is_group else f"{self.name}."
+        own |= {name: values[prefix + name] for name in program_of(self.source).tables if prefix + name in values}
         return own | {
             name: own[name[6:]]
             for name in program_of(self.source).settings

@@ -12,6 +12,7 @@ from driveline_fmu.fmi.master.structure import FmuSystem
 from driveline_fmu.fmi.package.cut import Cut
 from driveline_fmu.io.input_curve import InputCurve
 from driveline_fmu.io.toml_file import TomlFile
+from driveline_fmu.modelling.table import CELLS
 from driveline_fmu.runtime.setup import Setup, assemble
 from driveline_fmu.system.layout import Layout
 from driveline_fmu.system.layout_reader import LAYOUT_KEYS, format_1_layout, read_layout
@@ -39,7 +40,7 @@ def recipe_of(setup: Setup) -> dict[str, Any]:
         "description": system.description,
         "layout": setup.layout.tables(),
         "times": dict(system.times),
-        "values": {name: setting.value for name, setting in given.items()},
+        "values": {name: setting.value for name, setting in given.items()} | given.tables(),
         "suppliers": {part: supplier.recipe() for part, supplier in system.suppliers.items()},
     }
     if system.inputs:
@@ -92,7 +93,7 @@ def _system(package: FmuSystem, recipe: dict[str, Any]) -> System:
             file = TomlFile(Path(package.name), recipe["layout"], "")
             layout = read_layout(file, [key for key in file.data if key not in LAYOUT_KEYS], Layout())
         for name, value in recipe["values"].items():
-            settings.put(layout, name, float(value))
+            settings.put(layout, name, value if name.endswith(CELLS) else float(value))
     except InputError as error:
         raise ValueError from error
     noted = recipe.get("suppliers", {})
@@ -130,7 +131,8 @@ def _edits(package: FmuSystem, setup: Setup, start_slack: float) -> Settings:
             unused = start_slack and is_derived and value == layout.settable[name].default
             if not (math.isclose(value, built[name], rel_tol=1e-9 + slack, abs_tol=1e-12 + slack / 100) or unused):
                 for target, factor in layout.aliases.get(name, {name: 1.0}).items():
-                    edits[target] = Setting(factor * value, note="edited in the package")
+                    before = setup.given.get(target, Setting(0))  # whose table stays
+                    edits[target] = Setting(factor * value, note="edited in the package", cells=before.cells)
     return edits
 
 

@@ -1,6 +1,7 @@
 """The C that makes an FMU of a program: its variables, and its start values and time table."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from driveline_fmu.compiler.program import Program
 from driveline_fmu.compiler.python_kernels import ports
@@ -44,17 +45,25 @@ def variables_source(prefix: str, program: Program) -> str:
 
 
 def model_source(
-    guid: str, values: Mapping[str, float], table: Table, models: Sequence[tuple[Program, str, Mapping[str, Code]]]
+    guid: str, values: Mapping[str, Any], table: Table, models: Sequence[tuple[Program, str, Mapping[str, Code]]]
 ) -> str:
     """Defines the runtime's `Model` called PREFIX_model for each program, prefix and further members."""
     lines = (Code(", ".join(repr(float(cell)) for cell in row)) for row in table)
     sections = ['#include "runtime.h"\n', array("double", "time_table", lines)]
+    cells, places = list[float](), dict[str, float]()
+    for name, default in models[0][0].tables.items():
+        places[name] = len(cells)
+        cells += values.get(name, default)
+    values = {**values, **places}
+    sections.append(array("double", "table_cells", [Code(",".join(map(repr, cells)))] * bool(cells)))
     for program, prefix, more in models:
         settable = [name for name, v in program.variables.items() if v.causality in ("parameter", "input")]
-        for name in values.keys() - settable:
+        for name in values.keys() - settable - places.keys():
             if not name.startswith(("built.", "follows.", "setting.")):
                 raise InputError(f"{program.name} has no parameter or input '{name}'. {suggest(name, settable)}")
-        starts = sorted((program.slots[name], float(value)) for name, value in values.items() if name in program.slots)
+        starts = sorted(
+            (program.slots[n], float(value), n in places) for n, value in values.items() if n in program.slots
+        )
         sections += [
             f"DECLARED const Equations {prefix}_equations;\nDECLARED const Ports {prefix}_ports;",
             "DECLARED const Exchange exchange_layout;\n" * ("exchange" in more),
@@ -67,6 +76,8 @@ def model_source(
                 ports=Code(f"&{prefix}_ports"),
                 starts=Code(f"{prefix}_starts"),
                 start_count=len(starts),
+                cells=Code("table_cells"),
+                cell_count=len(cells),
                 table=Code("time_table"),
                 table_rows=len(table),
                 table_columns=len(table[0]) if table else 0,

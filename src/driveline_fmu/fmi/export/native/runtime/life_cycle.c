@@ -11,7 +11,10 @@ static void start_afresh(Fmu *fmu) {
     memset(fmu->memory, 0, (size_t)model->equations->size * sizeof(double));
     for (const Port *port = model->ports->all; port < model->ports->all + model->ports->count; port++)
         fmu->memory[port->slot] = port->start;
-    for (int i = 0; i < model->start_count; i++) fmu->memory[model->starts[i].slot] = model->starts[i].value;
+    int first_cell = model->equations->size + model->equations->spare;
+    memcpy(fmu->memory + first_cell, model->cells, (size_t)model->cell_count * sizeof(double));
+    for (const Start *start = model->starts; start < model->starts + model->start_count; start++)
+        fmu->memory[start->slot] = start->value + (start->is_table ? first_cell : 0);
 }
 
 const char *fmi2GetTypesPlatform(void) { return fmi2TypesPlatform; }
@@ -24,7 +27,7 @@ fmi2Component fmi2Instantiate(fmi2String name, fmi2Type type, fmi2String guid, f
     const Model *model = &co_simulation_model;
     if (type == fmi2ModelExchange && model->for_exchange) model = model->for_exchange;
     if (!name) name = "";
-    size_t memory_size = (size_t)(model->equations->size + model->equations->spare) * sizeof(double);
+    size_t memory_size = memory_length(model) * sizeof(double);
     Fmu *fmu = calloc(1, sizeof(Fmu) + memory_size + strlen(name) + 1);
     if (!fmu) return NULL;
     fmu->model = model;

@@ -37,6 +37,30 @@ static inline bool is_set(const double *slot) {
     return value.bits != 0;
 }
 
+/* A table's slot holds the place of its cells in the memory. symbolic/cells.py says what these do. */
+static inline double cell(const double *m, double cells, double place) { return m[(int)(cells + place)]; }
+
+static inline double put(double *m, double cells, double place, double value) {
+    m[(int)(cells + place)] = value;
+    return cells;
+}
+
+static inline double seek(const double *m, double cells, double first, double count, double x) {
+    const double *points = m + (int)(cells + first);
+    int low = 0, high = (int)count - 1;
+    if (high < 2 || x < points[1]) return 0;
+    if (!(x < points[--high])) return high;
+    /* Evenly spaced points need no search. */
+    double guess = (x - points[0]) * (high / (points[high] - points[0]));
+    int middle = guess >= 0 && guess < high ? (int)guess : 0;
+    if (points[middle] <= x && x < points[middle + 1]) return middle;
+    while (high - low > 1) {
+        middle = (low + high) / 2;
+        *(x < points[middle] ? &high : &low) = middle;
+    }
+    return low;
+}
+
 /* A model's memory is an array of doubles, `m`. These are `RUNTIME_SLOTS` of compiler/program.py. */
 enum { NOW, STEP, START, FIRST_STEP, TIME, TOLERANCE, REMAINING, PROPOSED, PENDING, UNSETTLED, DISTURBED };
 enum { UNTIL = DISTURBED + 1, INPUTS_SINCE, RELAXING, NOTICE, NOTICE_VALUES };
@@ -92,6 +116,7 @@ typedef struct {
 typedef struct {
     int slot;
     double value;
+    bool is_table; /* the value is then the place of its first cell among the model's */
 } Start;
 
 typedef struct Exchange Exchange;
@@ -102,6 +127,8 @@ typedef struct Model {
     const Ports *ports;
     const Start *starts;
     int start_count;
+    const double *cells; /* of all tables. In the memory they follow the spare slots */
+    int cell_count;
     const double *table;
     int table_rows, table_columns;
     const struct Model *for_exchange; /* the same FMU as Model Exchange, if it offers that */
@@ -169,6 +196,10 @@ static inline Fmu *enter(fmi2Component c) {
 }
 
 static inline fmi2Status leave(const Fmu *fmu) { return fmu ? fmu->status : fmi2Error; }
+
+static inline size_t memory_length(const Model *model) {
+    return (size_t)(model->equations->size + model->equations->spare + model->cell_count);
+}
 
 static inline bool has_begun(const Fmu *fmu) { return fmu->progress.mode > INITIALISING; }
 

@@ -13,7 +13,11 @@ typedef struct {
     double memory[];
 } Saved;
 
-static size_t saved_size(const Fmu *fmu) { return sizeof(Saved) + (size_t)fmu->model->equations->size * sizeof(double); }
+/* Parameters are copied into the tables that list them, so a state holds the cells too. */
+static size_t saved_size(const Fmu *fmu) {
+    const Model *model = fmu->model;
+    return sizeof(Saved) + (model->cell_count ? memory_length(model) : (size_t)model->equations->size) * sizeof(double);
+}
 
 /* FNV-1a */
 static uint64_t checksum_of(const fmi2Byte *bytes, size_t size) {
