@@ -10,5 +10,5 @@ def test_an_interpreted_start_is_the_printed_one_to_the_last_bit(monkeypatch, ma
     for most in (1e9, 0):
         monkeypatch.setattr(python_kernels, "INTERPRETED_STARTS", most)
         start = Request("m3-e30", maneuver).setup().at_start
-        starts.append({name: value.hex() for name, value in start.items() if not name.startswith("constant.")})
+        starts.append({name: repr(value) for name, value in start.items() if not name.startswith("constant.")})
     assert starts[0] == starts[1]

@@ -115,12 +115,13 @@ class Setup:
             instance.exit_initialisation()
         except Refusal as error:
             raise self._refused(error) from None
-        return {name: instance.memory[slot] for name, slot in start_program_of(self.topology).slots.items()}
+        slots = {name: instance.memory[slot] for name, slot in start_program_of(self.topology).slots.items()}
+        return {name: held if isinstance(held, list | tuple) else held + 0.0 for name, held in slots.items()}
 
     @cached_property
     def _started(self) -> _Started:
         start = self.at_start
-        worked_out = {name: start[f"start.{name}"] + 0.0 for name in self._derivable if name not in self.given}
+        worked_out = {name: start[f"start.{name}"] for name in self._derivable if name not in self.given}
         inertias = {flange: self.facts[f"inertia[{flange}]"] for flange in self.topology.shaft_ends}
         for part, supplier in self.system.suppliers.items():
             stated = {f"{part}.{end}": supplier.adapter.get(f"{end}.inertia") for end in self.layout.flanges(part)}
@@ -130,7 +131,7 @@ class Setup:
             light = [self.layout.split(flange)[0] for flange, inertia in inertias.items() if inertia < harmless]
             names = [f"{part}.tolerated_inertia" for part in light]
             worked_out |= {name: harmless for name in names if name not in self.given}
-        return _Started(worked_out, {name: start[name] + 0.0 for name in self.layout.signals}, inertias)
+        return _Started(worked_out, {name: start[name] for name in self.layout.signals}, inertias)
 
     @cached_property
     def settings(self) -> Settings:
