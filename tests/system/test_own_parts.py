@@ -144,7 +144,7 @@ def test_a_formula_that_fails_in_the_run_is_traced_to_its_file(tmp_path):
         ("add_body(self.inertia, self.a.speed)", "add_body(self.a.speed, self.inertia)", "line 17: .*'inertia' stands"),
         ("self.torque, slip,", "self.torque, self.a,", "line 20: .*a flange stands where a speed"),
         ("self.inertia, self.a.speed)", "self.temperature, self.a.speed)", "line 15: .*changes with 'temperature'"),
-        (START, "self.add_gear(self.a.speed - exp(self.a.angle) * self.b.speed)", "changes with 'a.angle'"),
+        (START, "self.add_gear(self.a.speed - (1 + (self.time > 2)) * self.b.speed)", "jumps where 'time' is 2"),
         (START, "self.der(self.temperature, 1)", "line 22: .*'temperature' has a rate already"),
         (START, "self.der(self.a.speed, 1)", "line 21: .*the solver works out the rate of 'a.speed'"),
         (START, "[self.add_friction('pad', slip, n) for n in (1, 2)]", "line 21: .*called 'pad' already"),

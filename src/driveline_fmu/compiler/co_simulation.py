@@ -54,13 +54,15 @@ class CoSimulation:
         model, kernels, parts = self.model, self.kernels, self.model.topology.parts.values()
         rates = dict(model.rates)
         for end in self.ends:  # within a step, so that its mean speed keeps all its digits
-            rates[f"{end.flange}.travel"] = rates.pop(f"{end.flange}.angle")
+            angle = f"{end.flange}.angle"
+            rates[f"{end.flange}.travel"] = rates[angle] if angle in self._read_angles else rates.pop(angle)
         coarseness = SYSTEM_COARSENESS if self.is_coarse else max(p.coarseness for p in parts)
         asked, stick_slip = symbol("solver.tolerance"), model.stick_slip
         until = symbol("solver.until")
         ahead = where(until > symbol("time"), 1e30, (symbol("time") - symbol("solver.disturbed_at")) / 4)
         # Outputs within a step are parabolas, which would miss an energy that grows from 0 as a higher power.
         early = 1e-3 + symbol("time") / 4 if self.runs_ahead else 1e30
+        longest = 1e30 if model.topology.is_one_part else minimum(symbol("max_step"), early)
         return Stepper(
             rates={n: x for n, x in model.resolve(rates).items() if n in model.tolerances or not is_number(x, 0)},
             tolerances=model.resolve(self._tolerances()),
@@ -73,10 +75,16 @@ class CoSimulation:
             jumps={f"{end.flange}.far.torque": -end["jump"] for end in self.ends},
             stiff=any(part.stiff for part in parts),
             looseness=coarseness * where(asked > 0, clip(asked, *TOLERANCES) / USUAL_TOLERANCE, 1.0),
-            longest=1e30 if model.topology.is_one_part else minimum(symbol("max_step"), early),
+            longest=longest if model.longest_step is None else minimum(longest, model.resolve(model.longest_step)),
             corners=[until] * self.runs_ahead + [kernels.next_row] * (kernels.next_row is not None),
             ahead=where(model.resolve(model.sampling), 0.0, ahead) if self.runs_ahead else 0.0,
         )
+
+    @cached_property
+    def _read_angles(self) -> set[str]:
+        """Of line ends, those that the equations need within a step."""
+        angles = {f"{end.flange}.angle" for end in self.ends}
+        return angles and angles & names_in(*self.model.resolve(self.model.rates).values())
 
     def _tolerances(self) -> dict[str, tuple[Scalar, Scalar]]:
         """In a whole system, a slip or a closing speed need not be known better than the speeds on either side."""
@@ -101,7 +109,7 @@ class CoSimulation:
         facts |= {f"fact.inertia[{flange}]": symbol(f"{flange}:felt") for flange in model.topology.shaft_ends}
         is_known = self.runs_ahead and model.rates and names_in(sampling) <= set(self.kernels.fixed)
         facts["fact.needs_even_steps"] = sampling if is_known else True
-        traced = self._starting() | {"observe": self.model.outputs(), "facts": self.model.resolve(facts)}
+        traced = self._starting() | {"observe": self.model.outputs(), "facts": self.kernels.start.before_it(facts)}
         return self.kernels.program(traced, [], self._discrete_inputs(), (), [])
 
     def program(self) -> Program:
@@ -206,7 +214,9 @@ class CoSimulation:
         if self.runs_ahead:
             return values
         values |= {name: value for name, value in model.outputs().items() if model.variables[name].wired}
-        values |= {name: value for end in self.ends for name, value in end.finish().items()}
+        values |= {
+            name: value for end in self.ends for name, value in end.finish().items() if name not in self._read_angles
+        }
         values |= self.kernels.notices.first_of([self._diverged(values)])
         return values | {"clock.is_second": where(clock.started, 0, 1)}
 

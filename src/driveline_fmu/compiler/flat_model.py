@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from driveline_fmu.compiler.averaging import over_its_periods
 from driveline_fmu.compiler.in_step import Known, speeds_in_step
 from driveline_fmu.compiler.inner_shafts import InnerShafts
 from driveline_fmu.compiler.kinematics import Kinematics
@@ -13,6 +14,7 @@ from driveline_fmu.compiler.stick_slip import StickSlip
 from driveline_fmu.compiler.topology import GROUND, Topology, prefix_of
 from driveline_fmu.compiler.trace import Chosen, trace
 from driveline_fmu.compiler.variables import LONGEST_STEP, variables_of
+from driveline_fmu.compiler.variation import longest_step
 from driveline_fmu.errors import InputError
 from driveline_fmu.modelling.line_end import variables_with_ends
 from driveline_fmu.modelling.mechanical import AT_REST, SPEED_SHARE, SPEED_TOLERANCE
@@ -28,10 +30,22 @@ INPUT_SLACK = 1e-7  # by which an input may pass its bound: a host's numerical J
 class FlatModel:
     """Its members are in terms of any symbols. `resolve` leaves only states, parameters and inputs."""
 
-    def __init__(self, topology: Topology, line_loads: Values | None = None, delays: Values | None = None) -> None:
-        """`line_loads` and `delays` are the torque and the inertia that shafts to other FMUs put on their flanges."""
+    def __init__(
+        self,
+        topology: Topology,
+        line_loads: Values | None = None,
+        delays: Values | None = None,
+        *,
+        averaged: bool = False,
+    ) -> None:
+        """`line_loads` and `delays` are the torque and the inertia that shafts to other FMUs put on their flanges.
+
+        If `averaged`, whatever repeats with an angle is its mean over a period.
+        """
         self.topology, self.variables = topology, variables_of(topology)
         self.traces = {part: trace(component, prefix_of(part)) for part, component in topology.parts.items()}
+        if averaged:
+            self.traces = {part: over_its_periods(traced) for part, traced in self.traces.items()}
         self.cases = {name: condition for t in self.traces.values() for name, condition in t.cases.items()}
         self.flanges = [f for t in self.traces.values() for f in t.flanges if f"{f}.angle" in self.variables]
         self.shafts = InnerShafts(topology.shaft_ends)
@@ -46,6 +60,7 @@ class FlatModel:
         self.tolerances = dict.fromkeys(kinematics.coordinates, (SPEED_TOLERANCE, 1e-5))
         self.tolerances |= {name: own[name] for name in self.rates if name in own}
         self.indicators = [found for t in self.traces.values() for found in t.said.indicators.values()]
+        self.longest_step = longest_step(self.traces.values(), kinematics.wanted)
         self.sampling = any_of(t.said.sampling.get("", False) for t in self.traces.values())
         for name in self.rates:  # a Model Exchange host must see every state
             if self.variables[name].causality == "internal":

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping
 
 from driveline_fmu.compiler.topology import GROUND
 from driveline_fmu.compiler.trace import Trace, place_of
+from driveline_fmu.compiler.variation import Variation
 from driveline_fmu.errors import InputError
 from driveline_fmu.modelling.statements import Notice, Values
 from driveline_fmu.symbolic.calculus import Substitution, gradients, names_in
 from driveline_fmu.symbolic.expression import is_number, symbol
 from driveline_fmu.symbolic.ops import Scalar, fabs
-from driveline_fmu.symbolic.sparse import add_to
+from driveline_fmu.symbolic.sparse import add_to, dot
 
 _STARTED, _SLIP = 1, 4  # beside `BODY` and `COORDINATE`: how much a speed is wanted as a state
 
@@ -21,6 +22,7 @@ class Kinematics:
     """
 
     def __init__(self, traces: Mapping[str, Trace], joins: Iterable[tuple[str, str]]) -> None:
+        self.variation = Variation(traces.values())
         self.wanted: dict[str, int] = {}
         for traced in traces.values():
             said, ends = traced.said, [f"{flange}.speed" for flange in traced.flanges]
@@ -63,12 +65,15 @@ class Kinematics:
 
     def definitions(self) -> Values:
         """Of the speeds that are no coordinates, and of their rates."""
-        return {
-            name + suffix: sum((f * symbol(c + suffix) for c, f in row.items() if c in self._users), 0.0)
-            for name, row in self.basis.items()
-            if name not in self._users
-            for suffix in ("", ":rate")
-        }
+        found = {}
+        for name in (name for name in self.basis if name not in self._users):
+            row = {c: factor for c, factor in self.basis[name].items() if c in self._users}
+            found[name], found[f"{name}:rate"] = dot(row, {c: symbol(c) for c in row}), self.rate_of(row)
+        return found
+
+    def rate_of(self, row: Values) -> Scalar:
+        """Of the sum of coordinates that has these factors."""
+        return dot(row, {c: symbol(f"{c}:rate") for c in row}) + self.variation.drift(row)
 
     def _own_gear(self, name: str, speed: Scalar, traced: Trace) -> None:
         row = self.row(speed, traced, plays=True)
@@ -98,7 +103,11 @@ class Kinematics:
         return bool(sure) or not free
 
     def _eliminate(self, row: Values, candidates: list[str], *, across_parts: bool) -> None:
-        gone = min(candidates, key=lambda c: (self.wanted[c], not is_number(row[c]), len(self._users[c])))
+        def worth_keeping(name: str) -> tuple[int, ...]:
+            factor = row[name]
+            return self.variation.may_vanish(factor), self.wanted[name], not is_number(factor), len(self._users[name])
+
+        gone = min(candidates, key=worth_keeping)
         pivot = row.pop(gone)
         if not is_number(pivot):
             text = f"the gears do not fix {gone}, as its factor in them is 0. Check the ratios and numbers of teeth."

@@ -1,7 +1,9 @@
 """The equations of motion: accelerations, and the torques in gears and in contacts that hold.
 
 With `M` the inertias and `Q` the torques along the coordinates, and `G` the contacts' rows, `M a + G' t = Q`. A contact
-that holds adds `G a = 0`, and one that slides gives its `t`. The matrix changes only with the contacts' modes.
+that holds adds `G a = 0`, and one that slides gives its `t`. The matrix changes only with the contacts' modes,
+unless factors vary. Then each speed has a drift, which is its rate while `a` is 0: a body's is a torque in `Q`, and
+`G a` must make up for a holding contact's.
 """
 
 from collections.abc import Mapping
@@ -36,6 +38,7 @@ class Constraint:
     group: str = ""
     mobility: Scalar = 0.0  # roughly, the acceleration along it per unit of torque
     redundant: Scalar = False
+    has_dead_centres: bool = False  # at which its row is zero, whatever moves
 
     @property
     def torque(self) -> Scalar:
@@ -44,7 +47,7 @@ class Constraint:
     @property
     def coordinate(self) -> str | None:
         """The one that it acts on, if there is only one."""
-        return next(iter(self.row)) if len(self.row) == 1 else None
+        return next(iter(self.row)) if len(self.row) == 1 and not self.has_dead_centres else None
 
 
 def share_of(contact: Contact, way: Scalar, side: Scalar) -> Scalar:
@@ -81,8 +84,10 @@ class Mechanics:
         said, kinematics = traced.said, self.kinematics
         for inertia, speed in said.bodies.values():
             along = kinematics.row(speed, traced)  # a play never accelerates, so it has a row but no column
-            for name, factor in kinematics.row(speed, plays=True).items():
+            with_plays = kinematics.row(speed, plays=True)
+            for name, factor in with_plays.items():
                 add_to(self.inertias[name], along, inertia * factor)
+            add_to(self.torques, with_plays, -inertia * kinematics.variation.drift(along))
         for torque, speed in said.torques.values():
             add_to(self.torques, kinematics.row(speed, traced, plays=True), torque)
         for name, motion in said.motions.items():
@@ -115,7 +120,9 @@ class Mechanics:
 
     def _add_constraint(self, name: str, speed: Scalar, held: Scalar, locked: Scalar, traced: Trace | None) -> None:
         self._plays[name] = self.kinematics.row(speed, traced, plays=True)
-        self.constraints[name] = Constraint(name, self.kinematics.row(speed), held, locked)
+        row = self.kinematics.row(speed)
+        has_dead_centres = any(map(self.kinematics.variation.may_vanish, row.values()))
+        self.constraints[name] = Constraint(name, row, held, locked, has_dead_centres=has_dead_centres)
 
     def _grouped(self) -> dict[str, list[str]]:
         """The coordinates that inertias and contacts tie together, by the first of each group."""
@@ -182,12 +189,14 @@ class Mechanics:
                 for other, row in rows.items()
             )
             taken = added * minimum(1.0, MOST_COMPENSATION / maximum(share, TINY))
-            add_square(self.inertias, self.kinematics.basis[f"{flange}.speed"], -taken)
+            with_plays = self.kinematics.basis[f"{flange}.speed"]
+            add_square(self.inertias, with_plays, -taken)
+            add_to(self.torques, with_plays, taken * self.kinematics.variation.drift(rows[flange]))
             excess[flange] = added - taken
         return excess
 
     def inertia_along(self, speed: Scalar) -> Scalar:
-        """In terms of parameters alone, as long as `speed` is."""
+        """In terms of parameters alone, unless factors vary."""
         row = self.kinematics.row(speed)
         return 1 / maximum(self._loose.between(row, row), TINY)
 
@@ -242,7 +251,9 @@ class Mechanics:
     def definitions(self) -> Values:
         """Of the accelerations, and of the torques in gears, contacts and motions."""
         sliding = {name: _way(name) * contact.limit for name, contact in self.contacts.items()}
-        found = self.solve(self.torques, sliding, self.accelerations)
+        drift = self.kinematics.variation.drift
+        asked = {name: self.accelerations.get(name, 0.0) - drift(c.row) for name, c in self.constraints.items()}
+        found = self.solve(self.torques, sliding, asked)
         return {f"{name}:rate" if name in self.group_of else name: value for name, value in found.items()}
 
     def notices(self) -> list[Notice]:

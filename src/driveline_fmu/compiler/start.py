@@ -7,13 +7,15 @@ FMUs that are given these values start just as the whole does in one piece.
 from dataclasses import dataclass, field, replace
 
 from driveline_fmu.compiler.flat_model import FlatModel
-from driveline_fmu.compiler.in_step import Known
+from driveline_fmu.compiler.in_step import Known, left_open
 from driveline_fmu.compiler.inner_shafts import is_changed
+from driveline_fmu.compiler.transcript import declared_by_user
 from driveline_fmu.errors import InputError
 from driveline_fmu.modelling.declaration import parameter
+from driveline_fmu.modelling.mechanical import LOOSELY
 from driveline_fmu.modelling.statements import Notice, Values
 from driveline_fmu.symbolic.calculus import CircularDefinition, Substitution, changes, gradients, names_in
-from driveline_fmu.symbolic.expression import as_set, symbol
+from driveline_fmu.symbolic.expression import as_set, is_number, symbol
 from driveline_fmu.symbolic.ops import TINY, Scalar, any_of, both, clip, either, fabs, maximum, minimum, negate, where
 from driveline_fmu.symbolic.sparse import Factors
 
@@ -77,6 +79,30 @@ class Start:
                 self.speeds[name] = Known(
                     known.speed, where(presumed, value, known.value), either(presumed, known.when)
                 )
+        self._heed_users_starts()
+
+    def _heed_users_starts(self) -> None:
+        """A user's part may start a speed at a formula, or at a parameter whose default counts unless a speed that
+        is given fixes it.
+        """
+        model, defaults = self.model, {}
+        for traced in (traced for traced in model.traces.values() if traced.is_users):
+            said = traced.said
+            for speed in (speed for speed in said.starts if speed in model.kinematics.wanted):
+                value = said.starts[speed]
+                if not is_number(value, 0) and names_in(value).isdisjoint(self.initials):
+                    self.speeds[speed] = Known(symbol(speed), value, value != 0)
+            for short, variable in declared_by_user(traced.component).items():
+                if variable.default and said.prefix + short in self.speeds:
+                    defaults[said.prefix + short] = variable.default
+        if not defaults:
+            return
+        fixed = [(speed, firmness >= LOOSELY) for speed, firmness in model.said_in_step()]
+        fixed += [(known.speed, known.when) for known in (*self.speeds.values(), *self.rules.known)]
+        asked = [self.speeds[name].speed for name in defaults]
+        for name, is_open in zip(defaults, left_open(model.kinematics, fixed, asked), strict=True):
+            speed, value, when = self.speeds[name]
+            self.speeds[name] = Known(speed, where(when, value, defaults[name]), either(when, is_open))
 
     def _give_every_speed_a_start(self) -> None:
         model = self.model
@@ -113,6 +139,13 @@ class Start:
         except CircularDefinition as circle:
             raise InputError(f"The starts of {', '.join(circle.args[0])} depend on each other in a loop.") from None
         return values
+
+    def before_it(self, values: Values) -> Values:
+        """Resolves `values` for use before there are states. Factors that vary are as they will start."""
+        model = self.model
+        starts = model.resolve({name: self.starts.get(name, 0.0) for name in model.kinematics.variation.rates})
+        found: Values = Substitution(starts)(model.resolve(values)) if starts else model.resolve(values)
+        return found
 
     def wants_steady(self) -> Values:
         return {"start.relaxing": self.model.resolve(self.rules.steady)}

@@ -30,10 +30,11 @@ class _Rules:
     contact: Contact
     constraint: Constraint
     ratios: Scalar  # stands for the factors in the slip, which a change of gear alters
+    rate: Scalar  # of the slip
     noise: Scalar  # the torque that rounding may leave in an unloaded contact, beside the loaded ones of its group
 
     def __post_init__(self) -> None:
-        contact, constraint, name = self.contact, self.constraint, self.constraint.name
+        contact, constraint, name, rate = self.contact, self.constraint, self.constraint.name, self.rate
         self.mode, self.side = mode, side = symbol(f"{name}:mode"), symbol(f"{name}:side")
         slip, torque, self.slides = contact.slip, constraint.torque, fabs(mode) == 1
         self.regeared = False if is_number(self.ratios) else self.ratios != symbol(f"{name}:ratios")
@@ -50,7 +51,6 @@ class _Rules:
 
         self.capacity = contact.holding_limit + share_of(contact, torque, contact.load) * fabs(contact.load)
         self.reserve = self.capacity * (1 + NOISE) + NOISE**2 - fabs(torque)
-        rate = dot(constraint.row, {c: symbol(f"{c}:rate") for c in constraint.row})
         self.turning = where(mode * slip <= NOISE, mode * rate + constraint.mobility * self.noise, 1e30)
         self.loading = where(self.grows, side * contact.load + NOISE**2, 1.0)
         breaks = where(mode == HOLDING, self.reserve < 0, False)
@@ -65,6 +65,8 @@ class _Rules:
         self.looks_held = where(self.slides, at_rest, self.holds)  # as one of several that share a load
         least = 0.0 if constraint.coordinate else NOISE
         self.must_stop = where(constraint.held, both(fabs(slip) > least, negate(constraint.redundant)), False)
+        if constraint.has_dead_centres:  # where a slip turns round, and an impact would stop the crank behind it
+            self.must_stop = both(self.must_stop, negate(both(breaks, torque * slip > 0)))
 
     def indicators(self, step: Scalar) -> list[tuple[Scalar, Scalar]]:
         """A wrong torque may last for as long as the speed that it makes stays within the tolerance."""
@@ -91,8 +93,10 @@ class StickSlip:
         noise = {group: NOISE * sum(fabs(c.torque) for c in members) for group, members in self.groups.items()}
         for name, contact in mechanics.contacts.items():
             constraint = mechanics.constraints[name]
-            ratios = sum(n * factor for n, factor in enumerate(kinematics.factors(contact.slip).values(), 1))
-            self.rules[name] = _Rules(contact, constraint, ratios, noise[constraint.group])
+            factors = enumerate(kinematics.factors(contact.slip).values(), 1)
+            ratios = sum(n * factor for n, factor in factors if not kinematics.variation.varies(factor))
+            rate = kinematics.rate_of(constraint.row)
+            self.rules[name] = _Rules(contact, constraint, ratios, rate, noise[constraint.group])
         rules = self.rules.values()
         self.jumps = {name: symbol(f"{name}:jump") for name in mechanics.accelerations}
         self.indicators = [indicator for rule in rules for indicator in rule.indicators(step)]

@@ -27,7 +27,7 @@ MOST_CASES = 64
 _LANGUAGE = "driveline_fmu.modelling"
 # What must be the same in every case, and the statement that makes each.
 _STRUCTURE = {"bodies": "add_body", "gears": "add_gear", "contacts": "add_friction", "motions": "add_motion"}
-_STRUCTURE |= {"in_step": "in_step", "initials": "initial"}
+_STRUCTURE |= {"in_step": "in_step", "initials": "initial", "periods": "periodic"}
 
 
 class Chosen:
@@ -56,6 +56,7 @@ class Trace:
     said: Statements
     cases: Values  # the condition behind each of those symbols
     flanges: list[str]  # by their full names
+    is_users: bool = False
 
 
 @remembered

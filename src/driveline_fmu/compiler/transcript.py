@@ -11,24 +11,28 @@ from dataclasses import asdict, fields
 from functools import cache
 from typing import Any
 
+from driveline_fmu.cache import remembered
+from driveline_fmu.compiler.changing_mechanics import refuse_changing_mechanics
 from driveline_fmu.compiler.trace import Trace, flanges_of, place_of, trace
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.errors import InputError
 from driveline_fmu.modelling.component import Component, Example, made_class
 from driveline_fmu.modelling.declaration import Axis, Group, Variable, children
 from driveline_fmu.modelling.flange import Flange
-from driveline_fmu.modelling.mechanical import Mechanical
+from driveline_fmu.modelling.housing import Grounded, Housing
+from driveline_fmu.modelling.mechanical import Mechanical, heat_flow_of
 from driveline_fmu.modelling.si_units import checked
-from driveline_fmu.modelling.statements import Contact, Motion, Notice, Statements
-from driveline_fmu.modelling.table import CELLS, sound
-from driveline_fmu.symbolic.calculus import Substitution, gradients, names_in
+from driveline_fmu.modelling.statements import Contact, Motion, Notice, Period, Statements
+from driveline_fmu.modelling.table import sound
+from driveline_fmu.symbolic.calculus import names_in
 from driveline_fmu.symbolic.expression import ON_NUMBERS, Expression, apply, symbol, tracing
 
 FORMAT = 1
 _PREFIX = "@."  # stands for the part's name
 _BASES: dict[str, type[Component]] = {"Component": Component, "Mechanical": Mechanical} | COMPONENTS
-_TUPLES: dict[str, Callable[..., Any]] = {kind.__name__: kind._make for kind in (Contact, Motion, Notice)}
+_TUPLES: dict[str, Callable[..., Any]] = {kind.__name__: kind._make for kind in (Contact, Motion, Notice, Period)}
 _OPTIONS = ("role", "stiff", "coarseness", "model_exchange")
+_REPLACEABLE = ("heat_flow", "housing")  # a part may have its own of these names
 _NAME = re.compile(r"[A-Za-z]\w*", re.ASCII)
 _SYMBOL = re.compile(r"(@\.)?[\w.:\[\] -]+", re.ASCII)
 
@@ -42,13 +46,14 @@ def transcribed(component: type[Component], source: str = "") -> type[Component]
     if any("__init__" in vars(kind) for kind in component.__mro__ if kind not in base.__mro__):
         raise InputError(f"{place_of(component)}: a part has no __init__. Declare its values with parameter.")
     members = {name: member for name, member in component().members().items() if member is not inherited.get(name)}
-    for name in (name for name in members if name not in inherited and hasattr(base, name)):
+    new_names = [name for name in members if name not in _REPLACEABLE]
+    for name in (name for name in new_names if name not in inherited and hasattr(base, name)):
         raise InputError(f"{place_of(component)}: '{name}' is a word of the modelling language. Choose another name.")
-    for name in (name for name in members if name in Mechanical().members() and name in inherited):
+    for name in (name for name in new_names if name in Mechanical().members() and name in inherited):
         raise InputError(f"{place_of(component)}: every part has '{name}' already. Choose another name.")
     with tracing():
         traced = trace(component, _PREFIX)
-        _refuse_changing_mechanics(traced, base)
+        refuse_changing_mechanics(traced)
         _control_errors(traced, base)
         said = {member.name: getattr(traced.said, member.name) for member in fields(Statements)[1:]}
         equations = nodes.written({"cases": traced.cases, **{kind: each for kind, each in said.items() if each}})
@@ -65,6 +70,8 @@ def transcribed(component: type[Component], source: str = "") -> type[Component]
         "nodes": nodes.listed,
         "equations": equations,
     }
+    if has_housing(component):
+        transcript["housed"] = transcript_of(transcribed(housed(component), source))
     try:
         return part_from(json.dumps(transcript, default=float))
     except (TypeError, ValueError) as error:
@@ -74,6 +81,34 @@ def transcribed(component: type[Component], source: str = "") -> type[Component]
 def transcript_of(component: type[Component]) -> dict[str, Any] | None:
     found: dict[str, Any] | None = vars(component).get("_transcript")
     return found
+
+
+def has_housing(component: type[Component]) -> bool:
+    """Whether it has one that is still the ground."""
+    transcript = transcript_of(component)
+    return "housed" in transcript if transcript else isinstance(getattr(component, "housing", None), Grounded)
+
+
+@remembered
+def housed(component: type[Component]) -> type[Component]:
+    """The same part, with its housing as a flange."""
+    if transcript := transcript_of(component):
+        return part_from(json.dumps(transcript["housed"]))
+    members = {"housing": Housing(), "__doc__": component.__doc__, "_on_the_ground": component}
+    made: type[Component] = made_class(component.__name__, component, members, housed, component)
+    return made
+
+
+def on_the_ground(component: type[Component]) -> type[Component]:
+    """Undoes `housed`, for one of our parts."""
+    found: type[Component] = vars(component).get("_on_the_ground", component)
+    return found
+
+
+def declared_by_user(component: type[Component]) -> dict[str, Variable]:
+    """Of a transcribed part, the variables that it does not inherit as they are."""
+    inherited = _BASES[vars(component)["_transcript"]["base"]].variables()
+    return {name: variable for name, variable in component.variables().items() if inherited.get(name) != variable}
 
 
 @cache
@@ -86,7 +121,10 @@ def part_from(text: str) -> type[Component]:
     def replay(prefix: str) -> Trace:
         equations = _replayed(data, prefix)
         cases = equations.pop("cases")
-        return Trace(part, Statements(prefix, **equations), cases, [prefix + name for name in flanges_of(part)])
+        said, heat = Statements(prefix, **equations), f"{prefix}energy.dissipated"
+        if issubclass(part, Mechanical) and "heat_flow" not in data["members"]:  # which earlier releases left out
+            said.outputs.setdefault(f"{prefix}heat_flow", heat_flow_of(said, said.outputs.get(heat, symbol(heat))))
+        return Trace(part, said, cases, [prefix + name for name in flanges_of(part)], is_users=True)
 
     members = {_named(name): _read(member) for name, member in data["members"].items()}
     members |= {name: value for name, value in data["options"].items() if name in _OPTIONS}
@@ -109,26 +147,6 @@ def _control_errors(traced: Trace, base: type[Component]) -> None:
     acting += [torque for torque, _ in said.torques.values()] + [each.limit for each in said.contacts.values()]
     if names_in(*acting) & {"time", *(f"{flange}.angle" for flange in traced.flanges)}:
         said.sampling[""] = True
-
-
-def _refuse_changing_mechanics(traced: Trace, base: type[Component]) -> None:
-    """The equations of motion have no terms for an inertia or a ratio that changes as the part runs."""
-    if base in COMPONENTS.values():  # a Gearbox changes its ratio, but in jumps that it handles itself
-        return
-    said, variables = traced.said, traced.component.variables()
-    speeds = [*said.speeds, *(f"{flange}.speed" for flange in traced.flanges)]
-    sums = [*said.gears.values(), *(speed for _, speed in said.bodies.values())]
-    sums += [each.slip for each in said.contacts.values()]
-    fixed = [inertia for inertia, _ in said.bodies.values()]
-    fixed += [factor for factors in gradients(sums, speeds) for factor in factors.values()]
-    for name in sorted(names_in(*Substitution(said.outputs | traced.cases, recursive=True)(fixed)) - set(speeds)):
-        short = name.removeprefix(_PREFIX).removesuffix(CELLS)
-        if short not in variables or variables[short].causality != "parameter":
-            raise InputError(
-                f"{place_of(traced.component)}: an inertia, or a factor of a speed in add_body, add_gear or"
-                f" add_friction, changes with '{short}'. These can depend on parameters only. For a ratio that"
-                " changes, put a stiff spring or damper along it with add_torque."
-            )
 
 
 def _named(name: str) -> str:

@@ -4,6 +4,7 @@ from driveline_fmu.components.control.motor_controller import MotorController
 from driveline_fmu.components.control.shift_controller import ShiftController
 from driveline_fmu.components.electric.motor import Motor
 from driveline_fmu.components.rotating.adapters import GearAdapter, ShaftAdapter
+from driveline_fmu.components.rotating.cardan_joint import CardanJoint
 from driveline_fmu.components.rotating.clutch import Clutch
 from driveline_fmu.components.rotating.differential import Differential
 from driveline_fmu.components.rotating.engine import Engine
@@ -13,9 +14,11 @@ from driveline_fmu.components.rotating.gear_mesh import GearMesh
 from driveline_fmu.components.rotating.gearbox import Gearbox
 from driveline_fmu.components.rotating.inertia import Inertia
 from driveline_fmu.components.rotating.planetary import Planetary
+from driveline_fmu.components.rotating.propeller import Propeller
 from driveline_fmu.components.rotating.revolute_joint import RevoluteJoint
 from driveline_fmu.components.rotating.torque_converter import TorqueConverter
 from driveline_fmu.components.rotating.torsion_damper import TorsionDamper
+from driveline_fmu.components.rotating.variator import Variator
 from driveline_fmu.components.translating.rack_and_pinion import RackAndPinion
 from driveline_fmu.components.vehicle.chassis import Chassis
 from driveline_fmu.components.vehicle.driver import Driver
@@ -23,6 +26,7 @@ from driveline_fmu.modelling.component import Component
 
 __all__ = [
     "COMPONENTS",
+    "CardanJoint",
     "Chassis",
     "Clutch",
     "Differential",
@@ -36,10 +40,12 @@ __all__ = [
     "Motor",
     "MotorController",
     "Planetary",
+    "Propeller",
     "RevoluteJoint",
     "ShiftController",
     "TorqueConverter",
     "TorsionDamper",
+    "Variator",
 ]
 
 COMPONENTS: dict[str, type[Component]] = {
@@ -47,6 +53,7 @@ COMPONENTS: dict[str, type[Component]] = {
     for component in (
         *(Gearbox, GearMesh, RackAndPinion, RevoluteJoint, Differential, Engine, Chassis, Driver),
         *(Inertia, Gear, Clutch, Freewheel, Planetary, TorsionDamper, Motor, TorqueConverter),
+        *(CardanJoint, Variator, Propeller),
         *(MotorController, ShiftController, ShaftAdapter, GearAdapter),
     )
 }

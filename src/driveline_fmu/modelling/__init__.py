@@ -3,6 +3,7 @@
 from driveline_fmu.modelling.component import Component, Example
 from driveline_fmu.modelling.declaration import choice, count, flag, group, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
+from driveline_fmu.modelling.housing import housing
 from driveline_fmu.modelling.mechanical import ELASTICALLY, Friction, Mechanical
 from driveline_fmu.modelling.table import axis, table
 from driveline_fmu.symbolic.ops import (
@@ -56,6 +57,7 @@ __all__ = [
     "flag",
     "flange",
     "group",
+    "housing",
     "hypot",
     "log",
     "look_up",

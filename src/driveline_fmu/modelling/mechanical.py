@@ -1,15 +1,18 @@
 """What a part with flanges can say: bodies, gears, torques and friction. docs/reference/conventions.md fixes the signs.
 
 Wherever a `speed` is asked for, any sum of the part's speeds with factors will do, such as `a.speed - ratio * b.speed`.
+A factor may change with angles and other continuous states.
 """
 
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from driveline_fmu.modelling.component import Component, name_of, notice
 from driveline_fmu.modelling.declaration import Group, number_or_formula, output, parameter
 from driveline_fmu.modelling.flange import Flange
-from driveline_fmu.modelling.statements import Contact, Imposed, Motion
+from driveline_fmu.modelling.housing import Housing
+from driveline_fmu.modelling.statements import Contact, Imposed, Motion, Period, Statements
+from driveline_fmu.symbolic.calculus import changes
 from driveline_fmu.symbolic.expression import is_number, symbol
 from driveline_fmu.symbolic.ops import TINY, Scalar, fabs, maximum, negate
 
@@ -20,6 +23,7 @@ SPEED_SHARE = "solver.speed_share"  # of a speed, that may be lost in a differen
 ELASTICALLY, LOOSELY = 0.75, 0.5
 # For what even those leave open, in this order. The first counts only for a speed that would else be positive.
 IF_POSITIVE, AT_REST, AS_A_LAST_RESORT = 0.375, 0.25, 0.125
+MOST_HARMONICS = 360
 BODY, COORDINATE = 2, 3  # how much a speed is wanted as a state, where gears leave a choice
 
 
@@ -41,7 +45,10 @@ class Energy(Group):
 class Mechanical(Component):
     """A part with flanges. Its energy outputs follow from its statements, unless it sets them itself."""
 
+    dead_centres: ClassVar[bool] = True  # a factor that varies in a gear may pass through zero, as a piston's does
+
     energy: Any = Energy()
+    heat_flow = output("W", "Rate at which it makes heat")
     excess_inertia = output("kg.m2", "Inertia that the shafts' delay adds and that could not be made up for")
     tolerated_inertia = parameter(
         "kg.m2", 0, "No warning is given for an excess_inertia below this, or below half the part's own", at_least=0
@@ -130,6 +137,19 @@ class Mechanical(Component):
         self._statements.imposed[full] = asked
         return self.add_motion(name, speed, 0.0, when=when) + symbol(f"{full}:jolt")
 
+    def periodic(
+        self, angle: Scalar, speed: Scalar, period: Scalar, *, harmonics: int = 1, when: Scalar = True
+    ) -> None:
+        """The state `angle` turns at `speed`, and the equations repeat with it every `period`, `when` it matters.
+
+        No solver step passes over any of the first `harmonics`. A linear analysis takes the mean over a period, and
+        what is left as excitation.
+        """
+        if not (isinstance(harmonics, int) and 1 <= harmonics <= MOST_HARMONICS):
+            raise TypeError(f"harmonics = {harmonics!r}: it must be a whole number from 1 to {MOST_HARMONICS}")
+        self.der(angle, speed)
+        self._statements.periods[name_of(angle)] = Period(number_or_formula(period), harmonics, when)
+
     def coordinate(self, state: Scalar, speed: Scalar) -> None:
         """Name `speed`, and have the solver integrate just that. A small difference then keeps its digits."""
         self._statements.speeds[name_of(state)] = COORDINATE
@@ -146,7 +166,7 @@ class Mechanical(Component):
 
     def acceleration_of(self, speed: Scalar) -> Scalar:
         """Of a flange's speed or one of the part's own."""
-        return symbol(f"{name_of(speed)}:rate")
+        return 0.0 if is_number(speed) else symbol(f"{name_of(speed)}:rate")
 
     def inertia_along(self, speed: Scalar) -> Scalar:
         """The inertia that a torque along `speed` meets, with all that is rigidly joined and no friction holding."""
@@ -177,6 +197,10 @@ class Mechanical(Component):
 
     def _conclude(self) -> None:
         said, energy = self._statements, self.energy
+        if isinstance(housing := getattr(self, "housing", None), Housing):
+            self.add_body(housing.inertia, housing.speed)
+            self.start(housing.speed, housing.initial_speed)
+            self.in_step(housing.speed, ELASTICALLY)
 
         def is_open(account: str) -> bool:
             name = f"{said.prefix}energy.{account}"
@@ -190,4 +214,13 @@ class Mechanical(Component):
                 said.outputs[f"{said.prefix}energy.{account}"] = 0.0  # unless some case makes it a state
                 if account in said.energies:
                     integrate(getattr(energy, account), said.energies[account])
+        if type(self).heat_flow is Mechanical.heat_flow and self.heat_flow is symbol(f"{said.prefix}heat_flow"):
+            self.heat_flow = heat_flow_of(said, energy.dissipated)
         said.energies.clear()
+
+
+def heat_flow_of(said: Statements, dissipated: Scalar) -> Scalar:
+    """The rate of a part's `energy.dissipated`, which is a state or a formula."""
+    if getattr(dissipated, "name", "") != f"{said.prefix}energy.dissipated" and "dissipated" in said.energies:
+        return said.energies["dissipated"]
+    return changes({"": dissipated}, said.rates)[""]

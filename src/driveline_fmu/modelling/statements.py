@@ -52,6 +52,14 @@ class Imposed(NamedTuple):
     followed: Scalar = 0.0  # a state that keeps up with that
 
 
+class Period(NamedTuple):
+    """Of an angle with which a part's equations repeat. `Mechanical.periodic` explains the members."""
+
+    length: Scalar
+    harmonics: int
+    when: Scalar
+
+
 @dataclass
 class Statements:
     """Each member is keyed by a variable's full name, unless its remark says otherwise."""
@@ -83,5 +91,6 @@ class Statements:
     motions: dict[str, Motion] = field(default_factory=dict)
     imposed: dict[str, Imposed] = field(default_factory=dict)  # for some of those motions
     in_step: dict[int, tuple[Scalar, Scalar]] = field(default_factory=dict)  # in order; speed and firmness
+    periods: dict[str, Period] = field(default_factory=dict)
     felt: Values = field(default_factory=dict)  # the speed along which each asked-for inertia is felt
     energies: Values = field(default_factory=dict)  # potential energy, and the powers supplied and dissipated

@@ -18,10 +18,12 @@ class Stiction:
     def coefficient(self, speed: Scalar, deformation: Scalar) -> Scalar:
         """Signed like the motion that it resists."""
         moving = _odd_step(speed / self.threshold_speed)
-        spring = self.holding * _odd_step(clip(deformation / self.max_deformation, -1, 1))
-        sticking = (1 - fabs(moving)) * spring + self.peak * moving
+        sticking = (1 - fabs(moving)) * self.spring_coefficient(deformation) + self.peak * moving
         fading = smooth_step(fabs(speed), self.threshold_speed, self.peak, self.dynamic_speed, self.dynamic)
         return where(fabs(speed) < self.threshold_speed, sticking, sign(speed) * fading)
+
+    def spring_coefficient(self, deformation: Scalar) -> Scalar:
+        return self.holding * _odd_step(clip(deformation / self.max_deformation, -1, 1))
 
     def spring_energy(self, deformation: Scalar) -> Scalar:
         """Per unit of normal force."""

@@ -11,7 +11,7 @@ from driveline_fmu.files import models_folder
 from driveline_fmu.io.toml_file import TomlFile, read_toml
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.system.layout import Ends, Layout
-from driveline_fmu.system.part_types import shaped, type_named
+from driveline_fmu.system.part_types import shaped, type_named, with_housings
 
 LAYOUT_KEYS = ("rigid", "signals", "groups")  # at the top of a file
 TIMES = ("step", "stop_time", "interval")
@@ -63,6 +63,7 @@ def read_layout(file: TomlFile, tables: list[str], base: Layout) -> Layout:
         groups[name] = tuple(part for part in parts if part not in between and f"{part}[1]" not in between)
     signals = _signals(file, _table(file, "signals"))
     wired = {target: source for target, source in {**base.signals, **signals}.items() if source}
+    declared = with_housings(declared, {name for ends in (*between.values(), *base.rigid, *rigid) for name in ends})
     layout = Layout(declared, between, (*base.rigid, *rigid), wired, {**base.groups, **groups})
     _check(file, layout, places)
     return layout

@@ -1,11 +1,11 @@
 """Between a part's table in a system file and its class."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from driveline_fmu.compiler.transcript import part_from, transcribed, transcript_of
+from driveline_fmu.compiler.transcript import has_housing, housed, on_the_ground, part_from, transcribed, transcript_of
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.components.rotating.shaft import Shaft
 from driveline_fmu.components.rotating.shaft_variants import MOST_ELEMENTS, LooseShaft, Tube, tube
@@ -55,9 +55,19 @@ def reshaped(shafts: Mapping[str, type[Component]], overrides: Mapping[str, Any]
     return {name: shaped(kind, tables.get(name.partition("[")[0], {}), name) for name, kind in shafts.items()}
 
 
+def with_housings(parts: Mapping[str, type[Component]], joined: Collection[str]) -> dict[str, type[Component]]:
+    """The parts' classes, once the housings among the `joined` flanges are flanges."""
+    return {
+        name: housed(kind) if f"{name}.housing" in joined and has_housing(kind) else kind
+        for name, kind in parts.items()
+    }
+
+
 def is_like(new: type[Component] | None, old: type[Component]) -> bool:
     """Whether a part that a file has given the class `new` can keep the values of its base's."""
-    return new is not None and (issubclass(new, old) or (issubclass(new, Tube) and issubclass(old, Tube)))
+    return new is not None and (
+        issubclass(new, on_the_ground(old)) or (issubclass(new, Tube) and issubclass(old, Tube))
+    )
 
 
 def can_be_a_line(kind: type[Component]) -> bool:
@@ -67,6 +77,7 @@ def can_be_a_line(kind: type[Component]) -> bool:
 
 def table_of(kind: type[Component]) -> dict[str, Any]:
     """What `type_named` and `shaped` make that class of again, in a package."""
+    kind = on_the_ground(kind)
     if issubclass(kind, Tube):
         return {"type": "Shaft", "elements": int(kind.variables()["elements"].default)}
     if kind is LooseShaft:

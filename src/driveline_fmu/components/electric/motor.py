@@ -3,6 +3,7 @@ from typing import Any
 from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import count, group, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
+from driveline_fmu.modelling.housing import housing
 from driveline_fmu.modelling.mechanical import Mechanical
 from driveline_fmu.symbolic.ops import TINY, Scalar, clip, fabs, look_up, maximum, minimum, where
 
@@ -28,6 +29,7 @@ class Motor(Mechanical):
     )
 
     b = flange()
+    housing = housing()
     inertia = parameter("kg.m2", 0.05, "Inertia of the rotor", at_least=0)
     max_torque = parameter("N.m", UNLIMITED, "Greatest torque, either way", at_least=0)
     max_power = parameter("W", UNLIMITED, "Greatest power at the shaft, either way", at_least=0)
@@ -50,10 +52,10 @@ class Motor(Mechanical):
     lagged_request = state("N.m", "The request, within the limits and after the lag")
 
     def equations(self) -> None:
-        speed = self.speed
-        self.add_body(self.inertia, speed)
-        self.coordinate(speed, self.b.speed)
-        self.start(speed, self.initial_speed)
+        self.add_body(self.inertia, self.speed)
+        self.coordinate(self.speed, self.b.speed)
+        self.start(self.speed, self.initial_speed)
+        speed = self.speed - self.housing.speed
 
         self.available_torque = minimum(self.max_torque, self.max_power / maximum(fabs(speed), TINY))
         demand = clip(self.torque_request, -self.available_torque, self.available_torque)
@@ -65,20 +67,18 @@ class Motor(Mechanical):
         self.torque = allowed * where(allowed * speed > 0, governed, 1)
         self.add_torque(self.torque, speed)
 
-        power, efficiency = self.torque * speed, self._efficiency()
+        power, efficiency = self.torque * speed, self._efficiency(speed)
         self.electrical_power = where(power > 0, power / efficiency, power * efficiency)
         self.der(self.electrical_energy, self.electrical_power)
         self.supply(self.electrical_power - power)
         self.dissipate(self.electrical_power - power)
         self.warn(fabs(speed) > 1.05 * self.max_speed, "the motor is driven past max_speed, to {} rad/s.", speed)
 
-    def _efficiency(self) -> Scalar:
+    def _efficiency(self, speed: Scalar) -> Scalar:
         speeds = [row.speed for row in self.map_row]
         self.require_rising("map_row[{}].speed", speeds, self.map_speeds)
         self.require_rising("map_torque[{}]", self.map_torque, self.map_torques)
         rows = [
             look_up(fabs(self.torque), self.map_torque, row.efficiency, points=self.map_torques) for row in self.map_row
         ]
-        return where(
-            self.map_speeds > 0, look_up(fabs(self.speed), speeds, rows, points=self.map_speeds), self.efficiency
-        )
+        return where(self.map_speeds > 0, look_up(fabs(speed), speeds, rows, points=self.map_speeds), self.efficiency)

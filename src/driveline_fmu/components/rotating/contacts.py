@@ -1,10 +1,10 @@
 """A friction contact that gives a little before it slides, as a bearing's or a worm's does."""
 
-from driveline_fmu.modelling.component import Component
 from driveline_fmu.modelling.declaration import Group, internal, state
+from driveline_fmu.modelling.mechanical import Mechanical
 from driveline_fmu.modelling.statements import UNCHECKED
 from driveline_fmu.physics.stiction import Stiction
-from driveline_fmu.symbolic.ops import Scalar, clip, fabs, maximum, sign, where
+from driveline_fmu.symbolic.ops import Scalar, both, clip, fabs, maximum, sign, where
 
 
 class StickingContact(Group):
@@ -16,7 +16,7 @@ class StickingContact(Group):
 
     def rubs(
         self,
-        model: Component,
+        model: Mechanical,
         law: Stiction,
         speed: Scalar,
         normal: Scalar,
@@ -35,14 +35,17 @@ class StickingContact(Group):
             maximum(1.001 - fabs(self.deformation) / limit, sign(self.deformation) * speed / law.threshold_speed), 0.05
         )
         model.der(self.work, force * speed, absolute=work_tolerance, relative=1e-6)
+        slides = both(fabs(self.deformation) >= limit, self.deformation * speed > 0)
+        springing = where(slides, 0, normal * law.spring_coefficient(self.deformation))
+        model.dissipate(maximum((force - springing) * speed, 0))
         return self._heat(model, normal * law.spring_energy(self.deformation))
 
-    def idles(self, model: Component) -> Scalar:
+    def idles(self, model: Mechanical) -> Scalar:
         """Let the surfaces relax while nothing presses them together, and return the heat made so far."""
         model.reinit(self.deformation, 0)
         return self._heat(model, 0)
 
-    def _heat(self, model: Component, recoverable: Scalar) -> Scalar:
+    def _heat(self, model: Mechanical, recoverable: Scalar) -> Scalar:
         heat = maximum(self.heat, self.work - recoverable)
         model.reinit(self.heat, heat)
         return heat

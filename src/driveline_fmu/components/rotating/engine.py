@@ -4,6 +4,7 @@ from typing import Any
 from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import ANY_SIZE, count, group, internal, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
+from driveline_fmu.modelling.housing import housing
 from driveline_fmu.modelling.mechanical import LOOSELY, Mechanical
 from driveline_fmu.physics.engine import FIRING, STALL, EngineMap
 from driveline_fmu.symbolic.ops import Scalar, both, clip, either, maximum, negate, pick, sin, where
@@ -30,6 +31,7 @@ class Engine(Mechanical):
     example = Example({"initial_speed": 200.0}, {"throttle": [(0.0, 0.0), (0.05, 1.0)], "b.torque": [(0.0, -20.0)]})
 
     b = flange(inertia=parameter("kg.m2", 0.01, "Inertia of the clutch disc", at_least=0))
+    housing = housing()
     inertia = parameter("kg.m2", 0.15, "Inertia of the crankshaft, flywheel and clutch cover", above=0)
     points = count(2, "Number of points of the curve in use", at_least=1, at_most=MOST_POINTS)
     curve = [_point(number) for number in range(1, MOST_POINTS + 1)]
@@ -70,6 +72,7 @@ class Engine(Mechanical):
         self.tolerate(speed, 1e-5, 1e-7)
         self.tolerate(slip, 1e-4, 1e-6)
 
+        speed = self.speed - self.housing.speed
         demand = curve.governed(speed, self.throttle)
         self.start(self.load, demand)
         self.der(self.load, (demand - self.load) / self.response_time, absolute=1e-5, relative=1e-6)
@@ -79,7 +82,7 @@ class Engine(Mechanical):
             firing += self.ripple * curve.running(speed) * sin(self.cylinders / 2 * self.crank_angle)
         cranking = self.starter * self.starter_torque * clip(1 - speed / self.idle_speed, 0, 1)
         firing = where(self.stalled, 0, firing) + where(self.starter > 0, cranking, 0)
-        self._stall()
+        self._stall(speed)
         self.torque = firing - curve.friction(speed)
         self.add_torque(firing, speed)
         self.add_torque(-curve.friction(speed), speed, work="heat")
@@ -88,10 +91,10 @@ class Engine(Mechanical):
         self.accumulate(self.clutch_heat, clutch.power)
         self.warn(speed > 1.05 * self.limit_speed, "the engine is driven past limit_speed, to {} rad/s.", speed)
 
-    def _stall(self) -> None:
+    def _stall(self, speed: Scalar) -> None:
         """An engine that starts at rest has not stalled, and fires once anything turns it fast enough."""
-        fires, left_alone = self.speed >= FIRING * self.idle_speed, self.starter <= 0
-        slow = self.speed < STALL * self.idle_speed
+        fires, left_alone = speed >= FIRING * self.idle_speed, self.starter <= 0
+        slow = speed < STALL * self.idle_speed
         dies = both(self.has_run, slow)
         self.start(self.has_run, fires)
         self.switch(self.has_run, either(fires, both(self.has_run, left_alone)))

@@ -3,6 +3,7 @@ from typing import Any
 from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import count, output, parameter
 from driveline_fmu.modelling.flange import light_flange
+from driveline_fmu.modelling.housing import housing
 from driveline_fmu.modelling.mechanical import Mechanical
 from driveline_fmu.symbolic.ops import Scalar, both, either, fabs, maximum, sign, where
 
@@ -22,6 +23,7 @@ class Gear(Mechanical):
 
     a = _wheel()
     b = _wheel()
+    housing = housing()
     ratio = parameter("1", 1, "Speed of a over that of b", nonzero=True)
     efficiency = parameter("1", 1, "Share of the power that passes from a to b", above=0, at_most=1)
     backdrive_efficiency = parameter("1", 0, "The same from b to a; 0 for efficiency", at_least=0, at_most=1)
@@ -40,8 +42,9 @@ class Gear(Mechanical):
 
         self.add_body(a.inertia, a.speed)
         self.add_body(b.inertia, b.speed)
-        mesh = self.add_gear(a.speed - ratio * b.speed)
-        losses = self.add_friction("losses", a.speed, self.drag_torque, grows_with=(mesh, lost))
+        turning = a.speed - self.housing.speed
+        mesh = self.add_gear(turning - ratio * (b.speed - self.housing.speed))
+        losses = self.add_friction("losses", turning, self.drag_torque, grows_with=(mesh, lost))
         self.torque, self.loss_power = ratio * mesh, losses.power
         self.start(a.speed, self.initial_speed)
 

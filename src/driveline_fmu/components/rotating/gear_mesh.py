@@ -5,10 +5,12 @@ from driveline_fmu.components.rotating.contacts import StickingContact
 from driveline_fmu.components.rotating.teeth import Teeth, gear, publish
 from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import choice, output, parameter, state
+from driveline_fmu.modelling.housing import Grounded, housing
 from driveline_fmu.physics import tooth_forces as geometry
+from driveline_fmu.physics.mesh_excitation import Excitation, mesh_excitation
 from driveline_fmu.physics.stiction import Stiction
 from driveline_fmu.physics.tooth_forces import ForcePair, ToothForce
-from driveline_fmu.symbolic.ops import Scalar, both, cos, either, fabs, negate, sin, tan, where
+from driveline_fmu.symbolic.ops import Scalar, any_of, both, cos, either, fabs, negate, sin, tan, where
 
 CYLINDRICAL, CONICAL, HYPOID, WORM = ("spur", "helical"), ("bevel", "hypoid"), ("hypoid",), ("worm",)
 
@@ -23,6 +25,7 @@ class GearMesh(Teeth):
     )
 
     b = gear(40)
+    housing = housing()
     kind = choice("spur", "helical", "bevel", "hypoid", "worm", description="Type of gears")
     helix_angle = parameter(
         "rad", 0, "Helix angle, or mean spiral angle of a", at_least=0, below=pi / 2, only=("helical", *CONICAL)
@@ -48,22 +51,27 @@ class GearMesh(Teeth):
     threshold_speed = parameter("m/s", 1e-3, "Sliding speed at which friction peaks", above=0, only=WORM)
     dynamic_speed = parameter("m/s", 0.1, "Sliding speed from which friction is dynamic", above=0, only=WORM)
     max_stiction_deformation = parameter("m", 1e-6, "Travel of the flanks before they slide", above=0, only=WORM)
+    transmission_error = parameter("rad", 0, "Amplitude at the mesh frequency, seen from a", usual=(0, 0.01))
+    stiffness_ripple = parameter(
+        "1", 0, "Amplitude at the mesh frequency, as a share of the stiffness", at_least=0, below=1
+    )
 
     friction_torque = output("N.m", "The part of mesh_torque that is flank friction")
     normal_force = output("N", "Force at right angles to the flank, signed like mesh_torque")
     working_pressure_angle = output("rad", "Transverse pressure angle at the working pitch circle of a")
 
     output_speed = state("rad/s", "Speed of b")
+    mesh_angle = state("rad", "Angle of a to the housing")
     damping_heat = state("J", "Heat made by the contact's damping")
     flanks: Any = StickingContact()
 
     def equations(self) -> None:
         a, b, kind = self.a, self.b, self.kind
-        ratio = b.teeth / a.teeth
+        ratio, casing, casing_start = b.teeth / a.teeth, self.housing.speed, self.housing.initial_speed
         self.add_body(a.inertia, a.speed)
         self.add_body(b.inertia, b.speed)
         self.coordinate(self.output_speed, b.speed)
-        self.start(self.output_speed, self.initial_speed / ratio)
+        self.start(self.output_speed, casing_start + (self.initial_speed - casing_start) / ratio)
         self.start(b.angle, (self.initial_angle - self.initial_penetration) / ratio)
 
         helix = geometry.driver_helix(kind, self.helix_angle, self.lead_angle)
@@ -73,7 +81,8 @@ class GearMesh(Teeth):
             geometry.pitch_radius(self.normal_module, b.teeth, mate_helix),
         )
         base_radius = geometry.base_radius(radii[0], self.pressure_angle, helix)
-        torque = self.contact(base_radius, a.speed - ratio * b.speed, self.damping_heat)
+        closing = a.speed - casing - ratio * (b.speed - casing)
+        torque = self.contact(base_radius, closing, self.damping_heat, self._excitation(a.speed - casing))
         moved = both(kind.among(CYLINDRICAL), self.centre_distance > 0)
         spread = where(moved, self.centre_distance / (radii[0] + radii[1]), 1)
         self.working_pressure_angle = geometry.working_pressure_angle(self.pressure_angle, helix, spread)
@@ -88,6 +97,14 @@ class GearMesh(Teeth):
         self.mesh_torque = torque + self.friction_torque
         self.store(self.flanks.work - heat)
         self.energy.dissipated = self.damping_heat + heat
+
+    def _excitation(self, speed: Scalar) -> Excitation:
+        teeth, given = self.a.teeth, self.transmission_error
+        errors = given if isinstance(given, list) else [given]
+        acts = any_of(size != 0 for size in (*errors, self.stiffness_ripple))
+        self.periodic(self.mesh_angle, speed, 2 * pi / teeth, harmonics=len(errors), when=acts)
+        self.start(self.mesh_angle, self.initial_angle)
+        return mesh_excitation(teeth * self.mesh_angle, teeth * speed, errors, self.stiffness_ripple, acts)
 
     def _rolling(
         self, torque: Scalar, radii: tuple[Scalar, Scalar], spirals: tuple[Scalar, Scalar], spread: Scalar
@@ -127,6 +144,10 @@ class GearMesh(Teeth):
     def _check(self, radii: tuple[Scalar, Scalar], base_radius: Scalar, mate_helix: Scalar, moved: Scalar) -> None:
         for name, wheel in (("a", self.a), ("b", self.b)):
             self.require_inertia(wheel.inertia > 0, f"{name}.inertia = 0 kg.m2: it must be above 0.")
+        self.require(
+            either(isinstance(self.housing, Grounded), self.kind.among(CYLINDRICAL)),
+            "its housing is joined, which needs parallel axes: kind must be spur or helical.",
+        )
         nominal = radii[0] + radii[1]
         closest, farthest = nominal * base_radius / radii[0], nominal + 2 * self.normal_module
         self.require(

@@ -1,6 +1,7 @@
 from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import count, group, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
+from driveline_fmu.modelling.housing import housing
 from driveline_fmu.modelling.mechanical import Mechanical
 from driveline_fmu.physics.inertia import reflected, side_inertias
 from driveline_fmu.symbolic.ops import Scalar, both, fabs, negate, pick, where
@@ -20,6 +21,7 @@ class Gearbox(Mechanical):
 
     a = flange()
     b = flange()
+    housing = housing()
     rod = [group(inertia=parameter("kg.m2", 0.01, "Inertia about the rod's own axis", at_least=0))] * 4
     gears = count(MOST_GEARS, "Number of forward gears", at_least=1, at_most=MOST_GEARS)
     ratio = [
@@ -55,18 +57,19 @@ class Gearbox(Mechanical):
     output_speed = state("rad/s", "Speed of rod 4")
 
     def equations(self) -> None:
-        a, b, inner, outer = self.a, self.b, self.input_speed, self.output_speed
+        ends, casing = (self.input_speed, self.output_speed), self.housing.speed
+        inner, outer = (speed - casing for speed in ends)
         ratio = pick(self.gear, [-fabs(self.reverse_ratio), 1, *self.ratio], first=-1)
         efficiency = pick(self.gear, [self.reverse_efficiency, 1, *self.efficiency], first=-1)
         neutral = self.gear == 0
-        self.coordinate(inner, a.speed)
-        self.coordinate(outer, b.speed)
+        self.coordinate(self.input_speed, self.a.speed)
+        self.coordinate(self.output_speed, self.b.speed)
         inertias = [rod.inertia for rod in self.rod]
-        for inertia, speed in zip(inertias, self._rods(inner, outer), strict=True):
+        for inertia, speed in zip(inertias, self._rods(*ends, casing), strict=True):
             self.add_body(inertia, speed)
         sides = side_inertias(inertias, self.primary_ratio, self.drop_ratio)
         train, one_sided = sides[0] + reflected(sides[1], ratio), sides[0] * sides[1] == 0
-        for side, speed in zip(sides, (inner, outer), strict=True):
+        for side, speed in zip(sides, ends, strict=True):
             self.add_body(where(side == 0, LEAST_SHARE * sum(sides), 0), speed)
 
         # The cone brings the two sides to one speed, and then the dogs hold whatever comes.
@@ -83,22 +86,23 @@ class Gearbox(Mechanical):
 
         self.engaged_gear = where(dogs.holds, self.gear, 0)
         self.effective_inertia = where(dogs.holds, train, sides[0])
-        rates = self.acceleration_of(inner), self.acceleration_of(outer)
-        momentum_rate = sum(inertia * rate for inertia, rate in zip(inertias, self._rods(*rates), strict=True))
-        outside = sides[0] * rates[0] + sides[1] * rates[1] + (1 - ratio) * dogs.torque + dry.torque + viscous
-        self.housing_torque = outside - momentum_rate
+        rods = zip(inertias, self._rods(*map(self.acceleration_of, (*ends, casing))), self._rods(0, 0, 1), strict=True)
+        swinging = sum(inertia * rate * share for inertia, rate, share in rods)
+        self.housing_torque = (1 - ratio) * dogs.torque + dry.torque + viscous - swinging
         self._start(ratio)
         self._check(*sides)
 
-    def _rods(self, first: Scalar, last: Scalar) -> list[Scalar]:
-        return [first, first / self.primary_ratio, last * self.drop_ratio, last]
+    def _rods(self, first: Scalar, last: Scalar, casing: Scalar) -> list[Scalar]:
+        return [first, casing + (first - casing) / self.primary_ratio, casing + (last - casing) * self.drop_ratio, last]
 
     def _start(self, ratio: Scalar) -> None:
         neutral = self.gear == 0
         self.start(self.input_speed, self.initial_speed)
-        self.start(self.output_speed, where(neutral, self.initial_output_speed, self.initial_speed / ratio))
+        geared = self.housing.initial_speed + (self.initial_speed - self.housing.initial_speed) / ratio
+        self.start(self.output_speed, where(neutral, self.initial_output_speed, geared))
         self.initial(self.initial_output_speed, self.output_speed, when=neutral)
-        self.in_step(self.input_speed - ratio * self.output_speed, where(neutral, 0, 1))
+        casing = self.housing.speed
+        self.in_step(self.input_speed - casing - ratio * (self.output_speed - casing), where(neutral, 0, 1))
         self.start(self.a.angle, self.initial_angle)
         self.start(self.b.angle, self.initial_angle / ratio)
 

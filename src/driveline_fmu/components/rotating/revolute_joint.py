@@ -4,6 +4,7 @@ from driveline_fmu.components.rotating.contacts import StickingContact
 from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import ANY_SIZE, choice, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
+from driveline_fmu.modelling.housing import housing
 from driveline_fmu.modelling.mechanical import SPEED_TOLERANCE, Mechanical
 from driveline_fmu.modelling.statements import Imposed
 from driveline_fmu.physics.stiction import Stiction, joint_load, resolve
@@ -20,6 +21,7 @@ class RevoluteJoint(Mechanical):
 
     a = flange()
     b = flange()
+    housing = housing()
     inertia = parameter("kg.m2", 0.01, "Inertia of the rotor; it may be 0 if the motion is imposed", at_least=0)
     static_friction = parameter("1", 0.15, "Friction coefficient at breakaway", at_least=0, usual=(0, 1))
     dynamic_friction = parameter(
@@ -46,7 +48,7 @@ class RevoluteJoint(Mechanical):
     bending_moment = signal("N.m", "Moment across the axis")
     force = [signal("N", "Load as a vector; its parts add to axial_force and radial_force")] * 3
     moment = [signal("N.m", "Moment as a vector; it adds to bending_moment, and along the axis turns the rotor")] * 3
-    base_speed = signal("rad/s", "Speed of the housing")
+    base_speed = signal("rad/s", "Speed of the housing, where that is a signal and not a flange")
     imposed_angle = signal("rad", "Angle to the housing to reach by the end of the step", is_target=True)
     imposed_speed = signal("rad/s", "Speed against the housing to reach by the end of the step", is_target=True)
     imposed_acceleration = signal("rad/s2", "Acceleration against the housing")
@@ -76,7 +78,8 @@ class RevoluteJoint(Mechanical):
         self.coordinate(self.speed, a.speed)
         self.add_gear(a.speed - b.speed)
         self.add_body(self.inertia, self.speed)
-        slip = self.speed - self.base_speed
+        turning = self.speed - self.housing.speed
+        slip = turning - self.base_speed
         self.der(self.relative_angle, slip)
         # Near rest the speed must be known to a small part of the band in which friction builds up.
         self.tolerate(self.speed, minimum(SPEED_TOLERANCE, 1e-3 * self.threshold_speed / self.pin_radius))
@@ -84,10 +87,10 @@ class RevoluteJoint(Mechanical):
         twist, bending = resolve(self.moment, self.axis)
         self.energy.dissipated = heat = self._friction(slip, bending)
         self.add_torque(twist, self.speed)
-        self.add_torque(self.friction_torque, self.speed, work="stored")
+        self.add_torque(self.friction_torque, turning, work="stored")
         self.store(self.pin.work - heat)
         self.supply(self.friction_torque * self.base_speed)
-        self.drive_torque = self.impose("drive", self.speed, self._imposed(slip), when=motion != "free")
+        self.drive_torque = self.impose("drive", turning, self._imposed(slip), when=motion != "free")
 
     def _friction(self, slip: Scalar, bending: Scalar) -> Scalar:
         """Set the friction outputs, and return the heat made so far."""

@@ -8,8 +8,11 @@ from driveline_fmu.modelling.flange import flange
 from driveline_fmu.modelling.mechanical import SPEED_TOLERANCE, Mechanical
 from driveline_fmu.modelling.statements import UNCHECKED
 from driveline_fmu.physics.backlash import Backlash, declared_backlash, ramped_sharpness
+from driveline_fmu.physics.mesh_excitation import Excitation
 from driveline_fmu.physics.tooth_forces import ToothForce
 from driveline_fmu.symbolic.ops import TINY, Scalar, both, fabs, maximum, minimum, sign, sqrt, where
+
+IDEAL = Excitation()
 
 
 def tooth_force() -> Any:
@@ -72,7 +75,7 @@ class Teeth(Mechanical):
     def hand_sign(self) -> Scalar:
         return where(self.hand == "left", 1, -1)
 
-    def contact(self, base_radius: Scalar, closing: Scalar, heat: Scalar) -> Scalar:
+    def contact(self, base_radius: Scalar, closing: Scalar, heat: Scalar, excitation: Excitation = IDEAL) -> Scalar:
         """The torque of teeth whose gap closes at the speed `closing`. Their loss goes to `heat`."""
         self.coordinate(self.closing_speed, closing)
         self.start(self.closing_speed, 0)
@@ -83,35 +86,37 @@ class Teeth(Mechanical):
         inertia = self.inertia_along(self.closing_speed)
         declared = declared_backlash(self, base_radius)
         stiffness, half_gap, sharpness = declared.stiffness, declared.half_gap, declared.sharpness
-        x, rate = self.penetration, self.closing_speed
+        x, rate = self.penetration - excitation.error, self.closing_speed - excitation.error_rate
         if self.case("ramping", self.time < self.smoothing_time):
             sharpness, sharpening = ramped_sharpness(self.time, sharpness, self.smoothing_time)
             ramp_power = Backlash(stiffness, half_gap, sharpness).energy_per_sharpness(x) * sharpening
-            self.der(self.energy.supplied, ramp_power, absolute=1e-7 * stiffness * half_gap**2 + TINY)
-        else:
-            self.der(self.energy.supplied, 0)
-        law = Backlash(stiffness, half_gap, sharpness)
+            self.supply(excitation.stiffening * ramp_power)
+            self.tolerate(self.energy.supplied, 1e-7 * stiffness * half_gap**2 + TINY)
+        law = Backlash(excitation.stiffening * stiffness, half_gap, sharpness)
         damping = law.damping_torque(x, rate, self.damping_time, self.limit_damping)
         self.local_stiffness = law.local_stiffness(x)
 
         # An error in penetration counts for as much as the speed that it would turn into.
         contact_time = sqrt(inertia / maximum(stiffness, TINY))
         local_time = sqrt(inertia / maximum(self.local_stiffness, 1e-6 * stiffness + TINY))
-        self.start(x, self.initial_penetration)
-        self.der(
-            x, rate, absolute=local_time * (self.tolerance_beside(self.a.speed) + 1e-5 * fabs(rate)), relative=1e-7
-        )
-        self._count_impacts(half_gap, contact_time)
+        self.start(self.penetration, self.initial_penetration)
+        tolerance = local_time * (self.tolerance_beside(self.a.speed) + 1e-5 * fabs(rate))
+        self.der(self.penetration, self.closing_speed, absolute=tolerance, relative=1e-7)
+        self._count_impacts(x, fabs(rate), half_gap, contact_time)
         # Limited damping cancels the spring as the teeth part, so the motion shows nothing of how the heat builds up.
         scale = inertia * (rate * rate + SPEED_TOLERANCE)
         self.accumulate(heat, damping * rate, absolute=where(self.limit_damping, 1e-5 * scale, UNCHECKED))
         torque = law.elastic_torque(x) + damping
-        self.add_torque(-torque, rate, work="stored")
+        self.add_torque(-torque, self.closing_speed, work="stored")
         self.store(law.energy(x))
+        self.dissipate(damping * rate)
+        # The excitation is imposed on the teeth, so its work comes from outside.
+        rippling = excitation.stiffening_rate * law.energy(x) / excitation.stiffening
+        self.supply(where(excitation.stiffening_rate != 0, rippling, 0) - torque * excitation.error_rate)
         return torque
 
-    def _count_impacts(self, half_gap: Scalar, contact_time: Scalar) -> None:
-        x, speed, impact = self.penetration, fabs(self.closing_speed), self.impact
+    def _count_impacts(self, x: Scalar, speed: Scalar, half_gap: Scalar, contact_time: Scalar) -> None:
+        impact = self.impact
         flank = where(fabs(x) > half_gap, sign(x), 0)
         to_edge = where(self.flank == 0, half_gap - fabs(x), self.flank * x - half_gap)
         overshoot = 2e-3 * minimum(speed * contact_time, half_gap) + 1e-7 * half_gap

@@ -99,6 +99,17 @@ _DRAWINGS: dict[str, list[Shape]] = {
         *_filled(_CLEAR, *_around(4, _box(0, 0.54, 0.62, 0.36))),
         *_filled(_ORANGE, *(coil for x in (-0.2, 0, 0.2) for coil in _around(4, _box(x, 0.54, 0.12, 0.3)))),
     ],
+    "CardanJoint": [
+        *_filled(_BLUE, _box(-0.7, 0, 0.5, 0.22), _box(-0.45, 0, 0.18, 1.1), _box(-0.2, 0.46, 0.6, 0.18)),
+        *_filled(_BLUE, _box(-0.2, -0.46, 0.6, 0.18), _box(0, 0, 0.14, 0.9)),
+        *_filled(_ORANGE, _disc(0, 0, 0.22), [(0, 0.12), (0.85, 0.55), (0.95, 0.35), (0.1, -0.1)]),
+    ],
+    "Variator": [
+        (_BLUE, [(-0.85, 0.9), (0.85, 0.62), (0.85, 0.38), (-0.85, 0.1)]),
+        (_BLUE, [(0.85, -0.9), (-0.85, -0.62), (-0.85, -0.38), (0.85, -0.1)]),
+        (_ORANGE, _box(0, 0, 0.26, 1.66)),
+    ],
+    "Propeller": [*_filled(_BLUE, *_around(3, _disc(0, 0.55, 0.38))), (_ORANGE, _disc(0, 0, 0.28))],
     "Motor": [
         *_filled(_BLUE, _box(-0.2, 0.05, 1.4, 1.1), _box(-0.2, -0.62, 1.1, 0.26)),
         *_filled(_CLEAR, *(_box(-0.2, y, 1, 0.1) for y in (-0.22, 0.05, 0.32))),
