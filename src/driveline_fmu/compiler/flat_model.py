@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from driveline_fmu.compiler.averaging import over_its_periods
 from driveline_fmu.compiler.in_step import Known, speeds_in_step
 from driveline_fmu.compiler.inner_shafts import InnerShafts
 from driveline_fmu.compiler.kinematics import Kinematics
@@ -30,22 +29,10 @@ INPUT_SLACK = 1e-7  # by which an input may pass its bound: a host's numerical J
 class FlatModel:
     """Its members are in terms of any symbols. `resolve` leaves only states, parameters and inputs."""
 
-    def __init__(
-        self,
-        topology: Topology,
-        line_loads: Values | None = None,
-        delays: Values | None = None,
-        *,
-        averaged: bool = False,
-    ) -> None:
-        """`line_loads` and `delays` are the torque and the inertia that shafts to other FMUs put on their flanges.
-
-        If `averaged`, whatever repeats with an angle is its mean over a period.
-        """
+    def __init__(self, topology: Topology, line_loads: Values | None = None, delays: Values | None = None) -> None:
+        """`line_loads` and `delays` are the torque and the inertia that shafts to other FMUs put on their flanges."""
         self.topology, self.variables = topology, variables_of(topology)
         self.traces = {part: trace(component, prefix_of(part)) for part, component in topology.parts.items()}
-        if averaged:
-            self.traces = {part: over_its_periods(traced) for part, traced in self.traces.items()}
         self.cases = {name: condition for t in self.traces.values() for name, condition in t.cases.items()}
         self.flanges = [f for t in self.traces.values() for f in t.flanges if f"{f}.angle" in self.variables]
         self.shafts = InnerShafts(topology.shaft_ends)

@@ -6,6 +6,7 @@ from driveline_fmu.components.electric.motor import Motor
 from driveline_fmu.components.rotating.adapters import GearAdapter, ShaftAdapter
 from driveline_fmu.components.rotating.cardan_joint import CardanJoint
 from driveline_fmu.components.rotating.clutch import Clutch
+from driveline_fmu.components.rotating.cylinder import Cylinder
 from driveline_fmu.components.rotating.differential import Differential
 from driveline_fmu.components.rotating.engine import Engine
 from driveline_fmu.components.rotating.freewheel import Freewheel
@@ -19,6 +20,7 @@ from driveline_fmu.components.rotating.revolute_joint import RevoluteJoint
 from driveline_fmu.components.rotating.torque_converter import TorqueConverter
 from driveline_fmu.components.rotating.torsion_damper import TorsionDamper
 from driveline_fmu.components.rotating.variator import Variator
+from driveline_fmu.components.thermal.thermal_mass import ThermalMass
 from driveline_fmu.components.translating.rack_and_pinion import RackAndPinion
 from driveline_fmu.components.vehicle.chassis import Chassis
 from driveline_fmu.components.vehicle.driver import Driver
@@ -29,6 +31,7 @@ __all__ = [
     "CardanJoint",
     "Chassis",
     "Clutch",
+    "Cylinder",
     "Differential",
     "Driver",
     "Engine",
@@ -43,6 +46,7 @@ __all__ = [
     "Propeller",
     "RevoluteJoint",
     "ShiftController",
+    "ThermalMass",
     "TorqueConverter",
     "TorsionDamper",
     "Variator",
@@ -53,7 +57,7 @@ COMPONENTS: dict[str, type[Component]] = {
     for component in (
         *(Gearbox, GearMesh, RackAndPinion, RevoluteJoint, Differential, Engine, Chassis, Driver),
         *(Inertia, Gear, Clutch, Freewheel, Planetary, TorsionDamper, Motor, TorqueConverter),
-        *(CardanJoint, Variator, Propeller),
+        *(CardanJoint, Variator, Propeller, Cylinder, ThermalMass),
         *(MotorController, ShiftController, ShaftAdapter, GearAdapter),
     )
 }

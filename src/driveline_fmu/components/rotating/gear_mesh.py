@@ -146,7 +146,7 @@ class GearMesh(Teeth):
             self.require_inertia(wheel.inertia > 0, f"{name}.inertia = 0 kg.m2: it must be above 0.")
         self.require(
             either(isinstance(self.housing, Grounded), self.kind.among(CYLINDRICAL)),
-            "its housing is joined, which needs parallel axes: kind must be spur or helical.",
+            "housing is joined, which needs parallel axes: kind must be spur or helical.",
         )
         nominal = radii[0] + radii[1]
         closest, farthest = nominal * base_radius / radii[0], nominal + 2 * self.normal_module

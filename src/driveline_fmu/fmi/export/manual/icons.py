@@ -110,6 +110,14 @@ _DRAWINGS: dict[str, list[Shape]] = {
         (_ORANGE, _box(0, 0, 0.26, 1.66)),
     ],
     "Propeller": [*_filled(_BLUE, *_around(3, _disc(0, 0.55, 0.38))), (_ORANGE, _disc(0, 0, 0.28))],
+    "Cylinder": [
+        *_filled(_BLUE, _box(0, 0.62, 0.9, 0.6), _disc(0, -0.5, 0.45)),
+        *_filled(_ORANGE, [(-0.09, 0.55), (0.09, 0.55), (0.36, -0.4), (0.16, -0.4)], _disc(0.26, -0.4, 0.15)),
+    ],
+    "ThermalMass": [
+        *_filled(_BLUE, _box(0, 0.25, 0.44, 1.4), _disc(0, -0.5, 0.45)),
+        *_filled(_ORANGE, _box(0, 0, 0.18, 0.9), _disc(0, -0.5, 0.3)),
+    ],
     "Motor": [
         *_filled(_BLUE, _box(-0.2, 0.05, 1.4, 1.1), _box(-0.2, -0.62, 1.1, 0.26)),
         *_filled(_CLEAR, *(_box(-0.2, y, 1, 0.1) for y in (-0.22, 0.05, 0.32))),

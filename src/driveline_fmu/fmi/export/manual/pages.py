@@ -33,6 +33,8 @@ PAGES = {
     "CardanJoint": "cardan-joint.md",
     "Variator": "variator.md",
     "Propeller": "propeller.md",
+    "Cylinder": "cylinder.md",
+    "ThermalMass": "thermal-mass.md",
     "Motor": "motor.md",
     "TorqueConverter": "torque-converter.md",
     "Engine": "engine.md",

@@ -1,0 +1,70 @@
+from math import pi
+
+from driveline_fmu.modelling.component import Example
+from driveline_fmu.modelling.declaration import ANY_SIZE, count, output, parameter, signal, state
+from driveline_fmu.modelling.flange import flange
+from driveline_fmu.modelling.housing import housing
+from driveline_fmu.modelling.mechanical import Mechanical
+from driveline_fmu.modelling.table import axis, table
+from driveline_fmu.physics.crank import Crank
+from driveline_fmu.symbolic.ops import fabs
+
+
+class Cylinder(Mechanical):
+    """One throw of a crankshaft, with its piston and the gas above it: of an engine, a compressor or a pump."""
+
+    example = Example({"reciprocating_mass": 0.6, "pressure": 2e5, "damping": 0.01, "initial_speed": 100.0})
+
+    a = flange()
+    b = flange()
+    housing = housing()
+    bore = parameter("m", 0.08, "Diameter of the piston", above=0, usual=(0, 1.2))
+    stroke = parameter("m", 0.08, "Travel of the piston", above=0, usual=(0, 4))
+    rod_length = parameter("m", 0.14, "Length of the connecting rod, between centres", above=0, usual=(0, 5))
+    reciprocating_mass = parameter("kg", 0, "Mass of the piston and of the rod's small end", at_least=0)
+    inertia = parameter("kg.m2", 0.01, "Inertia of the throw and of the rod's big end", at_least=0, usual=ANY_SIZE)
+    damping = parameter("N.m.s/rad", 0, "Drag torque over the speed against the housing", at_least=0)
+    strokes = count(4, "Strokes in a cycle: 2 or 4", at_least=2, at_most=4)
+    firing_angle = parameter("rad", 0, "a.angle at firing top dead centre", usual=(0, 4 * pi))
+    pressure = table("Pa", 0, "Pressure above the crankcase's", axis("angle", "rad"), axis("speed", "rad/s"))
+    initial_speed = parameter("rad/s", 0, "Speed at the start")
+    load = signal("1", "Factor on the pressure; 0 is a misfire", 1, at_least=0, keeps_initial=True)
+
+    speed = output("rad/s", "Speed of both flanges")
+    torque = output("N.m", "Torque of the gas on the crank")
+    piston_travel = output("m", "Distance of the piston from top dead centre")
+
+    crank_angle = state("rad", "Angle of the crank to the housing, from firing top dead centre")
+
+    def equations(self) -> None:
+        crank, angle, cycle = Crank(self.stroke / 2, self.rod_length), self.crank_angle, self.strokes * pi
+        turning, lever = self.speed - self.housing.speed, crank.lever(angle)
+        self.periodic(angle, turning, cycle, harmonics=24)
+        self.add_body(self.inertia, self.speed)
+        self.add_body(self.reciprocating_mass, lever * turning)
+        self.torque = self.load * self.pressure(angle, fabs(turning), period=cycle) * pi / 4 * self.bore**2 * lever
+        self.add_torque(self.torque, turning)
+        self.add_torque(-self.damping * turning, turning, work="heat")
+        self.piston_travel = crank.travel(angle)
+
+        self.coordinate(self.speed, self.a.speed)
+        self.coordinate(self.speed, self.b.speed)
+        self.start(self.speed, self.initial_speed)
+        self.start(angle, -self.firing_angle)
+        self._check()
+
+    def _check(self) -> None:
+        first, last = self.pressure.span()
+        self.require(self.strokes != 3, "strokes = 3: it must be 2 or 4.")
+        self.require(
+            self.rod_length > self.stroke / 2,
+            "rod_length = {} m: it must be above half the stroke, which is {} m.",
+            self.rod_length,
+            self.stroke / 2,
+        )
+        self.require(
+            last - first <= self.strokes * pi * (1 + 1e-4),
+            "pressure spans {} rad, but a cycle is {} rad. Give one cycle, and state deg if that is meant.",
+            last - first,
+            self.strokes * pi,
+        )
