@@ -50,11 +50,11 @@ def test_a_clutch_that_would_burn_is_warned_of():
     assert "would burn a real one" in " ".join(warnings)
 
 
-def test_a_control_that_drives_nothing_is_warned_of(tmp_path):
+def test_a_control_that_drives_nothing_is_refused(tmp_path):
     path = Path(copy_model("leaf", tmp_path / "car.toml"))
     path.write_text(path.read_text().replace('"controller.throttle" = "driver.throttle"', ""))
-    path.write_text(path.read_text().replace('"differential.throttle" = "driver.throttle"', ""))
-    assert 'add "controller.throttle" = "driver.throttle"' in " ".join(run(path, stop_time=0.01).warnings)
+    with pytest.raises(InputError, match=r'add "controller.throttle" = "driver.throttle"'):
+        run(path, stop_time=0.01)
 
 
 @pytest.mark.parametrize(

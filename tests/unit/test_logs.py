@@ -9,7 +9,7 @@ import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driveline_fmu.components.vehicle.driver import COLUMNS
+from driveline_fmu.components.vehicle.orders import COLUMNS
 from driveline_fmu.errors import InputError
 from driveline_fmu.io.tables import read_log, read_trace
 from driveline_fmu.io.tables.thinning import thinned

@@ -1,7 +1,7 @@
 """Maneuvers: phases from a TOML file, or a user's trace from a CSV file."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 
 from driveline_fmu.compiler.topology import Table
 from driveline_fmu.components.rotating.gearbox import MOST_GEARS
-from driveline_fmu.components.vehicle.driver import COLUMNS, MOST_STEERING, RAMPED, STANDING
+from driveline_fmu.components.vehicle.orders import COLUMNS, MOST_STEERING, RAMPED, STANDING
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.io.tables import read_trace
 from driveline_fmu.io.tables.thinning import averaged, thinned
@@ -113,6 +113,10 @@ class Maneuver:
     def uses(self, column: str) -> bool:
         index = COLUMNS.index(column)
         return any(row[index] for row in self.table)
+
+    def rows(self) -> Iterator[dict[str, float]]:
+        """Those that count before the stop time."""
+        return (dict(zip(COLUMNS, row, strict=True)) for row in self.table if row[0] < self.stop_time)
 
     def first(self, column: str) -> float:
         return next(row for row in reversed(self.table) if row[0] <= 0)[COLUMNS.index(column)]

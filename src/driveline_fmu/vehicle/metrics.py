@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from driveline_fmu.components.vehicle.driver import STANDING
+from driveline_fmu.components.vehicle.orders import STANDING
 from driveline_fmu.io.results import Results
 from driveline_fmu.runtime.setup import Setup
 from driveline_fmu.vehicle.analyses import ANALYSES

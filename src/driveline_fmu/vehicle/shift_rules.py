@@ -1,59 +1,65 @@
-"""What a shift controller knows of its gear set, as formulas that follow from the teeth, the clutches and its table."""
+"""What a shift controller knows of its gear set, as formulas that follow from the teeth and the clutches."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from typing import Any
 
-from driveline_fmu.compiler.in_step import Known
-from driveline_fmu.compiler.topology import Topology
-from driveline_fmu.compiler.trace import on_symbols
-from driveline_fmu.components import Clutch
-from driveline_fmu.components.control.shift_controller import is_closed
-from driveline_fmu.components.rotating.gearbox import MOST_GEARS
 from driveline_fmu.errors import InputError
-from driveline_fmu.modelling.statements import Values
-from driveline_fmu.symbolic.calculus import Substitution
 from driveline_fmu.symbolic.expression import symbol
-from driveline_fmu.symbolic.ops import Scalar, both, fabs, maximum, negate, where
+from driveline_fmu.symbolic.ops import Scalar, both, fabs, maximum, where
+from driveline_fmu.vehicle.roles import side_of
+from driveline_fmu.vehicle.train import Train
 
 _LEAST = 1e-6  # keeps what is worked out for a gear that is not in use within its bounds
 
 
-class Automatic:
-    def __init__(self, topology: Topology, part: str) -> None:
-        self.controller = controller = on_symbols(topology.parts[part], f"{part}.")
-        sources = {wire.target: wire.source for wire in topology.wires}
-        elements = {each.name: element for each, element in zip(controller.engagement, controller.element, strict=True)}
-        self.clutches = [
-            (on_symbols(kind, f"{name}."), elements[sources[f"{name}.engagement"]])
-            for name, kind in topology.parts.items()
-            if issubclass(kind, Clutch) and sources.get(f"{name}.engagement") in elements
-        ]
-        for name in (controller.input_speed.name, controller.output_speed.name):
-            if name not in sources:
-                raise InputError(f"{name} has no source. Under [signals], give it the speed of one of the flanges.")
-        self.input, self.output = (symbol(sources[s.name]) for s in (controller.input_speed, controller.output_speed))
+def shift_knowledge(train: Train, controller: Any) -> Iterator[tuple[Scalar, Scalar]]:
+    """The parameters of a controller that shifts from clutch to clutch, each with its formula."""
+    sources = {wire.target: wire.source for wire in train.model.topology.wires}
+    for name in (controller.input_speed.name, controller.output_speed.name):
+        if name not in sources:
+            raise InputError(f"{name} has no source. Under [signals], give it the speed of one of the flanges.")
+    inner, outer = (train.as_speeds(sources[each.name]) for each in (controller.input_speed, controller.output_speed))
+    forward, running = [gear for gear in train.gears if gear > 0], train.running
+    for gear, ratio in zip(forward, controller.ratio, strict=False):
+        yield ratio, maximum(running[gear](inner) / maximum(running[gear](outer), _LEAST), _LEAST)
+    if hasattr(controller, "capacity"):
+        for gear, lower, upper in zip(forward[:-1], controller.capacity.lower, controller.capacity.upper, strict=False):
+            yield lower, _capacity(train, inner, gear, gear + 1)
+            yield upper, _capacity(train, inner, gear + 1, gear)
+        yield from _converters_inertias(train, controller, inner)
+    else:
+        for own, gears in zip(controller.clutch_torque, ((1, 2), (2, 1)), strict=True):
+            yield own, maximum(sum(torque for _, torque in _own_clutches(train, *gears)), _LEAST)
+        engines = _inertia(train, train.roles.peers["engine"], inner)
+        yield controller.engine_inertia, engines
+        yield controller.input_inertia, maximum(_inertia(train, list(train.model.traces), inner) - engines, 0.0)
 
-    def closed(self, gear: Scalar) -> list[Known]:
-        return [Known(clutch.slip, 0.0, is_closed(element, gear)) for clutch, element in self.clutches]
 
-    def knowledge(self, running: Mapping[int, Substitution], engine: Any, converter: Any) -> Values:
-        """`running` gives the speeds in each gear."""
-        controller, known = self.controller, []
-        for gear, ratio in enumerate(controller.ratio, 1):
-            speeds = running[gear]
-            known.append((ratio, maximum(speeds(self.input) / maximum(speeds(self.output), _LEAST), _LEAST)))
-        for gear in range(1, MOST_GEARS):
-            known.append((controller.capacity.lower[gear - 1], self._capacity(running, gear, gear + 1)))
-            known.append((controller.capacity.upper[gear - 1], self._capacity(running, gear + 1, gear)))
-        if engine and converter:
-            known.append((controller.input_inertia, converter.b.inertia))
-            known.append((controller.engine_inertia, engine.inertia + engine.b.inertia + converter.a.inertia))
-        return {parameter.name: formula for parameter, formula in known}
+def _own_clutches(train: Train, gear: int, other: int) -> Iterator[tuple[Scalar, Scalar]]:
+    """The slip of each coupling, and its torque if `gear` has it closed and `other` has not."""
+    for coupling, own, others in zip(train.couplings, train.limits[gear], train.limits[other], strict=True):
+        yield coupling.slip, where(both(own > 0, others <= 0), own, 0.0)
 
-    def _capacity(self, running: Mapping[int, Substitution], gear: int, other: int) -> Scalar:
-        """By virtual work: the element's torque times its slip in the other gear, over the input's change in speed."""
-        work: Scalar = 0.0
-        for clutch, element in self.clutches:
-            own = both(is_closed(element, gear), negate(is_closed(element, other)))
-            work += where(own, clutch.max_torque * fabs(running[other](clutch.slip)), 0.0)
-        return maximum(work / maximum(fabs(running[gear](self.input) - running[other](self.input)), _LEAST), _LEAST)
+
+def _capacity(train: Train, inner: Scalar, gear: int, other: int) -> Scalar:
+    """By virtual work: the element's torque times its slip in the other gear, over the input's change in speed."""
+    running = train.running
+    work = sum(torque * fabs(running[other](slip)) for slip, torque in _own_clutches(train, gear, other))
+    return maximum(work / maximum(fabs(running[gear](inner) - running[other](inner)), _LEAST), _LEAST)
+
+
+def _converters_inertias(train: Train, controller: Any, inner: Scalar) -> Iterator[tuple[Scalar, Scalar]]:
+    converter = train.roles.get("converter")
+    if converter and all(f"{converter}.{side}.inertia" in train.model.variables for side in "ab"):
+        ahead = _inertia(train, side_of(f"{converter}.a", train.model.topology), inner)
+        yield controller.input_inertia, symbol(f"{converter}.b.inertia")
+        yield controller.engine_inertia, ahead + symbol(f"{converter}.a.inertia")
+
+
+def _inertia(train: Train, parts: list[str] | Any, inner: Scalar) -> Scalar:
+    """Of those of the parts' bodies that keep pace with the input from first gear to second, as felt there."""
+    total: Scalar = 0.0
+    for inertia, speed in (body for part in parts for body in train.model.traces[part].said.bodies.values()):
+        first, second = (train.running[g](speed) / maximum(train.running[g](inner), _LEAST) for g in (1, 2))
+        total += where(fabs(first - second) < 1e-4, train.running[1](inertia) * first**2, 0.0)
+    return total

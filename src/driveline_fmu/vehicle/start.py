@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 
-from driveline_fmu.components.vehicle.driver import COLUMNS
+from driveline_fmu.components.vehicle.orders import COLUMNS
 from driveline_fmu.system.settings import Setting, Settings, refusal
 from driveline_fmu.vehicle.analyses import ANALYSES
 from driveline_fmu.vehicle.maneuver import FASTEST_GEAR, TOP_GEAR, Maneuver
 from driveline_fmu.vehicle.roles import Roles
 from driveline_fmu.vehicle.rules import REVS, REVVED, TOLERATED_MASS
+from driveline_fmu.vehicle.train import refuse_faults
 
 # Where vibration is not the subject, the shafts' delay matters once it adds this share of the car's mass to a part.
 USUALLY_TOLERATED = 0.005
@@ -21,11 +22,10 @@ def hidden_settings(maneuver: Maneuver) -> dict[str, float]:
 
 def start_choices(roles: Roles, maneuver: Maneuver, given: Settings, facts: Mapping[str, float]) -> Settings:
     """The gear, and the speed unless an engine speed sets it. What the user has `given` outranks the maneuver."""
+    refuse_faults(roles, facts)
     start, top, chosen = maneuver.start, int(facts["gears"]), Settings()
     if "gearbox" in roles:  # without one, any forward gear is the only one
         _check_gears(roles, maneuver, given, top)
-    if facts["has_clutch_pedal"] == 0 and maneuver.uses("clutch"):
-        chosen.warnings.append(f"{maneuver.name} presses the clutch pedal, but this car has none.")
     speed_name, gear_name = roles.name("chassis.initial_speed"), roles.name("driver.initial_gear")
     speed = given[speed_name].value if speed_name in given else start.speed
     if speed_name not in given and (start.revs is None or "power_source" not in roles):

@@ -99,7 +99,8 @@ class ShiftController(Component):
         leaving, coming = self._shift(elapsed, duration)
         for number, element in enumerate(self.element):
             was, will_be = is_closed(element, old), is_closed(element, new)
-            self.engagement[number] = where(was, where(will_be, 1, leaving), where(will_be, coming, 0))
+            changing = where(was, where(will_be, 1, leaving), where(will_be, coming, 0))
+            self.engagement[number] = where(shifting, changing, where(was, 1, 0))
         self._lock_up()
         self._check()
 
@@ -150,6 +151,10 @@ class ShiftController(Component):
         # Out of neutral or reverse, there is no speed to hold.
         gently = clip((elapsed - self.handover_time) / (duration - self.handover_time), 0, 1) ** 3
         return where(forward, minimum(leaving, 1), (1 - releasing) ** 3), where(forward, minimum(coming, 1), gently)
+
+    def locks_up(self, gear: Scalar, speed: Scalar) -> Scalar:
+        """Whether an open converter would, with the input at `speed`."""
+        return both(gear >= self.lockup.gear, speed > self.lockup.speed)
 
     def _lock_up(self) -> None:
         lockup, travel = self.lockup, self.lockup_travel

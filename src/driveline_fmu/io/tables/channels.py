@@ -4,7 +4,7 @@ import math
 import re
 
 from driveline_fmu.components.rotating.gearbox import MOST_GEARS
-from driveline_fmu.components.vehicle.driver import MOST_STEERING
+from driveline_fmu.components.vehicle.orders import MOST_STEERING
 from driveline_fmu.io.tables.columns import Column, family
 
 _POSITION = "(?:pos|position|posn|angle|opening|travel|sensor|value|pct|perc)*"

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from driveline_fmu.components.vehicle.driver import STANDING
+from driveline_fmu.components.vehicle.orders import STANDING
 from driveline_fmu.runtime.request import Request
 from driveline_fmu.runtime.setup import Setup
 from driveline_fmu.studies.fit.measurement import Log
