@@ -24,12 +24,18 @@ def export(
         list[str] | None, typer.Option(metavar="NAME", help="Make this variable an input or an output too.")
     ] = None,
     hide: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Fix and hide a value, a part's values, or `all`.")
+        list[str] | None, typer.Option(metavar="NAME", help="Hide a value, a part or `all`, and what follows from it.")
     ] = None,
     native: Annotated[
         bool, typer.Option("--native", help="Compile it, add Model Exchange, and write a Modelica model beside it.")
     ] = False,
-    sources: Annotated[bool, typer.Option(help="With --native: put the C sources inside the FMU.")] = True,
+    stimulus: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Your own inputs for the FMU's reference test.")
+    ] = None,
+    sources: Annotated[
+        bool | None,
+        typer.Option(help="With --native: put the C sources inside the FMU.", show_default="unless values are hidden"),
+    ] = None,
     platform: Annotated[
         list[str] | None,
         typer.Option(help="With --native: linux64, win64, aarch64-linux and so on.", show_default="all"),
@@ -50,6 +56,7 @@ def export(
             expose=expose or (),
             hide=hide or (),
             native=native,
+            stimulus=stimulus,
             sources=sources,
             platforms=platform,
             warn=lambda text: options.show_warnings([text]),

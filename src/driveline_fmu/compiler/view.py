@@ -14,7 +14,25 @@ class FlangePort:
 
     name: str
     takes_speed: bool
-    damping_time: float | None = None  # damping over stiffness, if it is the end of a shaft
+    damping_time: float | None = None  # damping over stiffness at the end of a shaft; NaN if either is hidden
+    translates: bool = False  # so that it has NAME.force and NAME.position instead
+
+    @property
+    def load(self) -> str:
+        return f"{self.name}.{'force' if self.translates else 'torque'}"
+
+    @property
+    def speed(self) -> str:
+        return f"{self.name}.speed"
+
+    @property
+    def place(self) -> str:
+        return f"{self.name}.{'position' if self.translates else 'angle'}"
+
+    @property
+    def given(self) -> str:
+        """The one that the host sets."""
+        return self.speed if self.takes_speed else self.load
 
 
 @dataclass(frozen=True)
@@ -27,7 +45,9 @@ class View:
     opening: tuple[str, ...]  # inputs from which the start follows, and which some hosts set only after it
     step: float
     stop_time: float
-    discreet: bool  # something is hidden, so the FMU says nothing of its insides
+    hidden: tuple[str, ...] = ()  # by the program's names. With any, the FMU says nothing of its insides
+    # The supplier's own inputs for the reference test: the name, the times, the values, and whether they are held.
+    stimulus: tuple[tuple[str, tuple[float, ...], tuple[float, ...], bool], ...] = ()
 
     def named(self, causality: str) -> list[str]:
         return [name for name, variable in self.variables.items() if variable.causality == causality]

@@ -1,12 +1,15 @@
 """Chooses what a plain host sees of an exported system: its ports, a few results, and its values."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from driveline_fmu.compiler.library import start_program_of
 from driveline_fmu.compiler.program import Program
 from driveline_fmu.compiler.view import FlangePort, View
 from driveline_fmu.components.rotating.speed_source import SpeedSource
 from driveline_fmu.errors import InputError, suggest
+from driveline_fmu.fmi.export.hiding import derived_from
 from driveline_fmu.modelling.declaration import Causality, Variable
 from driveline_fmu.runtime.setup import Setup
 from driveline_fmu.system.excerpt import driven_flanges, free_flanges, in_full, lone_part
@@ -67,10 +70,10 @@ class HostPorts:
         mechanical = set(roles)
         roles |= {inner: self._usual_role(inner) for inner in self.public if inner not in roles}
 
-        hidden = {inner for wish in wishes.hide for inner in self._to_hide(wish, roles)}
-        for wish in wishes.expose:
-            inner = self._find(wish, "--expose")
-            hidden.discard(inner)
+        exposed = [self._find(wish, "--expose") for wish in wishes.expose]
+        hidden = {inner for wish in wishes.hide for inner in self._to_hide(wish, roles)}.difference(exposed)
+        hidden |= derived_from(hidden, start_program_of(self.setup.topology), self.values).difference(exposed)
+        for inner in exposed:
             if variables[inner].causality != "parameter":
                 roles[inner] = "input" if variables[inner].causality == "input" else "output"
         for inner in hidden & mechanical:
@@ -95,11 +98,11 @@ class HostPorts:
             summary=self._summary(discreet=bool(hidden)),
             variables={shown_as: replace(variable, name=shown_as) for shown_as, variable in shown.items()},
             inner=inner_names,
-            flanges=tuple(self._flanges(unjoined)),
+            flanges=tuple(self._flanges(unjoined, hidden)),
             opening=tuple(public[inner] for inner in opening if inner in public),
             step=self.setup.one_piece_step,
             stop_time=self.setup.stop_time,
-            discreet=bool(hidden),
+            hidden=tuple(sorted(hidden)),
         )
 
     def _usual_role(self, inner: str) -> Causality:
@@ -151,23 +154,27 @@ class HostPorts:
         return inner
 
     def _to_hide(self, wish: str, roles: Mapping[str, Causality]) -> list[str]:
-        """All, a part's or a group's values and inner results, or one variable, which may be a port."""
-        start = in_full(self.layout, wish)
+        """All, a part's or a group's values and inner results, or whatever `--set` would set by that name."""
+        full = in_full(self.layout, wish)
+        names = [full, *self.layout.aliases.get(full, ()), *self.layout.groups.get(wish, ())]
+        starts = tuple(f"{name}{mark}" for name in names for mark in ".[")
         under = [
             inner
             for inner, role in roles.items()
-            if role in ("parameter", "local")
-            and (wish in (EVERYTHING, self.lone) or inner.startswith((f"{start}.", f"{start}[")))
+            if role in ("parameter", "local") and (wish in (EVERYTHING, self.lone) or inner.startswith(starts))
         ]
-        return under or [self._find(wish, "--hide")]
+        is_port = self._short(full) in self.public.values()
+        settable = [name for name in names if name in self.layout.settable and not is_port]
+        return under + settable or [self._find(wish, "--hide")]
 
-    def _flanges(self, unjoined: Collection[str]) -> Iterable[FlangePort]:
+    def _flanges(self, unjoined: Collection[str], hidden: Collection[str]) -> Iterable[FlangePort]:
         yield from (FlangePort(self._short(flange), False) for flange in self.free if flange not in unjoined)
         for flange in self.driven:
             shaft = self.layout.split(flange)[0]
             stiffness = self.values.get(f"{shaft}.stiffness") if shaft in self.layout.between else None
             lasts = self.values.get(f"{shaft}.damping", 0.0) / stiffness if stiffness else None
-            yield FlangePort(self._short(flange), True, damping_time=lasts)
+            is_secret = f"{shaft}.stiffness" in hidden or f"{shaft}.damping" in hidden
+            yield FlangePort(self._short(flange), True, damping_time=math.nan if stiffness and is_secret else lasts)
 
     def _summary(self, *, discreet: bool) -> str:
         layout = self.layout

@@ -8,6 +8,7 @@ from typing import Any
 
 from driveline_fmu.compiler.instance import Refusal
 from driveline_fmu.compiler.library import exchange_program_of, program_of
+from driveline_fmu.compiler.program import Program
 from driveline_fmu.compiler.python_kernels import instantiate
 from driveline_fmu.compiler.topology import Topology
 from driveline_fmu.compiler.view import View
@@ -22,6 +23,7 @@ from driveline_fmu.runtime.request import Request
 from driveline_fmu.runtime.setup import Setup, assemble
 from driveline_fmu.studies.outputs import guarded_outputs
 from driveline_fmu.system import excerpt
+from driveline_fmu.system.inputs import inputs_of_variables, last_time
 from driveline_fmu.system.model_files import bundled
 from driveline_fmu.system.own_parts import is_own_part
 from driveline_fmu.system.part_types import TYPES, shaped, type_named
@@ -41,7 +43,8 @@ def export_fmu(
     expose: Sequence[str] = (),
     hide: Sequence[str] = (),
     native: bool = False,
-    sources: bool = True,
+    stimulus: str | Path | None = None,
+    sources: bool | None = None,
     platforms: Sequence[str] | None = None,
     warn: Callable[[str], None] = warnings.warn,
 ) -> list[Path]:
@@ -49,16 +52,17 @@ def export_fmu(
 
     `source` is a part's type, a bundled vehicle or a system file, of which `parts` chooses some. The flanges in
     `speeds` take a speed and give the torque. `expose` names further inputs and outputs, and `hide` values, parts or
-    "all" to be fixed and hidden.
+    "all" to be fixed and hidden, with all that is derived from them. The C `sources` go in unless something is hidden.
+    `stimulus` is a table of inputs for the reference test, in place of the one that is worked out.
     """
     path = Path(out) if out is not None else Path(f"{Path(str(source).rpartition('.py:')[2]).stem}.fmu")
     if path.suffix != ".fmu" or path.is_dir():
         raise InputError(f"--out {path}: give the name of a file that ends in .fmu, such as Axle.fmu.")
-    if not native and (platforms or not sources):
+    if not native and (platforms or sources is False):
         raise InputError("Platforms and sources can be chosen for native FMUs only. Add --native.")
     with guarded_outputs() as outputs:
         system = excerpt.with_speeds(_system(source, parts, overrides or {}), speeds)
-        setup = _setup(system, Request(source, maneuver, overrides or {}, columns=columns or {}))
+        setup = _setup(system, Request(source, maneuver, overrides or {}, columns={} if stimulus else columns or {}))
         name, topology = identifier(path.stem), setup.topology
         if excerpt.driven_flanges(setup.layout) and not setup.maneuver:
             topology = replace(topology, rules=excerpt.speed_rules)
@@ -70,6 +74,9 @@ def export_fmu(
         direct = exchange_program_of(topology).dependencies if program.continuous_states else {}
         view = HostPorts(setup, program, values, direct).view(name, Wishes(expose, hide))
         _try_the_speeds(topology, values, setup, view)
+        if stimulus is not None:
+            view = _with_stimulus(view, program, Path(stimulus), columns or {}, warn)
+        sources = not view.hidden if sources is None else sources
         for warning in setup.given.warnings + _cautions(view, values, native=native, sources=sources):
             warn(warning)
         if setup.system.inputs:
@@ -116,6 +123,19 @@ def _setup(system: System, request: Request) -> Setup:
     return assemble(system, None, overrides)
 
 
+def _with_stimulus(
+    view: View, program: Program, path: Path, mapping: Mapping[str, str], warn: Callable[[str], None]
+) -> View:
+    notes: list[str] = []
+    inputs = {name: program.variables[view.inner[name]] for name in view.named("input")}
+    curves = inputs_of_variables(inputs, path, mapping, notes)
+    if last_time(curves) <= 0:
+        raise InputError(f"--stimulus {path} ends at {last_time(curves):g} s, but must go on beyond 0 s.")
+    for note in notes:
+        warn(note)
+    return replace(view, stimulus=tuple((name, c.times, c.values, c.whole) for name, c in curves.items()))
+
+
 def _try_the_speeds(topology: Topology, values: Mapping[str, float], setup: Setup, view: View) -> None:
     """Refuse prescribed speeds that cannot each be had by itself."""
     flanges = [flange.name for flange in view.flanges if flange.takes_speed]
@@ -142,8 +162,10 @@ def _cautions(view: View, values: Mapping[str, float], *, native: bool, sources:
         for name in view.named("input")
         if starts[name] != view.variables[name].default and not name.endswith(".speed")
     ]
-    if view.discreet and (sources or not native):
-        found.append("Hidden values can still be read in the FMU's sources. Add --native --no-sources to drop those.")
+    if view.hidden and sources and native:
+        found.append("Hidden values can be read in the FMU's sources. Leave out --sources to drop those.")
+    if view.hidden and not native:
+        found.append("A Python FMU shows its equations, by which a reader can find hidden values. Add --native.")
     if native and not any(name.startswith("der(") for name in view.variables):
         found.append(f"{view.name} has no equations for Model Exchange, and so gets no Modelica model either.")
     if not native and not runs_here():

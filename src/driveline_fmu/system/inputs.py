@@ -13,6 +13,7 @@ from driveline_fmu.fmi.master.variables import declared, family, is_numeric, ite
 from driveline_fmu.io.input_curve import InputCurve
 from driveline_fmu.io.tables import Column
 from driveline_fmu.io.tables.readers import read_inputs
+from driveline_fmu.modelling.declaration import Variable
 from driveline_fmu.system.layout import Layout
 
 Curves = dict[str, InputCurve]
@@ -20,13 +21,21 @@ _TRUTH = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0}
 
 
 def inputs_of_layout(layout: Layout, path: Path, mapping: Mapping[str, str], warnings: list[str]) -> Curves:
-    columns = []
-    for name, variable in layout.settable.items():
-        if variable.causality == "input" and ".receive." not in name:
-            low, high = (bound if abs(bound) < 1e300 else math.copysign(math.inf, bound) for bound in variable.limits)
-            words = {item: float(number) for number, item in enumerate(variable.items, 1)}
-            columns.append(_column(name, variable.unit, variable.type, low, high, words))
-    return _curves(path, columns, layout.signals, mapping, warnings)
+    inputs = {name: v for name, v in layout.settable.items() if v.causality == "input" and ".receive." not in name}
+    return _curves(path, [*map(_column_for, inputs.items())], layout.signals, mapping, warnings)
+
+
+def inputs_of_variables(
+    inputs: Mapping[str, Variable], path: Path, mapping: Mapping[str, str], warnings: list[str]
+) -> Curves:
+    return _curves(path, [*map(_column_for, inputs.items())], {}, mapping, warnings)
+
+
+def _column_for(named: tuple[str, Variable]) -> Column:
+    name, variable = named
+    low, high = (bound if abs(bound) < 1e300 else math.copysign(math.inf, bound) for bound in variable.limits)
+    words = {item: float(number) for number, item in enumerate(variable.items, 1)}
+    return _column(name, variable.unit, variable.type, low, high, words)
 
 
 def inputs_of_package(package: FmuSystem, path: Path, mapping: Mapping[str, str], warnings: list[str]) -> Curves:

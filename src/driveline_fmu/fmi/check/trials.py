@@ -24,6 +24,7 @@ from driveline_fmu.fmi.check.system_trials import (
     Untestable,
     Verdicts,
 )
+from driveline_fmu.fmi.export.reference import is_still
 from driveline_fmu.fmi.master.fmu_reader import is_ours
 from driveline_fmu.fmi.master.libraries import load
 from driveline_fmu.fmi.master.structure import Fmu, FmuSystem
@@ -105,6 +106,9 @@ class FmuTrials(Trials):
             verdicts.append(against_reference(experiment, times, np.array(rows), held))
             if verdicts[-1][0] == 0:
                 break
+        if not min(verdicts)[0] and references and all(map(is_still, references.columns.values())):
+            yield "fail", f"Nothing moves in the reference of {experiment.name}, so a wrong FMU would match it too."
+            return
         yield min(verdicts)[1]
         if references and references.times[-1] > times[-1] + experiment.step / 2:
             cut = f"The replay ended at t = {times[-1]:g} s, and the reference goes on to {references.times[-1]:g} s."
@@ -187,6 +191,8 @@ class FmuTrials(Trials):
             yield "skip", "The step is halved for the package as a whole."
             return
         experiment = self._baseline[0]
+        if is_ours(self._component) and not experiment.values:  # an export's stimulus rattles it on purpose
+            experiment = self._first_to_run([])[0]
         inputs = {f"{self._component.name}.{name}": signal for name, signal in experiment.stimuli.items()}
         yield from self._halve(self._alone(experiment), experiment.step, experiment.stop, inputs)
 
@@ -203,9 +209,12 @@ class FmuTrials(Trials):
     @cached_property
     def _baseline(self) -> tuple[ReferenceExperiment, list[Rows]]:
         """The liveliest experiment that the FMU accepts, and the rows that every repetition of it must equal."""
-        own = own_experiment(self._component)
         bundled = [e for e in self._bundled if isinstance(e, ReferenceExperiment) and (e.stimuli or e.values)]
-        for experiment in (*bundled[:1], *excited(self._component, own), own):
+        return self._first_to_run(bundled[:1])
+
+    def _first_to_run(self, preferred: list[ReferenceExperiment]) -> tuple[ReferenceExperiment, list[Rows]]:
+        own = own_experiment(self._component)
+        for experiment in (*preferred, *excited(self._component, own), own):
             try:
                 with Rig(self._component, experiment, self._names, self.beat) as rig:
                     rig.initialize()

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import struct
 import subprocess
 import sys
 import tempfile
@@ -36,6 +37,7 @@ On Linux, a host that is not a Python program must preload libpython with LD_PRE
 On Windows, such a host needs Python's folder on its PATH.
 index.html has the details. The native form of this FMU needs nothing.
 """
+_START = "resources/start.json"
 _BUILDER = "import sys; from pythonfmu import FmuBuilder; FmuBuilder.build_FMU(sys.argv[1], 'built.fmu', sys.argv[2:])"
 
 
@@ -49,12 +51,20 @@ def build_fmu(
 
     def bake() -> bytes:
         members: dict[str, str | bytes] = {**unzipped(cached(f"pythonfmu {key}", lambda: _build(component, view)))}
-        members["resources/start.json"] = start
+        members |= _start_files(component, starts, rows, view) if view and view.hidden else {_START: start}
         identity = digest(members["resources/slavemodule.txt"], start)
         members["modelDescription.xml"] = describe(interface_of(program_of(component), view), starts, identity)
         return zipped(members | _notices() | shared_contents(component, starts, rows, view, native=False))
 
     return cached(f"pythonfmu {key} {start}", bake)
+
+
+def _start_files(component: Source, values: Mapping[str, float], table: Table, view: View) -> dict[str, str | bytes]:
+    """Only what the host sees is spelt out. The rest is a piece of memory, as it is in a native FMU's binary."""
+    slots, shown = program_of(component).slots, {inner for inner in view.inner.values() if inner in values}
+    text = json.dumps({"format": 1, "values": {name: values[name] for name in shown}, "table": table}, sort_keys=True)
+    cells = sorted((slots[name], value) for name, value in values.items() if name in slots and name not in shown)
+    return {_START: text, "resources/start.bin": b"".join(struct.pack("<qd", *cell) for cell in cells)}
 
 
 def runs_here() -> bool:

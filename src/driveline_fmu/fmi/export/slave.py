@@ -7,6 +7,7 @@ import contextlib
 import json
 import math
 import os
+import struct
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -40,6 +41,9 @@ class Slave(Fmi2Slave):  # type: ignore[misc]
         baked = resources / "start.json"
         start = json.loads(baked.read_text()) if baked.exists() else {"values": {}, "table": []}
         self.instance = Instance(self.kernels, start["values"], start["table"], self._warn)
+        hidden = resources / "start.bin"
+        for slot, value in struct.iter_unpack("<qd", hidden.read_bytes() if hidden.exists() else b""):
+            self.instance.memory[slot] = value
         self.ports = {port.reference: port for port in self.instance.ports.values()}
         self.plans: dict[tuple[Any, ...], Plan] = {}
 
