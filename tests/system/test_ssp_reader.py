@@ -207,7 +207,7 @@ def test_what_would_change_the_result_is_refused_by_name(first_row, message):
     [
         (('fmiVersion="3.0"', 'fmiVersion="1.0"'), "FMI version '1.0'"),
         (("<CoSimulation", "<ScheduledExecution"), "only Scheduled Execution"),
-        (('"continuous" start="0"/>', '"continuous" start="0 0"><Dimension start="2"/></Float64>'), "array"),
+        (('"continuous" start="0"/>', '"continuous" start="0 0"><Dimension start="2"/></Float64>'), "1 and 2 elements"),
         (('modelIdentifier="Probe"', 'modelIdentifier="Other"'), "has no binaries/.*Other"),
     ],
 )

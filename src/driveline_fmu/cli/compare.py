@@ -16,12 +16,20 @@ def compare(
         list[str] | None,
         typer.Option("--signal", metavar="NAME", help="A column to overlay.", show_default="those of a run's report"),
     ] = None,
+    tolerance: Annotated[
+        str | None,
+        typer.Option(metavar="1%", help="Exit with 1 if a signal or metric differs from the first folder's by more."),
+    ] = None,
+    time_tolerance: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="How early or late an event may come.", show_default="5 ms, or two rows"),
+    ] = None,
     out: options.Out = Path("results/compare"),
 ) -> None:
     """Show several runs in one report: curves overlaid, metrics side by side, and the parameters that differ."""
     from driveline_fmu.studies.compare import compare as compare_folders
 
-    done = compare_folders(folders, signals=signals or (), out=out)
+    done = compare_folders(folders, signals=signals or (), tolerance=tolerance, time_tolerance=time_tolerance, out=out)
     options.show_warnings(done.warnings)
     for table in done.tables:
         rows = [
@@ -35,3 +43,7 @@ def compare(
         if len(table.rows) > MOST_LINES:
             typer.echo(f"  and {len(table.rows) - MOST_LINES} more")
     typer.echo(f"Report: {out / 'report.html'}")
+    if done.judgement:
+        typer.secho(f"{'Passed' if done.passed else 'FAILED'}. {done.judgement}", bold=True)
+    if not done.passed:
+        raise typer.Exit(1)

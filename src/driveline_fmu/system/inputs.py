@@ -9,7 +9,7 @@ import numpy as np
 
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.fmi.master.structure import FmuSystem
-from driveline_fmu.fmi.master.variables import declared, family, is_numeric, items
+from driveline_fmu.fmi.master.variables import can_follow, declared, family, items
 from driveline_fmu.io.input_curve import InputCurve
 from driveline_fmu.io.tables import Column
 from driveline_fmu.io.tables.readers import read_inputs
@@ -50,7 +50,7 @@ def inputs_of_package(package: FmuSystem, path: Path, mapping: Mapping[str, str]
             found[name] = behind[1], package.feed_units.get(name) or declared(behind[1], "unit"), ()
     columns = []
     for name, (variable, unit, aliases) in found.items():
-        if is_numeric(variable) and (variable.causality == "input" or variable.variability == "tunable"):
+        if can_follow(variable):
             stated = [None if name in package.feeds else declared(variable, bound) for bound in ("min", "max")]
             low, high = float(stated[0] or -math.inf), float(stated[1] or math.inf)
             words = {item.lower(): float(number) for item, number in items(variable).items()}

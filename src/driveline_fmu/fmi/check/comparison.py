@@ -28,7 +28,7 @@ def against_reference(
     instants, instant_of_row = np.unique(at, return_inverse=True)
     faults, largest = [], 0.0
     for column, (name, values) in enumerate(experiment.references.columns.items()):
-        expected = np.array(values)[inside]
+        expected = np.array(values, float)[inside]
         if held[column]:
             got = rows[np.searchsorted(times, at + slack, side="right") - 1, column]
         else:

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field, replace
 
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.fmi.master.archive import ArchiveMember, Element, tag
+from driveline_fmu.fmi.master.arrays import spread
 from driveline_fmu.fmi.master.bindings import read_parameter_set
 from driveline_fmu.fmi.master.connectors import Connector, deliver
 from driveline_fmu.fmi.master.fmu_reader import default_experiment
 from driveline_fmu.fmi.master.master import Signal
 from driveline_fmu.fmi.master.structure import Fmu, FmuVariable, Value
-from driveline_fmu.fmi.master.variables import checked, declared, family, is_numeric
+from driveline_fmu.fmi.master.variables import can_follow, checked, declared, family, is_numeric
 
 MANIFEST = "extra/org.fmi-standard.fmi-ls-ref/fmi-ls-manifest.xml"
 DEFAULT_DURATION, DEFAULT_STEPS = 1.0, 500
@@ -170,15 +171,18 @@ def _from_setup(component: Fmu, setup: Element, file: ArchiveMember) -> Referenc
 def _parameters(component: Fmu, file: ArchiveMember) -> dict[str, Value]:
     values = {}
     for setting in read_parameter_set(file.xml(), file, {}):
-        if variable := component.variables.get(setting.name):
-            for _, value in deliver(setting, Connector(setting.name, "parameter", None, component, variable)):
-                values[setting.name] = checked(variable, value, f"{setting.where}: {setting.name}")
+        elements = component.elements(setting.name) if setting.name in component.variables else []
+        singles = spread(setting.texts, elements, f"{setting.where}: {setting.name}") if elements else {}
+        for single in [replace(setting, name=name, texts=(text,)) for name, text in singles.items()] or [setting]:
+            if variable := component.variables.get(single.name):
+                for _, value in deliver(single, Connector(single.name, "parameter", None, component, variable)):
+                    values[single.name] = checked(variable, value, f"{single.where}: {single.name}")
     return values
 
 
 def _stimuli(component: Fmu, file: ArchiveMember) -> dict[str, Signal]:
     series = _read_series(component, file)
-    inputs = [name for name, v in component.variables.items() if v.causality == "input" or v.variability == "tunable"]
+    inputs = [name for name, v in component.variables.items() if v.causality == "input" or can_follow(v)]
     for name in (name for name in (*series.unknown, *series.columns) if name not in inputs):
         raise InputError(f"{file}: the column '{name}' is not an input. {suggest(name, inputs)}")
     return {
@@ -209,15 +213,21 @@ def _read_series(component: Fmu, file: ArchiveMember) -> Series:
         raise InputError(f"{file} needs a header and at least one row.")
     header = [name.strip() for name in rows[0][1]]
     known = {i: name for i, name in enumerate(header) if i and name in component.variables}
-    numeric = {i: name for i, name in known.items() if is_numeric(component.variables[name])}
-    series = Series([], {name: [] for name in numeric.values()}, [n for n in header[1:] if n not in known.values()])
+    # The cell of an array holds all of its elements.
+    numeric = {i: [n] if is_numeric(component.variables[n]) else component.elements(n) for i, n in known.items()}
+    columns: dict[str, list[float]] = {name: [] for names in numeric.values() for name in names}
+    series = Series([], columns, [name for name in header[1:] if name not in known.values()])
     for line, row in rows[1:]:
         if len(row) != len(header):
             raise InputError(f"{file}, line {line}: {len(row)} values, but {len(header)} columns.")
         try:
             time = float(row[0])
-            for index, name in numeric.items():
-                series.columns[name].append(float(_TRUTHS.get(row[index].strip().lower(), row[index])))
+            for index, names in numeric.items():
+                cells = spread(row[index], names, f"{file}, line {line}: {header[index]}") if names else {}
+                for name, cell in cells.items():
+                    text = _TRUTHS.get(cell.lower(), cell)
+                    is_whole = family(component.variables[name].type) == "Integer" and text.lstrip("+-").isdecimal()
+                    columns[name].append(int(text) if is_whole else float(text))
         except ValueError as error:
             raise InputError(f"{file}, line {line}: {error}.") from error
         if not math.isfinite(time) or (series.times and time < series.times[-1]):

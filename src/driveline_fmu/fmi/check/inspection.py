@@ -31,7 +31,10 @@ def inspect_description(component: Fmu) -> Iterator[Verdict]:
     if len(serious) > _LISTED:
         yield "fail", f"And {len(serious) - _LISTED} more, which `fmpy validate` lists."
     if not problems:
-        yield "pass", f"Valid FMI {component.description.fmiVersion}, with {len(component.variables)} variables."
+        yield (
+            "pass",
+            f"Valid FMI {component.description.fmiVersion}, with {len(component.description.modelVariables)} variables.",
+        )
 
 
 def inspect_structure(file: ArchiveMember, system: FmuSystem) -> Iterator[Verdict]:

@@ -11,16 +11,10 @@ def derived_from(hidden: Collection[str], start: Program, values: Mapping[str, f
     if not hidden:
         return set()
     reached = _slots_reached(hidden, start)
-    return {
-        name
-        for name in start.variables
-        if values.get(f"follows.{name}") and f"start.{name}" in reached and not _is_at_rest(name, values)
-    }
-
-
-def _is_at_rest(name: str, values: Mapping[str, float]) -> bool:
-    """A speed or a twist that starts at 0 tells nothing, and the host may want to set it."""
-    return not values.get(name) and (name.rpartition(".")[2].startswith("initial_") or name.endswith("_at_start"))
+    derived = {name for name in start.variables if values.get(f"follows.{name}") and f"start.{name}" in reached}
+    starts = {name for name in derived if name.rpartition(".")[2].startswith("initial_") or name.endswith("_at_start")}
+    # A start at rest tells nothing, and the host may want to set another.
+    return derived if any(map(values.get, starts)) else derived - starts
 
 
 def _slots_reached(names: Collection[str], program: Program) -> set[str]:

@@ -1,8 +1,8 @@
 """A part or a system as a pythonfmu FMU."""
 
 import json
+import marshal
 import platform
-import struct
 import subprocess
 import sys
 import tempfile
@@ -64,7 +64,7 @@ def _start_files(component: Source, values: Mapping[str, float], table: Table, v
     slots, shown = program_of(component).slots, {inner for inner in view.inner.values() if inner in values}
     text = json.dumps({"format": 1, "values": {name: values[name] for name in shown}, "table": table}, sort_keys=True)
     cells = sorted((slots[name], value) for name, value in values.items() if name in slots and name not in shown)
-    return {_START: text, "resources/start.bin": b"".join(struct.pack("<qd", *cell) for cell in cells)}
+    return {_START: text, "resources/start.bin": marshal.dumps(cells, 2)}
 
 
 def runs_here() -> bool:

@@ -47,7 +47,10 @@ def reference_files(
 def _files(source: Source, values: Mapping[str, float], table: Table, view: View | None) -> dict[str, bytes]:
     program, parameters = program_of(source), dict[str, float]()
     example, variables = program.example, program.variables
-    held = {name: InputCurve(*map(tuple, zip(*each, strict=True)), whole=True) for name, each in example.inputs.items()}
+    held = {
+        name: InputCurve(tuple(time for time, _ in changes), tuple(value for _, value in changes), whole=True)
+        for name, changes in example.inputs.items()
+    }
     experiment = _Experiment(example.step, example.stop_time, held)
     inner = {name: name for name, v in variables.items() if not is_sent(name)}
     outputs = [name for name in inner if variables[name].causality == "output"]
@@ -79,7 +82,7 @@ def _files(source: Source, values: Mapping[str, float], table: Table, view: View
 
 def _of_export(source: Source, values: Mapping[str, float], table: Table, view: View) -> _Experiment:
     if view.stimulus:
-        curves = {name: InputCurve(*columns) for name, *columns in view.stimulus}  # type: ignore[arg-type]
+        curves = {name: InputCurve(times, column, whole) for name, times, column, whole in view.stimulus}
         duration = max(curve.times[-1] for curve in curves.values())
         step = max(view.step, 10.0 ** math.ceil(math.log10(duration / MOST_STEPS)))
         return _Experiment(step, math.ceil(duration / step - 1e-6) * step, curves)

@@ -5,9 +5,9 @@ This file is copied into every pythonfmu FMU, so it imports only pythonfmu and t
 
 import contextlib
 import json
+import marshal
 import math
 import os
-import struct
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -42,7 +42,7 @@ class Slave(Fmi2Slave):  # type: ignore[misc]
         start = json.loads(baked.read_text()) if baked.exists() else {"values": {}, "table": []}
         self.instance = Instance(self.kernels, start["values"], start["table"], self._warn)
         hidden = resources / "start.bin"
-        for slot, value in struct.iter_unpack("<qd", hidden.read_bytes() if hidden.exists() else b""):
+        for slot, value in marshal.loads(hidden.read_bytes()) if hidden.exists() else ():
             self.instance.memory[slot] = value
         self.ports = {port.reference: port for port in self.instance.ports.values()}
         self.plans: dict[tuple[Any, ...], Plan] = {}

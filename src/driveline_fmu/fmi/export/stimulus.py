@@ -68,7 +68,9 @@ class _Bench:
     def _joined_flanges(self) -> list[_Drive]:
         """With no flange for the host, the torque on the first and the last of those inside, which is tunable."""
         flanges = [name.removesuffix(".torque") for name in self.view.named("parameter") if name.endswith(".torque")]
-        drives = [_Drive(f"{flange}.torque", f"{flange}.angle") for flange in flanges if f"{flange}.angle" in self.ports]
+        drives = [
+            _Drive(f"{flange}.torque", f"{flange}.angle") for flange in flanges if f"{flange}.angle" in self.ports
+        ]
         return list(dict.fromkeys(drives[:1] + drives[-1:]))
 
     def engaged(self) -> dict[str, float]:

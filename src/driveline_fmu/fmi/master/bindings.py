@@ -5,7 +5,14 @@ from dataclasses import dataclass, replace
 
 from driveline_fmu.errors import InputError
 from driveline_fmu.fmi.master.archive import ArchiveMember, Element, tag
-from driveline_fmu.fmi.master.conversions import Transformation, Unit, named_unit, read_transformation, read_units
+from driveline_fmu.fmi.master.conversions import (
+    Transformation,
+    Unit,
+    named_unit,
+    read_transformation,
+    read_units,
+    whole_number,
+)
 from driveline_fmu.fmi.master.structure import Value
 from driveline_fmu.fmi.master.variables import family
 
@@ -16,11 +23,22 @@ class Binding:
 
     name: str
     type: str
-    value: Value
+    texts: tuple[str, ...]  # one for each element. They are read only once they are known to match a variable
     unit: Unit | None
     items: dict[str, int]
     where: str
     transformation: Transformation
+
+    @property
+    def value(self) -> Value:
+        if len(self.texts) != 1:
+            raise InputError(f"{self.where}: '{self.name}' has {len(self.texts)} values, but is no array.")
+        try:
+            return _parse(self.type, self.texts[0])
+        except (KeyError, ValueError) as error:
+            raise InputError(
+                f"{self.where}: '{self.name}' is '{self.texts[0]}', which is not a valid {self.type}."
+            ) from error
 
 
 def read_bindings(
@@ -80,22 +98,21 @@ def _content(
 def read_parameter_set(root: Element, file: ArchiveMember, outer_units: dict[str, Unit]) -> Iterator[Binding]:
     units = outer_units | read_units(root, file)
     enumerations = {
-        enumeration.get("name"): {i.get("name"): int(file.number(i, "value")) for i in enumeration.iterfind("{*}Item")}
-        for enumeration in root.iterfind("{*}Enumerations/{*}Enumeration")
+        enumeration.get("name"): {
+            i.get("name"): whole_number(file, i, "value") for i in enumeration.iterfind("{*}Item")
+        }
+        for each in root.iterfind("{*}Enumerations/{*}Enumeration")
     }
     for parameter in root.iter("{*}Parameter"):
         name, where = file.attribute(parameter, "name"), file.at(parameter)
-        content = [child for child in parameter if tag(child) != "Annotations"]
+        content = [child for child in parameter if tag(child) not in ("Annotations", "Dimension")]
         if len(content) != 1:
-            raise InputError(f"{where}: '{name}' needs one value, such as <Real>. Arrays are not supported.")
+            raise InputError(f"{where}: '{name}' needs one value, such as <Real>.")
         element, kind = content[0], tag(content[0])
-        text = file.attribute(element, "value")
-        try:
-            value = _parse(kind, text)
-        except (KeyError, ValueError) as error:
-            raise InputError(f"{where}: '{name}' is '{text}', which is not a valid {kind}.") from error
+        texts = [file.attribute(each, "value") for each in element.findall("{*}Value") or [element]]
+        texts = texts if kind in ("String", "Enumeration", "Binary") else texts[0].split() or texts
         unit, items = named_unit(element.get("unit"), units), enumerations.get(element.get("name"), {})
-        yield Binding(name, kind, value, unit, items, where, Transformation(where))
+        yield Binding(name, kind, tuple(texts), unit, items, where, Transformation(where))
 
 
 def _parse(kind: str, text: str) -> Value:

@@ -33,6 +33,12 @@ def read_units(root: Element, file: ArchiveMember) -> dict[str, Unit]:
     return units
 
 
+def whole_number(file: ArchiveMember, element: Element, attribute: str) -> int:
+    """Not by way of a float, which cannot hold every Int64."""
+    text = file.attribute(element, attribute).strip()
+    return int(text) if text.lstrip("+-").isdecimal() else int(file.number(element, attribute))
+
+
 def named_unit(name: str | None, units: dict[str, Unit]) -> Unit | None:
     return units.get(name, Unit(name)) if name else None
 
@@ -108,7 +114,7 @@ def read_transformation(parent: Element, file: ArchiveMember) -> Transformation:
 
     def side(entry: Element, name: str) -> Any:
         if kind == "IntegerMapping":
-            return int(file.number(entry, name))
+            return whole_number(file, entry, name)
         text = file.attribute(entry, name)
         return text in ("true", "1") if kind == "BooleanMapping" else text
 

@@ -175,6 +175,12 @@ class Recorder:
                 self._runs.append((self._cells[start:end], values.data[start + shift : end + shift]))
             else:
                 self._singles += [(cell, values.data, cell + shift) for cell in cells]
+        self._wide = [  # the results hold floats
+            (slaves[c.source], c.source_variable, self._bus.arrays[array].data, index)
+            for c in columns
+            for array, index in [self._bus.places[c.source, c.source_variable]]
+            if self._bus.arrays[array].dtype.kind in "iu" and self._bus.arrays[array].itemsize == 8
+        ]
         self._converted = [(n, c) for n, c in enumerate(columns) if c.mapping or (c.factor, c.offset) != (1.0, 0.0)]
 
     def read(self, time: float) -> Any:
@@ -185,6 +191,9 @@ class Recorder:
             target[:] = source
         for cell, source, index in self._singles:
             cells[cell] = source[index]
+        for slave, name, source, index in self._wide:
+            if source[index] != float(source[index]):
+                slave.note(f"{name} is {source[index]}, which the results round. Connections carry it exactly.")
         for cell, connection in self._converted:
             cells[cell] = connection.carry(cells[cell])
         return self._row

@@ -20,7 +20,7 @@ from driveline_fmu.fmi.master.integration import instance_of
 from driveline_fmu.fmi.master.interrupts import deferred_interrupts
 from driveline_fmu.fmi.master.slaves import RunningFmu, perform
 from driveline_fmu.fmi.master.structure import Fmu, FmuSystem, FmuVariable, Value
-from driveline_fmu.fmi.master.variables import can_start, checked, is_numeric
+from driveline_fmu.fmi.master.variables import can_follow, can_start, checked, is_numeric
 
 Signal = Callable[[float], float]
 _QUIET = "DRIVELINE_FMU_QUIET"
@@ -104,6 +104,7 @@ def simulate(
     columns = [_column(system, name) for name in (system.outputs if record is None else record)]
     signals = [(link, function) for name, function in inputs.items() for link in _free_inputs(system, name)]
     controlled = {name: list(_free_inputs(system, name)) for name in (feedback.sets if feedback else ())}
+    warnings += system.idle_inputs([*inputs, *controlled])
     clock = c_double(grid.start)
     slaves: dict[str, RunningFmu] = {}
     with ExitStack() as cleanup:
@@ -264,7 +265,7 @@ def start_values(system: FmuSystem, values: Mapping[str, Value]) -> tuple[dict[s
 
 def _free_inputs(system: FmuSystem, name: str) -> Iterator[Connection]:
     for link, variable in _targets(system, name):
-        if not is_numeric(variable) or not (variable.causality == "input" or variable.variability == "tunable"):
+        if not can_follow(variable):
             raise InputError(f"{name} cannot follow a signal: it is not a numeric input.")
         for other in system.connections:
             if (other.target, other.target_variable) == (link.target, variable.name):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from driveline_fmu.fmi.master.arrays import spread
 from driveline_fmu.fmi.master.structure import Fmu, FmuSystem, FmuVariable, Value
 from driveline_fmu.fmi.master.variables import declared, family
 from driveline_fmu.units import to_si
@@ -12,6 +13,7 @@ from driveline_fmu.units import to_si
 def override_values(system: FmuSystem, overrides: Mapping[str, Any]) -> dict[str, Value]:
     """Each in its variable's own unit. A shaft's stiffness or damping goes to its far end too."""
     overrides = {_plain_name(system, name): raw for name, raw in overrides.items()}
+    overrides = {each: x for name, raw in overrides.items() for each, x in _by_element(system, name, raw).items()}
     values = {name: _in_own_unit(system, name, raw) for name, raw in overrides.items()}
     return {end: value for name, value in values.items() for end in far_ends(system, name)} | values
 
@@ -39,6 +41,15 @@ def far_ends(system: FmuSystem, name: str) -> list[str]:
         if f"{wire.source}.{wire.source_variable}" == f"{flange}.send.{quantity}"
     ]
     return [end for end in ends if quantity in ("stiffness", "damping") and system.find(end)]
+
+
+def _by_element(system: FmuSystem, name: str, raw: Any) -> dict[str, Any]:
+    """The name may be that of a whole array, or of the system's connector to one."""
+    if found := system.find(name):
+        elements = [f"{found[0].name}.{element}" for element in found[0].elements(found[1].name)]
+    else:
+        elements = [each for each in system.feeds if name not in system.feeds and each.rpartition("[")[0] == name]
+    return spread(raw, elements, name) if elements else {name: raw}
 
 
 def _plain_name(system: FmuSystem, name: str) -> str:

@@ -9,10 +9,12 @@ from ctypes import byref, c_bool, c_double, c_int, c_size_t, c_uint, c_void_p
 from typing import Any, NamedTuple
 
 import fmpy
+import numpy as np
 from fmpy import fmi2
 from fmpy.fmi1 import FMICallException, printLogMessage
 
 from driveline_fmu.errors import SimulationError
+from driveline_fmu.fmi.master.arrays import ArrayElement, shape_of, starts_of
 from driveline_fmu.fmi.master.fmu_reader import is_ours
 from driveline_fmu.fmi.master.libraries import is_python, load
 from driveline_fmu.fmi.master.structure import Fmu, FmuVariable, Value
@@ -29,6 +31,11 @@ _C_TYPES: dict[str, Any] = {
     "Float32": ctypes.c_float,
     **{f"{u}Int{n}": getattr(ctypes, f"c_{u.lower()}int{n}") for u in ("", "U") for n in (8, 16, 32, 64)},
 }
+
+
+def _start_value(text: str | None) -> float:
+    text = {None: "0", "true": "1", "false": "0"}.get(text, text or "0")
+    return int(text) if text.lstrip("+-").isdecimal() else float(text)
 
 
 class Call(NamedTuple):
@@ -72,6 +79,8 @@ class RunningFmu:
         self._errors: list[str] = []
         self._status = 0
         self._key = next(_keys)
+        self._starts: Mapping[str, Value] = {}
+        self._arrays: dict[tuple[str, str], Any] = {}  # the values of each that is got or set, by the verb and its name
         library = load(component)
         with library.instantiating() as self.fmu:
             self.fmu.instanceName = component.name
@@ -164,9 +173,44 @@ class RunningFmu:
     def transfer(self, verb: str, variables: list[FmuVariable], values: Any) -> Call:
         """The call that gets or sets variables of one storage type, from or to the memory at `values`."""
         function = self.fmu.dll[f"fmi{self.version}{verb}{self.storage(variables[0])[0]}"]
+        if any(isinstance(variable, ArrayElement) for variable in variables):
+            return Call(self._through_arrays(verb, function, variables, values), (), self)
         references = (c_uint * len(variables))(*(variable.valueReference for variable in variables))
         count = c_size_t(len(variables))
         return Call(function, (self._handle, references, count, values, *[count] * (self.version - 2)), self)
+
+    def _through_arrays(self, verb: str, function: Any, variables: list[FmuVariable], values: Any) -> Callable[[], int]:
+        """FMI moves whole arrays only, so the elements that are not set keep what they were given last."""
+        c_type = self.storage(variables[0])[1]
+        cells, members = ctypes.cast(values, ctypes.POINTER(c_type)), dict[str, list[tuple[int, FmuVariable]]]()
+        for index, variable in enumerate(variables):
+            members.setdefault(getattr(variable, "array", variable).name, []).append((index, variable))
+
+        def move() -> int:
+            worst = 0
+            for name, listed in members.items():
+                array = self.component.variables[name]
+                shape = shape_of(array, self._starts)
+                if (verb, name) not in self._arrays:
+                    starts = [_start_value(text) for text in starts_of(array, math.prod(shape))]
+                    self._arrays[verb, name] = np.array(starts, c_type).reshape(shape)
+                whole, spots = self._arrays[verb, name], [(i, getattr(v, "place", ())) for i, v in listed]
+                for _, variable in listed:
+                    if any(at >= size for at, size in zip(getattr(variable, "place", ()), shape, strict=True)):
+                        raise self.failure(f"{variable.name} does not exist with the sizes that it was given")
+                for index, place in spots if verb == "Set" else ():
+                    whole[place] = cells[index]
+                reference, address = byref(c_uint(array.valueReference)), c_void_p(whole.ctypes.data)
+                worst = max(worst, function(self._handle, reference, c_size_t(1), address, c_size_t(whole.size)))
+                for index, place in spots if verb == "Get" else ():
+                    cells[index] = whole[place].item()
+            return worst
+
+        move.__name__ = function.__name__
+        return move
+
+    def note(self, text: str) -> None:
+        self._hear(WARNING, text.encode())
 
     def stepper(self, length: c_double, may_roll_back: bool = False) -> Call:
         """The call that steps from the clock's time by `length`, as both are when it is made."""
@@ -192,6 +236,7 @@ class RunningFmu:
 
     def enter_initialization(self, values: Mapping[str, Value], start_time: float, stop_time: float) -> None:
         """Apply start values, each in the mode that the standard has for it."""
+        self._starts, self._arrays = values, {}
         groups: dict[str, dict[str, Value]] = {"structuralParameter": {}, "input": {}, "": {}}
         for name, value in values.items():
             groups.get(self.component.variables[name].causality, groups[""])[name] = value

@@ -12,7 +12,7 @@ from driveline_fmu.fmi.master.archive import ArchiveMember, Workspace, workspace
 from driveline_fmu.fmi.master.fmu_reader import choose_interface, default_experiment, is_ours, read_fmu
 from driveline_fmu.fmi.master.libraries import unload
 from driveline_fmu.fmi.master.ssd_documents import DEFAULT_SSD, read_document
-from driveline_fmu.fmi.master.ssd_reader import Flattener, unconnected, unrecorded
+from driveline_fmu.fmi.master.ssd_reader import Flattener, free_inputs, unrecorded
 from driveline_fmu.fmi.master.structure import Fmu, FmuSystem
 from driveline_fmu.fmi.master.variables import is_numeric
 
@@ -93,10 +93,9 @@ def system_of(component: Fmu) -> FmuSystem:
     system.step = default_experiment(component, "stepSize")
     left_out: list[str] = []
     for name, variable in component.variables.items():
-        if variable.causality == "output":
+        if variable.causality == "output" and not component.elements(name):
             (system.outputs if is_numeric(variable) else left_out).append(f"{component.name}.{name}")
-    inputs = [name for name, variable in component.variables.items() if variable.causality == "input"]
-    system.warnings = unrecorded(left_out) + unconnected(component, [] if is_ours(component) else inputs)
+    system.warnings, system.unconnected = unrecorded(left_out), [] if is_ours(component) else free_inputs(component)
     return system
 
 

@@ -1,12 +1,14 @@
 """A system of FMUs with its nesting, units and parameter bindings resolved: what the master runs."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from driveline_fmu.fmi.export.connection import Connection
+from driveline_fmu.fmi.master.arrays import elements_of
 
 Value = float | int | bool | str
 FmuVariable = Any  # fmpy's ModelVariable
@@ -24,13 +26,19 @@ class Fmu:
 
     @cached_property
     def variables(self) -> dict[str, FmuVariable]:
-        return {variable.name: variable for variable in self.description.modelVariables}
+        """Each array is followed by its elements."""
+        declared = self.description.modelVariables
+        return {each.name: each for variable in declared for each in (variable, *elements_of(variable))}
+
+    def elements(self, name: str) -> list[str]:
+        """Of the array called `name`. A scalar has none."""
+        return [element.name for element in elements_of(self.variables[name])]
 
     def numeric_starts(self) -> dict[str, float]:
         """Of each parameter and input, from its binding or else from the description. NaN if it is no number."""
         starts = {}
         for name, variable in self.variables.items():
-            if variable.causality in ("parameter", "input"):
+            if variable.causality in ("parameter", "input") and not variable.dimensions:
                 start = self.values.get(name, variable.start)
                 try:
                     starts[name] = float({"true": 1, "false": 0}.get(str(start), start))
@@ -59,6 +67,15 @@ class FmuSystem:
     feed_units: dict[str, str] = field(default_factory=dict)
     """The unit of each of those connectors that has one."""
 
+    unconnected: list[str] = field(default_factory=list)
+    """The inputs that nothing in the system sets, where that is worth a warning."""
+
+    def idle_inputs(self, fed: Collection[str]) -> list[str]:
+        """A warning about the unconnected inputs, but for those that are `fed` from outside."""
+        behind = {f"{link.target}.{link.target_variable}" for name in fed for link in self.feeds.get(name, ())}
+        idle = [name for name in self.unconnected if name not in behind and name not in fed]
+        return [f"Unconnected inputs stay at their start values: {listed(idle)}."] if idle else []
+
     def find(self, name: str) -> tuple[Fmu, FmuVariable] | None:
         """The variable called COMPONENT.VARIABLE. Both parts may hold dots."""
         for component in self.components:
@@ -67,3 +84,7 @@ class FmuSystem:
                 if variable is not None:
                     return component, variable
         return None
+
+
+def listed(names: list[str]) -> str:
+    return ", ".join(names[:20]) + (f" and {len(names) - 20} more" if len(names) > 20 else "")

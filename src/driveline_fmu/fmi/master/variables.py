@@ -20,12 +20,18 @@ def family(type_name: str) -> str:
 def unsupported(variable: FmuVariable) -> str | None:
     """The feature that keeps the master from reading or writing this variable, if any."""
     if variable.dimensions:
-        return "array variables"
+        return "whole arrays"
     return f"{variable.type} variables" if variable.type in ("Binary", "Clock") else None
 
 
 def is_numeric(variable: FmuVariable) -> bool:
     return variable.type != "String" and not unsupported(variable)
+
+
+def can_follow(variable: FmuVariable) -> bool:
+    """Whether a signal may set the variable between steps."""
+    is_tunable = variable.variability == "tunable" and variable.causality == "parameter"
+    return is_numeric(variable) and (variable.causality == "input" or is_tunable)
 
 
 def declared(variable: FmuVariable, attribute: str) -> Any:
@@ -71,7 +77,7 @@ def checked(variable: FmuVariable, value: Value, name: str) -> Value:
         return _bounded(variable, float(number), name, -math.inf, math.inf)
     if math.isinf(number) or number != int(number):
         raise InputError(f"{name} is {value!r}, but must be a whole number.")
-    bits = int(variable.type.partition("Int")[2]) if variable.type[-1].isdigit() else 32
+    bits = int(variable.type.partition("Int")[2]) if variable.type[-1].isdigit() else 64 if choices else 32
     lowest = 0 if variable.type.startswith("U") else -(2 ** (bits - 1))
     return int(_bounded(variable, int(number), name, lowest, lowest + 2**bits - 1))
 
@@ -81,6 +87,7 @@ def _number(value: Value) -> float:
         return math.nan
     try:
         # Whole numbers stay whole: a float cannot hold every Int64.
+        value = value.strip() if isinstance(value, str) else value
         whole = isinstance(value, Integral) or (isinstance(value, str) and value.lstrip("+-").isdecimal())
         return int(value) if whole and abs(float(value)) < 2**65 else float(value)
     except (TypeError, ValueError, OverflowError):

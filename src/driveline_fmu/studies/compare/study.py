@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,6 +11,8 @@ import numpy as np
 
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.report import Curve, Plot, Report, TextTable, run_report, system_report, write_report
+from driveline_fmu.studies.compare.judgement import Judgement, judge
+from driveline_fmu.studies.compare.matching import matched
 from driveline_fmu.studies.compare.stored import Parameter, Stored, read_folder
 from driveline_fmu.studies.outputs import guarded_outputs
 from driveline_fmu.studies.run import REPORT
@@ -30,27 +33,50 @@ class Comparison:
     tables: list[TextTable]
     """The same, as the report shows them."""
     warnings: list[str]
+    judgement: Judgement | None = None
+    """With a tolerance: how far each signal and metric is from the first folder's."""
+
+    @property
+    def passed(self) -> bool:
+        return not (self.judgement and self.judgement.failures)
 
 
-def compare(folders: Iterable[str | Path], *, signals: Iterable[str] = (), out: str | Path | None = None) -> Comparison:
+def compare(
+    folders: Iterable[str | Path],
+    *,
+    signals: Iterable[str] = (),
+    tolerance: float | str | None = None,
+    time_tolerance: float | str | None = None,
+    out: str | Path | None = None,
+) -> Comparison:
     """Set the folders that `run`, `modes` or `response` wrote side by side. With `out`, report.html is written there.
 
-    `signals` are the columns to overlay, in place of those that a run's report shows.
+    `signals` are the columns to overlay, in place of those that a run's report shows. With a `tolerance`, such as
+    "1%", they or else all columns are judged against the first folder's, and so are the metrics. An event may then come
+    early or late by `time_tolerance`.
     """
+    if tolerance is None and time_tolerance is not None:
+        raise InputError("--time-tolerance says how late an event may be for --tolerance. Give that too.")
     paths = [Path(folders)] if isinstance(folders, str | Path) else [Path(folder) for folder in folders]
     if not 2 <= len(paths) <= MOST_FOLDERS:
         raise InputError(f"A comparison takes from 2 to {MOST_FOLDERS} folders, but was given {len(paths)}.")
     with guarded_outputs() as outputs:
         runs = [read_folder(label, path) for label, path in zip(_labels(paths), paths, strict=True)]
         warnings = [text for run in runs for text in run.warnings]
-        plots = _plots(runs, [name.strip() for each in signals for name in each.split(",")], warnings)
+        runs, names = matched(runs, [name.strip() for each in signals for name in re.split(r",(?![\d,]+])", each)])
+        plots = _plots(runs, names, warnings)
+        judgement = None if tolerance is None else judge(runs, names, tolerance, time_tolerance)
+        warnings += _lacking(runs) if judgement and not names else ()
         keys, differing = dict.fromkeys(key for run in runs for key in run.measures), _differing(runs)
         done = Comparison(
             labels=[run.label for run in runs],
             metrics={key: [run.measures[key].value if key in run.measures else None for run in runs] for key in keys},
             parameters={name: [each.value if each else None for each in row] for name, row in differing.items()},
-            tables=[_metric_table(runs, keys)] * bool(keys) + [_parameter_table(runs, differing)],
+            tables=[_metric_table(runs, keys)] * bool(keys)
+            + [_parameter_table(runs, differing)]
+            + ([_deviation_table(judgement)] if judgement else []),
             warnings=warnings,
+            judgement=judgement,
         )
         if out is not None:
             folder = Path(out)
@@ -92,6 +118,22 @@ def _differing(runs: Sequence[Stored]) -> dict[str, list[Parameter | None]]:
 
 def _same(one: float | str, other: float | str) -> bool:
     return one == other if isinstance(one, str) or isinstance(other, str) else math.isclose(one, other, rel_tol=1e-12)
+
+
+def _lacking(runs: Sequence[Stored]) -> Iterator[str]:
+    for run in runs[1:]:
+        if lost := [name for name in runs[0].results or () if name not in (run.results or ())]:
+            listed = ", ".join(lost[:5]) + f" and {len(lost) - 5} more" * (len(lost) > 5)
+            yield f"Not judged, as {run.label} lacks them: {listed}."
+
+
+def _deviation_table(judgement: Judgement) -> TextTable:
+    rows: list[list[Cell]] = []
+    for each in judgement.failures:
+        numbers = (100 * each.share, each.at, each.expected, each.found)
+        rows.append([each.name, each.label, *(x if x is not None and math.isfinite(x) else None for x in numbers)])
+    header = ["Signal or metric", "In", "Off by [%]", "At", "Expected", "Found"]
+    return TextTable("Beyond the tolerance", header, rows, str(judgement) if rows else "None.")
 
 
 def _metric_table(runs: Sequence[Stored], keys: Iterable[str]) -> TextTable:
