@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 from driveline_fmu import InputError, compare, export_fmu, run
 from driveline_fmu.cli import app
 from driveline_fmu.files import unzipped, zipped
+from driveline_fmu.fmi.check.trials import FmuTrials
 from driveline_fmu.fmi.export.reference import FOLDER
 from driveline_fmu.fmi.master.ssp_reader import open_system
-from driveline_fmu.fmi.check.trials import FmuTrials
 
 AXLE = {"parts": ["final_drive", "differential", "half_shafts"], "native": True, "platforms": HERE, "warn": print}
 AXLE_VALUES = {"half_shafts.stiffness": 9000, "final_drive.backlash": 0.02, "differential.preload": 50}

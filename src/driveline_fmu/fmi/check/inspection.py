@@ -22,7 +22,7 @@ _LISTED = 10
 
 
 def inspect_description(component: Fmu) -> Iterator[Verdict]:
-    problems = validate_fmu(str(component.folder))
+    problems, count = validate_fmu(str(component.folder)), len(component.description.modelVariables)
     # Many exporters, stock pythonfmu among them, leave this list out, and their FMUs run all the same.
     harmless = [problem for problem in problems if "InitialUnknown" in problem]
     serious = [problem for problem in problems if problem not in harmless]
@@ -33,7 +33,7 @@ def inspect_description(component: Fmu) -> Iterator[Verdict]:
     if not problems:
         yield (
             "pass",
-            f"Valid FMI {component.description.fmiVersion}, with {len(component.description.modelVariables)} variables.",
+            f"Valid FMI {component.description.fmiVersion}, with {count} variables.",
         )
 
 

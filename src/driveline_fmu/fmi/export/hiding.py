@@ -10,7 +10,7 @@ def derived_from(hidden: Collection[str], start: Program, values: Mapping[str, f
     """The parameters that the `start` works out from any of the `hidden` ones, such as the mass that a driver feels."""
     if not hidden:
         return set()
-    reached = _slots_reached(hidden, start)
+    reached = _slots_reached([*hidden, *(name for name in start.tables if name.partition(":")[0] in hidden)], start)
     derived = {name for name in start.variables if values.get(f"follows.{name}") and f"start.{name}" in reached}
     starts = {name for name in derived if name.rpartition(".")[2].startswith("initial_") or name.endswith("_at_start")}
     # A start at rest tells nothing, and the host may want to set another.

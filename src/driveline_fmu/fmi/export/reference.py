@@ -58,9 +58,11 @@ def _files(source: Source, values: Mapping[str, float], table: Table, view: View
         experiment, inner, outputs = _of_export(source, values, table, view), dict(view.inner), view.named("output")
     elif not isinstance(source, Topology):
         # The example stands alone, so it undoes whatever a vehicle has baked in, its shafts above all.
-        values = parameters = {name: variables[name].default for name in sorted(values) if name not in example.inputs}
+        tables = {name: values[name] for name in program.tables if name in values}  # which no host can undo
+        parameters = {name: variables[name].default for name in sorted(values.keys() - {*example.inputs, *tables})}
         for name, value in example.parameters.items():
             parameters[name] = variables[name].items.index(value) + 1 if isinstance(value, str) else value
+        values = parameters | tables
 
     stimuli = _tabulated(experiment)
     rows = _results(instantiate(source, values, table), experiment, stimuli, [inner[n] for n in outputs], inner)

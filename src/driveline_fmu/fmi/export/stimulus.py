@@ -1,11 +1,11 @@
 """Inputs that put an export through its paces, so that its reference results hang on all of its values.
 
-Each flange in turn is swung to and fro: once just far enough to cross any lash, and once hard enough to break its
-friction loose. Trial runs find those sizes, so they suit a watch and a ship alike, and are round enough to tell
-nothing of hidden values.
+Each flange in turn is swung to and fro. Where that can break friction loose, it first does so slowly and only just, so
+that the moment tells the friction's size. Then it goes far enough to cross any lash. Trial runs find those sizes, so
+they suit a watch and a ship alike, and are round enough to tell nothing of hidden values.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from driveline_fmu.compiler.instance import Instance, Refusal
@@ -19,14 +19,19 @@ STEP = 1e-3
 FAILURES = (Refusal, ArithmeticError, ValueError)
 _QUARTER = 20  # steps from 0 to the crest of a swing
 _SWING = ((0, 0), (1, 1), (3, -1), (4, 0), (5, -1), (7, 1), (8, 0))  # by quarters; a free body ends where it began
+_SLOW_SWING = ((0, 0), (6, 1), (18, -1), (24, 0))
 _TRAVEL = {"rad": 0.2, "m": 0.01}  # beyond the lash of any driveline
-_SIZES = [float(f"{digit}e{power}") for power in range(-4, 8) for digit in (1, 3)]
+_SIZES = [float(f"{digit}e{power}") for power in range(-3, 8) for digit in (1, 3)]
 _HARDEST = 100  # times the size that moves the flange, unless the system has greater torques of its own
+
+
+Shape = Sequence[tuple[int, int]]
 
 
 class _Drive(NamedTuple):
     input: str
     place: str  # the angle or position that it moves; both by the host's names
+    is_speed: bool = False
 
 
 class _Trial(NamedTuple):
@@ -43,8 +48,7 @@ def stimulus_for(view: View, program: Program, instance: Instance) -> dict[str, 
         try:
             bench.move_to(signals)
             for drive in bench.drives:
-                for size in bench.sizes_for(drive):
-                    bench.swing(drive, size)
+                bench.exercise(drive)
             bench.wait()
         except FAILURES:  # such as a gear that it does not have
             bench.corners, bench.now = corners, now
@@ -56,14 +60,14 @@ class _Bench:
     def __init__(self, view: View, program: Program, instance: Instance) -> None:
         self.view, self.instance, self.now = view, instance, 0  # in steps
         self.ports = {name: instance.ports[inner] for name, inner in view.inner.items() if inner in instance.ports}
-        self.drives = [_Drive(flange.given, flange.place) for flange in view.flanges] or self._joined_flanges()
+        self.drives = [_Drive(f.given, f.place, f.takes_speed) for f in view.flanges] or self._joined_flanges()
         names = dict.fromkeys([*view.named("input"), *(drive.input for drive in self.drives)])
         self.corners = {name: [(0, instance.get(self.ports[name]))] for name in names}
         self.modes = [slot for name, slot in program.slots.items() if name.endswith(":mode")]
         given = [name for name, v in program.variables.items() if v.causality == "parameter" and v.unit in ("N.m", "N")]
         sizes = [abs(instance.get(instance.ports[name])) for name in given]
         self.greatest_load = max((size for size in sizes if size < 1e9), default=0.0)
-        self.gentle: dict[_Drive, float] = {}
+        self.broken: set[int] = set()  # the contacts that a slow swing has broken loose
 
     def _joined_flanges(self) -> list[_Drive]:
         """With no flange for the host, the torque on the first and the last of those inside, which is tunable."""
@@ -93,6 +97,7 @@ class _Bench:
         return InputCurve(times, tuple(value for _, value in corners), self._is_whole(name))
 
     def move_to(self, signals: Mapping[str, float]) -> None:
+        self.broken.clear()
         for name, value in signals.items():
             self.corners[name] += [(self.now, self.corners[name][-1][1]), (self.now + _QUARTER, value)]
         if signals:
@@ -101,37 +106,46 @@ class _Bench:
     def wait(self) -> None:
         self._run(_QUARTER)
 
-    def swing(self, drive: _Drive, size: float, quarters: int = 8) -> _Trial:
-        middle = self.corners[drive.input][-1][1]
-        self.corners[drive.input] += [(self.now + n * _QUARTER, middle + side * size) for n, side in _SWING]
-        return self._run(quarters * _QUARTER, drive.place)
-
-    def sizes_for(self, drive: _Drive) -> list[float]:
-        """The least that takes the flange through any lash, and the least that breaks all friction that it can."""
+    def exercise(self, drive: _Drive) -> None:
         idle, far = self._try(drive, 0.0), _TRAVEL[self.view.variables[drive.place].unit]
-        gentle, hard, broken = 0.0, 0.0, 0
+        gentle, hard, loosened = 0.0, 0.0, set[int]()
         for size, trial in self._trials(drive):
             if not gentle and max(abs(a - b) for a, b in zip(trial.places, idle.places, strict=True)) >= far:
-                gentle = self.gentle[drive] = size
-            if len(trial.sliding) > broken:
-                hard, broken = size, len(trial.sliding)
+                gentle = size
+            if new := trial.sliding - idle.sliding - self.broken - loosened:
+                hard, loosened = size, loosened | new
             at_the_limit = size >= max(_HARDEST * gentle, 3 * self.greatest_load)
-            if gentle and (trial.holding <= trial.sliding or at_the_limit):
+            if gentle and (trial.holding <= trial.sliding | self.broken or at_the_limit):
                 break
-        gentle = gentle or nominal(self.view.variables[drive.input])  # for one that is held fast
-        return [gentle, hard] if hard > gentle else [gentle]
+        if hard > _SIZES[0]:
+            self._break_slowly(drive, hard, loosened)
+        self._swing(drive, gentle or nominal(self.view.variables[drive.input]), _SWING)  # or it is held fast
+
+    def _break_slowly(self, drive: _Drive, quick_size: float, contacts: set[int]) -> None:
+        self.broken |= contacts
+        for share in (0.5, 0.7, 1.0, 1.5, 2.0, 3.0):
+            size = float(f"{share * quick_size / (6 if drive.is_speed else 1):.2g}")
+            if contacts <= self._try(drive, size, _SLOW_SWING).sliding:
+                self._swing(drive, size, _SLOW_SWING)
+                return
+        self._swing(drive, quick_size, _SWING)  # as it takes the force of an acceleration
+
+    def _swing(self, drive: _Drive, size: float, shape: Shape) -> _Trial:
+        middle = self.corners[drive.input][-1][1]
+        self.corners[drive.input] += [(self.now + n * _QUARTER, middle + side * size) for n, side in shape]
+        return self._run(shape[-1][0] * _QUARTER, drive.place)
 
     def _trials(self, drive: _Drive) -> Iterator[tuple[float, _Trial]]:
-        for size in (size for size in _SIZES if size >= self.gentle.get(drive, 0.0)):
+        for size in _SIZES:
             try:
                 yield size, self._try(drive, size)
             except FAILURES:
                 return
 
-    def _try(self, drive: _Drive, size: float) -> _Trial:
+    def _try(self, drive: _Drive, size: float, shape: Shape = _SWING[:4]) -> _Trial:
         saved, corners, now = self.instance.save(), list(self.corners[drive.input]), self.now
         try:
-            return self.swing(drive, size, quarters=4)
+            return self._swing(drive, size, shape)
         finally:
             self.instance.restore(saved)
             self.corners[drive.input], self.now = corners, now

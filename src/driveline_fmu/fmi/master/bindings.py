@@ -98,9 +98,7 @@ def _content(
 def read_parameter_set(root: Element, file: ArchiveMember, outer_units: dict[str, Unit]) -> Iterator[Binding]:
     units = outer_units | read_units(root, file)
     enumerations = {
-        enumeration.get("name"): {
-            i.get("name"): whole_number(file, i, "value") for i in enumeration.iterfind("{*}Item")
-        }
+        each.get("name"): {i.get("name"): whole_number(file, i, "value") for i in each.iterfind("{*}Item")}
         for each in root.iterfind("{*}Enumerations/{*}Enumeration")
     }
     for parameter in root.iter("{*}Parameter"):
