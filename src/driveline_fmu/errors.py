@@ -19,6 +19,13 @@ class SimulationError(DrivelineError):
     """A run stopped before its stop time."""
 
 
+def missing_extra(extra: str, purpose: str) -> DrivelineError:
+    """The project is not on PyPI, where its name could be a stranger's, so the command gives a path."""
+    return DrivelineError(
+        f'{purpose} needs the `{extra}` extra. In your clone of the project: pip install ".[{extra}]"'
+    )
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the name of which `name` is a misspelling, or else some that there are.
 

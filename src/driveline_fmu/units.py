@@ -1,4 +1,4 @@
-"""Numbers and units as people write them.
+"""Numbers and units as people write them. Pint knows the units; only what it lacks or takes otherwise is listed here.
 
 Angle is a dimension here, unlike in SI, so that degrees are refused for a ratio and hertz never pass for rad/s.
 """
@@ -8,6 +8,7 @@ import re
 import struct
 import unicodedata
 from functools import cache
+from itertools import product
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from driveline_fmu.cache import cached
@@ -19,120 +20,45 @@ if TYPE_CHECKING:
 
 Values = TypeVar("Values", float, "NDArray[float64]")
 
-# In pint's syntax: name = definition = other spellings. Pint's own list takes a second to load.
-_DEFINITIONS = f"""
-m = [length] = meter = meters = metre = metres
-kg = [mass] = kgs = kilogram = kilograms
-s = [time] = sec = secs = second = seconds = sek
-rad = [angle] = radian = radians
-K = [temperature] = kelvin
-degC = K; offset: 273.15
-degF = 5 / 9 * K; offset: 459.67 * 5 / 9
-percent = 0.01 = pct
-km = 1000 m
-cm = 0.01 m
-mm = 0.001 m
-um = 1e-6 m = micron = microns
-inch = 0.0254 m = inches
-ft = 0.3048 m = foot = feet
-mi = 1609.344 m = mile = miles
-L = 0.001 m ** 3 = liter = litre
-g = 0.001 kg = gram = grams
-t = 1000 kg = tonne = tonnes
-lb = 0.45359237 kg = lbs = lbm = pound = pounds
-ms = 0.001 s = msec = millisecond = milliseconds
-us = 1e-6 s = usec = microsecond = microseconds
-ns = 1e-9 s = nanosecond = nanoseconds
-min = 60 s = minute = minutes
-h = 3600 s = hr = hour = hours
-Hz = 1 / s = hertz
-kHz = 1000 Hz
-mrad = 0.001 rad
-deg = {math.pi} / 180 * rad = degree = degrees = degs = grad
-arcmin = deg / 60
-rev = 360 deg = revs = revolution = revolutions = r = U = tr
-rpm = rev / min = upm
-rps = rev / s
-kph = km / h = kmh = kmph
-mph = mi / h
-mps = m / s
-knot = 1852 m / h = knots = kt = kts
-gravity = 9.80665 m / s ** 2
-N = kg * m / s ** 2 = newton = newtons
-daN = 10 N
-kN = 1000 N
-mN = 0.001 N
-MN = 1e6 N
-lbf = lb * gravity
-kgf = kg * gravity = kp
-Nm = N * m
-Nmm = N * mm
-Ncm = N * cm
-daNm = daN * m
-kNm = kN * m
-mNm = mN * m
-MNm = MN * m
-lbft = lbf * ft = ftlb = ftlbs = ftlbf = lbfft
-kgfm = kgf * m = kpm = mkg = mkp
-Ns = N * s
-Nms = Nm * s
-J = N * m = joule = joules
-kJ = 1000 J
-MJ = 1e6 J
-W = J / s = watt = watts
-kW = 1000 W
-Wh = W * h
-kWh = kW * h
-hp = 550 ft * lbf / s = bhp = horsepower
-PS = 75 kgf * m / s = cv = ch
-Pa = N / m ** 2
-kPa = 1000 Pa
-MPa = 1e6 Pa
-GPa = 1e9 Pa
-bar = 1e5 Pa
-psi = lbf / inch ** 2
-""".strip().splitlines()
-# These count only where a variable is declared in one. Elsewhere V is a speed, H an hour and cd a drag coefficient.
-_RARE = {
-    **{"A": "[current]", "mol": "[substance]", "cd": "[luminosity]", "sr": "rad ** 2", "lm": "cd_ * sr_"},
-    **{"lx": "lm_ / m ** 2", "C": "A_ * s", "Ah": "A_ * h", "V": "W / A_", "Ohm": "V_ / A_", "S": "1 / Ohm_"},
-    **{"H": "Ohm_ * s", "F": "s / Ohm_", "Wb": "V_ * s", "T": "Wb_ / m ** 2"},
-    **{p + name: f"{10.0**n} {name}_" for p, n in (("u", -6), ("m", -3), ("k", 3)) for name in (*"AVHF", "Ohm")},
+_MEANINGS = {
+    **{"turn": "rev revs r U tr", "rpm": "upm", "degree": "grad Grad", "s": "sek", "ms": "Msec"},
+    **{"percent": "pct", "ohm": "Ohm", "kg": "kgs", "micrometer": "microns micron"},
+    **{"km/h": "kmh kmph", "knot": "kts", "inch": "in", "lb": "lbs lbm", "kgf": "kp", "kgf*m": "kpm mkg mkp kgfm"},
+    **{"lbf*ft": "lbft ftlb ftlbs ftlbf lbfft", "lbf*inch": "lbin inlb", "metric_horsepower": "PS cv ch", "hp": "bhp"},
 }
-
-_BASES = {"kg": "[mass]", "m": "[length]", "s": "[time]", "rad": "[angle]", "K": "[temperature]"}
-_BASES |= {"A": "[current]", "mol": "[substance]", "cd": "[luminosity]"}
+_SPELLINGS = {spelling: meaning for meaning, spellings in _MEANINGS.items() for spelling in spellings.split()}
+# Known in any case, if the unit as written is not of the wanted kind. Not mW or MJ, whose case matters.
+_EVERYDAY = (
+    "m km cm mm um ft mi meter metre inch inches foot feet mile kg g t lb gram kilogram tonne pound L liter litre "
+    "s ms us sec msec usec min h hr second millisecond microsecond nanosecond minute hour Hz kHz hertz percent "
+    "rad mrad deg radian degree arcmin revolution rpm rps kph mph mps kt knot N kN daN lbf kgf newton Nm kNm daNm "
+    "Ncm Nmm Nms J kJ Wh kWh joule W kW hp watt horsepower Pa kPa GPa bar psi K degC degF kelvin"
+)
+_ANY_CASE = {name.lower(): name for name in (*_EVERYDAY.split(), *_SPELLINGS)}
+_ANY_CASE |= {f"{name}s": meaning for name, meaning in _ANY_CASE.items() if len(name) > 2 and name == meaning}
+_BASES = {"kg": "gram", "m": "meter", "s": "second", "rad": "radian", "K": "kelvin"}
+_BASES |= {"A": "ampere", "mol": "mole", "cd": "candela"}
 # People say pounds and kilograms for forces too, and g for an acceleration. The wanted dimension decides.
-_AS_WEIGHT = {"lb": "lbf", "kg": "kgf", "g": "gravity"}
+_AS_WEIGHT = {"lb": "lbf", "oz": "ozf", "kg": "kgf", "g": "gravity"}
+_RUN_TOGETHER = re.compile(r"((?:da|[umckM])?N)([mc]?m)?(s)?|([umkM]?(?:Pa|[WJAV]))(s)")  # such as kNms and mPas
 _RESPELLINGS = [
     (r"^\[(.*)\]$", r"\1"),
     (r"°\s*([CF])\b", r"deg\1"),
     (r"°", " deg"),
-    (r"Ω", "Ohm"),
+    (r"Ω", "ohm"),
+    (r"^(mpa|Mpa|MPA)$", "MPa"),
     (r"%", " percent"),
     (r"[µμ]", "u"),
-    (r"(?i)\bin(?![a-z])", "inch"),
-    (r"(?i)\bkgm(?![a-z])", "kg m"),
+    (r"(?i)\bkg([cm]?m)(?![a-z])", r"kg \1"),
     (r"(?i)[\s_]per[\s_]", "/"),
     (r"(?i)^(1?\s*/\s*min|min\^?-1)$", "rpm"),
-    (r"^1?\s*/", "one/"),
+    (r"^1?\s*(?=/|$)", "dimensionless"),
 ]
 _FACTOR = re.compile(r"([A-Za-z]+)(?:\s*(?:\^|\*\*)\s*(?=-?\d))?(-?\d)?(?!\d)")
 _OTHER_UNITS = {
-    "1": "%",
-    "rad": "deg",
-    "rad/s": "rpm, 1/min or deg/s",
-    "s": "ms or min",
-    "m": "mm or in",
-    "m/s": "km/h or mph",
-    "m/s2": "g",
-    "kg": "lb",
-    "kg.m2": "lb*ft^2",
-    "N": "kN or lbf",
-    "N.m": "lbf*ft",
-    "N.m/rad": "Nm/deg",
-    "N.m.s/rad": "Nm/rpm",
-    "W": "kW, hp or PS",
+    **{"rad": "deg", "rad/s": "rpm, 1/min or deg/s", "s": "ms or min", "m": "mm or in", "m/s": "km/h or mph"},
+    **{"m/s2": "g", "kg": "lb", "kg.m2": "lb*ft^2", "N": "kN or lbf", "N.m": "lbf*ft", "N.m/rad": "Nm/deg"},
+    **{"N.m.s/rad": "Nm/rpm", "W": "kW, hp or PS"},
 }
 _QUANTITY = re.compile(r"([-+]?(?:\d|[.,]\d)(?:[\d.,_'’]|\s(?=\d{3}(?!\d)))*(?:[eE][-+]?\d+)?)\s*(.*)", re.DOTALL)
 _FRACTION = re.compile(r"([-+]?\d+(?:\.\d+)?)\s*/\s*(\d+(?:\.\d+)?)(?![\d.,eE])\s*(.*)")
@@ -193,23 +119,27 @@ def conversion(from_unit: str, to_unit: str) -> tuple[float, float]:
     """The factor and offset for which `to = from * factor + offset`."""
     if from_unit == to_unit:
         return 1.0, 0.0
-    # Kept on disk, since loading pint takes a quarter of a short run's time.
+    # Kept on disk, since loading pint takes half of a short run's time.
     known = cached(f"conversion {(from_unit, to_unit)!a}", lambda: struct.pack("2d", *_worked_out(from_unit, to_unit)))
     factor, offset = struct.unpack("2d", known)
     return factor, offset
 
 
 def _worked_out(from_unit: str, to_unit: str) -> tuple[float, float]:
-    source, target = (_parse(unit, rare=_is_rare(to_unit)) for unit in (from_unit, to_unit))
-    if target is None:
+    if (target := _parse(to_unit)) is None:
         raise InputError(f"cannot convert '{from_unit}' to the unknown unit '{to_unit}'. Give a bare number.")
-    if source is None:
-        raise InputError(f"'{from_unit}' is not a known unit. {_allowed(to_unit)}")
-    for candidate in (source, _parse(from_unit, as_weight=True, rare=_is_rare(to_unit))):
-        if candidate.dimensionality == target.dimensionality:
-            offset, at_one = (float(_registry().convert(x, candidate, target)) for x in (0.0, 1.0))
-            return at_one - offset, offset
-    raise InputError(f"'{from_unit}' is the wrong kind of unit. {_allowed(to_unit)}")
+    readings = [unit for ways in product((False, True), repeat=2) if (unit := _parse(from_unit, *ways)) is not None]
+    for source in (unit for unit in readings if _powers(unit) == _powers(target)):
+        offset, at_one, at_two = (float(_registry().convert(x, source, target)) for x in (0.0, 1.0, 2.0))
+        factor, short = at_one - offset, float(f"{at_one - offset:.10g}")
+        if math.isclose(at_two - at_one, factor):  # as decibels are not
+            return short if math.isclose(short, factor, rel_tol=1e-13) else factor, offset
+    cause = "the wrong kind of unit" if readings else "not a known unit"
+    raise InputError(f"'{from_unit}' is {cause}. {_allowed(to_unit)}")
+
+
+def _powers(unit: Any) -> dict[str, float]:
+    return dict(_registry().Quantity(1, _registry().get_root_units(unit)[1]).unit_items())
 
 
 @cache
@@ -217,9 +147,9 @@ def base_exponents(unit: str) -> dict[str, int]:
     """The powers of the base units and rad in a unit such as `N.m.s/rad`, as FMI and SSP describe it."""
 
     def worked_out() -> bytes:
-        if (parsed := _parse(unit, rare=_is_rare(unit))) is None:
+        if (parsed := _parse(unit)) is None:
             raise InputError(f"'{unit}' is not a known unit.")
-        return struct.pack(f"{len(_BASES)}i", *(int(parsed.dimensionality[name]) for name in _BASES.values()))
+        return struct.pack(f"{len(_BASES)}i", *(int(_powers(parsed).get(name, 0)) for name in _BASES.values()))
 
     powers = struct.unpack(f"{len(_BASES)}i", cached(f"exponents {unit!a}", worked_out))
     return {base: power for base, power in zip(_BASES, powers, strict=True) if power}
@@ -227,7 +157,7 @@ def base_exponents(unit: str) -> dict[str, int]:
 
 def is_si(unit: str) -> bool:
     """Whether `base_exponents` says all about `unit`: it is known, and needs no factor or offset."""
-    if not unit or not is_unit(unit):
+    if not unit or _parse(unit) is None:
         return False
     powers = " ".join(f"{base}^{power}" for base, power in base_exponents(unit).items())
     factor, offset = conversion(unit, powers or "1")
@@ -235,9 +165,13 @@ def is_si(unit: str) -> bool:
 
 
 def is_unit(text: str, like: str | None = None) -> bool:
-    """Whether `text` is a unit, and one that converts to `like` if that is given."""
+    """Whether `text` converts to `like`, or else is made of everyday units. Pint knows `point` and `grade` as well."""
+    if like is None:
+        factors = _FACTOR.findall(text := _respelt(text))
+        known = all(name.lower() in _ANY_CASE or name == "dimensionless" for name, _ in factors)
+        return known and not _FACTOR.sub("", text).strip(" .*·⋅•×-_/()")
     try:
-        return _parse(text) is not None if like is None else bool(conversion(text, like))
+        return bool(conversion(text, like))
     except InputError:
         return False
 
@@ -256,43 +190,31 @@ def _plain(text: str) -> str:
     return text.strip()
 
 
-@cache
-def _spellings() -> dict[str, str]:
-    """Pint's name for each spelling, and for its lower case where that leaves no doubt."""
-    exact = {"one": "1"}
-    for definition in _DEFINITIONS:
-        name, _, *others = definition.split(" = ")
-        exact |= dict.fromkeys([name, *others], name)
-    folded = [spelling.lower() for spelling in exact]
-    return {s.lower(): name for s, name in exact.items() if folded.count(s.lower()) == 1} | exact
-
-
-def _is_rare(declared: str) -> bool:
-    return any(name in _RARE for name in re.split(r"[./()\d-]", declared))
-
-
-@cache
-def _parse(unit: str, as_weight: bool = False, rare: bool = False) -> Any:
-    """A pint unit, or None. Only known names and small powers reach pint, which would evaluate any expression."""
+def _respelt(unit: str) -> str:
     text = _plain(unit)
     for pattern, replacement in _RESPELLINGS:
         text = re.sub(pattern, replacement, text)
-    if text in ("", "1"):
-        text = "one"
+    return text
+
+
+@cache
+def _parse(unit: str, any_case: bool = False, as_weight: bool = False) -> Any:
+    """A pint unit, or None. Only names and small powers reach pint, which would evaluate any expression."""
     terms = []
-    for index, piece in enumerate(re.split(r"([/()])", text)):
+    for index, piece in enumerate(re.split(r"([/()])", _respelt(unit))):
         if index % 2:
             terms.append(piece)
             continue
         if _FACTOR.sub("", piece).strip(" .*·⋅•×-_"):
             return None
         factors = []
-        for spelling, power in _FACTOR.findall(piece):
-            name = _spellings().get(spelling) or _spellings().get(spelling.lower())
-            name = f"{spelling}_" if rare and spelling in _RARE else name
-            if name is None:
-                return None
-            factors.append((_AS_WEIGHT.get(name, name) if as_weight else name) + (f"**{power}" if power else ""))
+        for name, power in _FACTOR.findall(piece):
+            name = _ANY_CASE.get(name.lower(), name) if any_case else name
+            name = _SPELLINGS.get(name, name)
+            if joined := _RUN_TOGETHER.fullmatch(name):
+                name = "*".join(filter(None, joined.groups()))
+            name = _AS_WEIGHT.get(name, name) if as_weight else name
+            factors.append(f"({name})**{power}" if power and "/" in name else f"({name}**{power or 1})")
         terms.append("*".join(factors))
     try:
         return _registry().parse_units("".join(terms))
@@ -304,6 +226,4 @@ def _parse(unit: str, as_weight: bool = False, rare: bool = False) -> Any:
 def _registry() -> Any:
     import pint
 
-    registry: Any = pint.UnitRegistry(None)
-    registry.load_definitions([*_DEFINITIONS, *(f"{name}_ = {meaning}" for name, meaning in _RARE.items())])
-    return registry
+    return pint.UnitRegistry()

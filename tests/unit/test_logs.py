@@ -125,6 +125,13 @@ def test_the_other_column_is_named_with_the_map_that_picks_it(save, layout):
         ("Clock,speed [km/h]\n" + PLAIN, {"time": "HEADER"}),
         ("time,speed [km/h],speed [km/h]\n" + rows(lambda t, v: f"{t},0,{v}"), {"speed": "#3"}),
         ("time,speed\n" + rows(lambda t, v: f"{t},{2 * v}"), {"speed": "speed [km/h]"}),
+        ("time,speed [m/s],grade\n" + rows(lambda t, v: f"{t},{v},6"), {"grade": "grade [%]"}),
+        ("time,speed [m/s],gradient\n" + rows(lambda t, v: f"{t},{v},0.1"), {"grade": "gradient [%]"}),
+        ("time,Vehicle speed\n" + PLAIN, {"speed": "Vehicle speed [km/h]"}),
+        ("time,throttle,VSS\n" + rows(lambda t, v: f"{t},0,{v}"), {"speed": "VSS [km/h]"}),
+        ("Speeds are in mph\ntime,speed\n" + PLAIN, {"speed": "speed [mph]"}),
+        ("time,speed,distance [m]\n" + rows(lambda t, v: f"{t},36,{10 * t}"), {"speed": "speed [km/h]"}),
+        ("Time, (A) Drum Force, (A) Speed, \n" + rows(lambda t, v: f"{t}, 8, {v}, "), {"speed": "(A) Speed [km/h]"}),
         ("time,throttle,brake [bar]\n" + rows(lambda t, v: f"{t},0,{v}"), {"brake": "none"}),
     ],
 )
@@ -210,7 +217,6 @@ def test_a_rolling_log_starts_at_its_speed_and_gear_on_the_pedal(save, pedal):
     ("text", "warning"),
     [
         ("time,throttle [%]\n0,0\n1,0.8\n", "never passes 0.8 %"),
-        ("time,speed [m/s],grade\n0,0,0\n1,1,6\n", "grade is unused"),
         ("time,speed [km/h]\n" + PLAIN.replace("1,0\n", "1,-0.1\n"), "clipped"),
         ("time,throttle,gear,rpm\n0,0,3,3000\n1,1,3,3200\n", "starts at rest"),
         ("time,throttle,clutch,speed [m/s]\n0,1,1,0\n1,1,1,3\n", "clutch is mostly 1"),

@@ -67,10 +67,10 @@ def test_saved_forms_give_the_clean_result(save, form):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("time,throttle\n0,0\n1,80", r"line 3.*'throttle \[%\]'"),
+        ("time,throttle\n0,0\n1,80", r"peak of 80.*'throttle \[%\]'"),
         ("time,throttle [%]\n0,0\n1,120", "line 3.*from 0 to 100 %"),
-        ("time,speed\n0,0\n20,120", r"line 3.*'speed \[km/h\]'"),
-        ("time,throttle,steering\n0,0,0\n1,1,-5", r"line 3.*'steering \[deg\]'"),
+        ("time,speed\n0,0\n20,120", r"peak of 120.*'speed \[km/h\]'"),
+        ("time,throttle,steering\n0,0,0\n1,1,-5", r"peak of 5.*'steering \[deg\]'"),
         ("time,throttle,steering [°]\n0,0,0\n1,1,270", "line 3.*road wheels"),
         ("time;throttle\n0;0\n1,234;1", "line 3.*1.234 or 1234"),
         ("time;throttle\n0;0\n1.234;1", "line 3.*1.234 or 1234"),
@@ -84,12 +84,12 @@ def test_saved_forms_give_the_clean_result(save, form):
         ("time,throttle\n0,0\n1,50%\n2,1", "line 4.*no unit"),
         ("time,throttle\n0:00,0\n1:30,1", "line 2.*h:mm:ss"),
         ('time,throttle,note\n0,0,a\n1,1,"b\n2,1,c', "line 3.*quote"),
-        ("time,throttle,gear\n0,0,1\n1,1,2.5", "line 3.*whole number from -1 to 8"),
+        ("time,throttle,gear\n0,0,1\n1,1,2.5", "line 3.*whole number from -1 up"),
         ("time,throtle\n0,0\n1,1", "line 1.*Did you mean 'throttle'"),
         ("time,throttle,Throttle\n0,0,0\n1,1,0", "line 1.*both give throttle"),
         ("time,throttle,brake [bar]\n0,0,0\n1,1,0", "line 1.*wrong kind"),
         ("time [s],throttle\nms,-\n0,0\n1,1", "row of units says 'ms'"),
-        ("time,speed\ns,furlongs\n0,0\n1,1", "'furlongs' is not a known unit"),
+        ("time,speed\ns,klicks\n0,0\n1,1", "'klicks' is not a known unit"),
         ("0,0\n1,1", "line 1.*no column 'time'"),
         ("time,throttle\n", "no rows"),
         ("time,throttle\n0,1", "at least two rows"),
@@ -110,7 +110,7 @@ def test_a_repeated_time_with_other_values_is_a_step(save):
     ("text", "warning"),
     [
         ("time,throttle,speed\n0,0,?\n1,1,200", "speed is unused"),
-        ("time,speed [mph],gear\n0,0,1\n1,1,1", "gear is unused"),
+        ("time,speed [mph],gear\n0,0,D\n1,1,D", "gear is unused"),
         ("time,throttle,brak\n0,0,0\n1,1,0", "Did you mean 'brake'"),
         ("time,speed\n0,0\n10,50", "180 km/h"),
         ("time,throttle\n0,0\n500,1\n5000,1", "milliseconds"),
@@ -149,7 +149,7 @@ def test_dyno_curves(save, text):
         ("speed,torque\n3000,100\n6000,200", r"speed \[rpm\]"),
         ("rpm,power\n3000,100\n6000,200", r"power \[kW\]"),
         ("rpm,torque\n3.000,100\n6.000,200", "only 6 rpm"),
-        ("rpm,torque\n3000,100\n3000,110\n6000,200", "line 3.*second torque"),
+        ("rpm,torque\n3000,100\n3000,110\n6000,200", "line 3.*second value"),
     ],
 )
 def test_doubtful_dyno_curves(save, text, message):

@@ -11,8 +11,7 @@ from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.fmi.master.structure import FmuSystem
 from driveline_fmu.fmi.master.variables import can_follow, declared, family, items
 from driveline_fmu.io.input_curve import InputCurve
-from driveline_fmu.io.tables import Column
-from driveline_fmu.io.tables.readers import read_inputs
+from driveline_fmu.io.tables import Column, read_inputs
 from driveline_fmu.modelling.declaration import Variable
 from driveline_fmu.system.layout import Layout
 

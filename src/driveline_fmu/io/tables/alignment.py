@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from driveline_fmu.errors import InputError
 from driveline_fmu.io.tables.cells import Floats
 from driveline_fmu.io.tables.columns import Column
 from driveline_fmu.io.tables.recording import Recording
@@ -33,10 +32,8 @@ def in_order(source: Recording, rows: Rows, written: Callable[[int], str]) -> Ro
         source.warnings.append(f"{source.path}: {name} falls from row to row, so the rows are read from the bottom up.")
     elif (steps < 0).any():
         before, row = kept[int((steps < 0).argmax()) :][:2]
-        raise InputError(
-            f"{source.where(rows.lines[row])}: {name} goes back from {written(before)} to {written(row)}. "
-            f"Correct it, or sort the rows by {name}."
-        )
+        cause = f"{name} goes back from {written(before)} to {written(row)}. Correct it, or sort the rows by {name}."
+        raise source.fault(rows.lines[row], cause)
     if rows.values:  # a row of other channels alone says nothing, but the first still tells when the log began
         has_reading = np.logical_or.reduce([~np.isnan(values[kept]) for values in rows.values.values()])
         kept = kept[has_reading | (np.arange(len(kept)) == 0)]

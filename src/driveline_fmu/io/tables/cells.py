@@ -3,7 +3,7 @@
 import contextlib
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +15,9 @@ from driveline_fmu.units import convert, number_readings, split_quantity
 
 Floats = NDArray[np.float64]
 
-NO_READING = frozenset(
-    ("", "-", "--", "---", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none", "no data", "nodata", "∞")
-)
+NO_READING = {"", "-", "--", "---", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none", "no data", "nodata", "∞"}
+NO_READING |= {"sna", "invalid", "not available"}  # as a bus's value tables say it
+_BESIDE_A_WORD = re.compile(r"gear|gang|[\s_]|\.(?!\d)")  # "Gear 2" and "2. Gang" are the word "2"
 _NEGATIVE = re.compile(r"\((\d.*)\)|(\d.*)-")
 _MAY_PROVE_A_MARK = re.compile(r"\n(?![1-9]\d{0,2}+[.,]\d{3}\n)([^.,:\n]*+[.,][^:\n]*+)(?=\n)")
 
@@ -31,8 +31,8 @@ class CellError(Exception):
 class Cells:
     """A column's text, in blocks with a line for each cell. A million strings would take ten times the memory."""
 
-    def __init__(self) -> None:
-        self.blocks: list[str] = []
+    def __init__(self, cells: Sequence[str] = ()) -> None:
+        self.blocks = ["\n".join(cells)] * bool(cells)
 
     def extend(self, cells: list[str]) -> None:
         self.blocks += ["\n".join(cells)] * bool(cells)
@@ -59,10 +59,7 @@ class Cells:
 
 
 def parse_cells(cells: Cells, column: Column, unit: str, marks: set[str]) -> tuple[Floats, bool]:
-    """The values in SI, or NaN where there is no reading, and whether the cells carry units of their own.
-
-    `unit` is the header's, or empty.
-    """
+    """The values in SI, or NaN for no reading, and whether the cells carry units. `unit` is the header's, or empty."""
     reader = _CellReader(column, unit, marks, Clock(day_first=False))
     values = reader.read(cells)
     if reader.clock.has_dates and np.nanmax(values) - np.nanmin(values) > 20 * 86400:
@@ -126,8 +123,9 @@ class _CellReader:
             yield parsed[cell]
 
     def _parse(self, cell: str) -> tuple[float, str]:
-        if cell.lower() in self._column.words:
-            return self._column.words[cell.lower()], ""
+        for word in (cell.lower(), _BESIDE_A_WORD.sub("", cell.lower())):
+            if word in self._column.words:
+                return self._column.words[word], ""
         if cell.lower() in NO_READING:
             return math.nan, ""
         if self._column.unit == "s" and ":" in cell:

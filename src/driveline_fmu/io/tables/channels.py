@@ -1,27 +1,22 @@
-"""A car's channels, under the names that people and loggers give them."""
+"""A car's channels, under the names that people and loggers give them. VECTO defines the units of <v> and its like."""
 
 import math
 import re
+from dataclasses import replace
 
-from driveline_fmu.components.rotating.gearbox import MOST_GEARS
 from driveline_fmu.components.vehicle.orders import MOST_STEERING
 from driveline_fmu.io.tables.columns import Column, family
 
 _POSITION = "(?:pos|position|posn|angle|opening|travel|sensor|value|pct|perc)*"
 _SPEED = "(?:speed|spd|velocity|vel)"
 _ANY_START = "(?!.*(?:max|min|avg|average|mean|set|limit|target|req|err|diff))(?P<start>.*)"  # such as a bus's name
-_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
+_DERIVED = "max|min|avg|average|mean|limit|err|diff"
 _SWITCH = dict.fromkeys(("on", "true", "yes", "pressed"), 1.0) | dict.fromkeys(("off", "false", "no", "released"), 0.0)
-_GEARS = {"r": -1, "reverse": -1, "n": 0, "neutral": 0, "p": 0, "park": 0} | {
-    word: gear
-    for gear in range(1, MOST_GEARS + 1)
-    for word in (
-        f"d{gear}",
-        f"m{gear}",
-        f"{gear}{ {1: 'st', 2: 'nd', 3: 'rd'}.get(gear, 'th') }",
-        *_ORDINALS[gear - 1 : gear],
-    )
-}
+_GEARS = dict.fromkeys(("r", "r1", "rev", "reverse"), -1) | dict.fromkeys(("n", "neutral", "p", "park"), 0)
+_GEARS |= {word: gear for gear, word in enumerate(_ORDINALS.split(), 1)}
+_FORMS = "{} {}st {}nd {}rd {}th d{} m{} s{} g{} drive{} forward{}"
+_GEARS |= {form.format(gear): gear for gear in range(25) for form in _FORMS.split()}
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -29,14 +24,16 @@ def _names(text: str) -> tuple[str, ...]:
 
 
 def _pedal(name: str, *aliases: str | re.Pattern[str]) -> Column:
-    words = {} if name == "throttle" else _SWITCH
-    return Column(
-        name, "1", aliases, minimum=0, maximum=1, slack=0.02, words=words, bare_peak=(0, 1 + 1e-9), usual_unit="%"
-    )
+    pedal = Column(name, "1", aliases, (f"driver.{name}",), minimum=0, maximum=1, slack=0.02, si_peak=(0, 1 + 1e-9))
+    return replace(pedal, words={} if name == "throttle" else _SWITCH, usual_unit="%")
 
 
 def _spellings(pedal: str) -> tuple[str, ...]:
     return _names(f"driver.{pedal}, {pedal} pedal, {pedal} position, {pedal} pos, {pedal} pedal position")
+
+
+def _any_but(words: str, likelier: str) -> re.Pattern[str]:
+    return re.compile(f"(?!.*(?:{words}))(?:.*({likelier}))?.*")
 
 
 TIME = Column(
@@ -44,19 +41,18 @@ TIME = Column(
     "s",
     (
         *_names("t, elapsed time, test time, zeit, temps, timestamp, seconds [s], secs [s], sec [s], ms [ms]"),
-        "cycSecs [s]",
+        *_names("cycSecs [s], <t> [s]"),
         family(
             "(?:total)?(?:elapsed|session|section|log|run|relative|rel|cycle|sim|simulation)time|time(?:elapsed|offset)"
         ),
-        family("(?:device|system|local|pc|abs|absolute|date|dateand)time|time(?:stamps|ofday)"),
-        family("zeit(?:marke|stempel)"),
+        family("(?:device|system|local|pc|abs|absolute|date|dateand)time|time(?:stamps|ofday)|zeit(?:marke|stempel)"),
         family("(?:gps|utc|unix|epoch)(?:time|timestamp)|utc|tiempo|tempo|tijd|uhrzeit"),
         family("elapsed|(?:secs|seconds)elapsed|offset|stamp|marke|xvalue"),
     ),
-    last_resort=re.compile(
-        "(?!.*(?:inj|ign|dwell|pulse|delay|duration|step$|best|delta|left|remain))(?:.*(time|seconds?))?.*"
-    ),
+    last_resort=_any_but("inj|ign|dwell|pulse|delay|dur|step$|best|delta|left|remain|stop|wait|idle", "time|seconds?"),
 )
+DISTANCE = Column("distance", "m", ("<s> [m]", "s [m]", family("(?:lap)?dist(?:ance)?|odometer|weg|strecke")))
+STOP = Column("stop", "s", ("<stop> [s]", "stop time", "stop duration", "standstill"), minimum=0)
 # The pedal comes before the throttle plate, which the engine's controller moves too.
 THROTTLE = _pedal(
     "throttle",
@@ -85,8 +81,8 @@ GEAR = Column(
         *_names("driver.gear, gear number, gear position, selected gear, gang"),
         family("(?:current|actual|engaged|trans|transmission|n)*gear(?:pos|position|no|num|current|actual|engaged)?"),
     ),
+    ("driver.gear",),
     minimum=-1,
-    maximum=MOST_GEARS,
     integer=True,
     words=_GEARS,
     note="Reverse is -1 or R, and neutral is 0 or N.",
@@ -94,10 +90,11 @@ GEAR = Column(
 STEERING = Column(
     "steering",
     "rad",
-    _names("driver.steering, steering angle, steer, steer angle, road wheel angle"),
+    _names("road wheel angle, steering angle, steer, steer angle"),
+    ("driver.steering",),
     minimum=-MOST_STEERING,
     maximum=MOST_STEERING,
-    bare_peak=(0, 0.8),
+    si_peak=(0, 0.8),
     usual_unit="deg",
     note="It is the road wheels' angle: divide a steering wheel's angle by the steering ratio.",
 )
@@ -105,7 +102,7 @@ DRIVER_INPUTS = (THROTTLE, BRAKE, CLUTCH, GEAR, STEERING)
 
 MEASURED_SPEED: tuple[str | re.Pattern[str], ...] = (
     *_names("vehicle speed, chassis.speed, velocity, v, geschwindigkeit, km/h [km/h], mph [mph]"),
-    *_names("cycMps [m/s], cycMph [mph], mps [m/s], kph [km/h], kmh [km/h]"),
+    *_names("<v> [km/h], cycMps [m/s], cycMph [mph], mps [m/s], kph [km/h], kmh [km/h]"),
     family(
         f"(?:vehicle|veh|car|road|ground|corr|dyno|actual)?{_SPEED}(?:sensor)?|vss|vcar|vveh|vvehicle"
         "|fahr(?:zeug)?geschwindigkeit|vitesse(?:(?:du)?v[eé]hicule)?|velocidade?|velocit[aà]|snelheid"
@@ -123,23 +120,22 @@ SPEED = Column(
             f"(?:target|ref|reference|cycle|schedule|trace|desired|set){_SPEED}|(?:wlt|nedc).*speed|(?:driven)?wheelspeed"
         ),
     ),
-    last_resort=re.compile(
-        "(?!.*(?:max|min|avg|average|mean|limit|err|diff|wind|air|accura|vert|lateral|slip|piston|toler|upper|lower))"
-        "(?:.*(speed|spd|velocity))?.*"
-    ),
+    ("chassis.speed",),
+    _any_but(f"{_DERIVED}|wind|air|accura|vert|lateral|slip|piston|toler|upper|lower", "speed|spd|velocity"),
     minimum=0,
     slack=0.3,
     no_reading=-1,  # a phone's, with no fix
-    bare_peak=(0, 70),
+    si_peak=(0, 70),
     usual_unit="km/h",
 )
 GRADE = Column(
     "grade",
     "1",
-    (family("(?:cyc|road|chassisroad)?(?:grade|grad|gradient|slope|incline|inclination)|steigung|pente"),),
+    ("<grad> [%]", family("(?:cyc|road)?(?:grade|grad|gradient|slope|incline|inclination)|steigung|pente")),
+    ("chassis.road.grade",),
     minimum=-1,
     maximum=1,
-    bare_peak=(0, 0.5),
+    si_peak=(0, 0.5),
     usual_unit="%",
     slope=True,
     note="It is rise over run.",
@@ -150,19 +146,16 @@ ENGINE_SPEED = Column(
     (
         *_names("engine speed, rpm [rpm], engine rpm [rpm], revs [rpm], n, drehzahl, 1/min [rpm], U/min [rpm]"),
         family(f"(?:engine|eng)(?:{_SPEED}|rpm)|rpm|nengine|nmot|motordrehzahl"),
+        "<n> [rpm]",
         family(f"{_ANY_START}engine(?:{_SPEED}|rpm)"),
     ),
+    ("engine.speed",),
     minimum=0,
-    bare_peak=(0, 1500),
+    si_peak=(0, 1500),
     usual_unit="rpm",
 )
-TORQUE = Column(
-    "torque", "N.m", _names("engine torque, tq, trq, drehmoment, Nm [Nm], lb-ft [lb-ft], ft-lb [lb-ft], ft-lbs [lb-ft]")
-)
-POWER = Column(
-    "power",
-    "W",
-    _names("engine power, leistung, kW [kW], hp [hp], bhp [hp], horsepower [hp], PS [PS]"),
-    bare_peak=(2000, math.inf),
-    usual_unit="kW",
-)
+_TORQUES = "engine torque, tq, trq, drehmoment, Nm [Nm], lb-ft [lb-ft], ft-lb [lb-ft], ft-lbs [lb-ft]"
+_NOT_FULL_LOAD = "motoring|drag|loss|friction|wheel|axle|hub|drum|roller|schlepp"
+TORQUE = Column("torque", "N.m", _names(_TORQUES), last_resort=_any_but(_NOT_FULL_LOAD, "torque"), usual_unit="Nm")
+_POWERS = "engine power, leistung, kW [kW], hp [hp], bhp [hp], horsepower [hp], PS [PS]"
+POWER = Column("power", "W", _names(_POWERS), (), TORQUE.last_resort, si_peak=(2000, math.inf), usual_unit="kW")

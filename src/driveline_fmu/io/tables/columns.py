@@ -4,18 +4,21 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.units import is_unit
 
 _BRACKETED = re.compile(r"(.*?)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\)|\{([^{}]*)\})\s*", re.DOTALL)
 _BEFORE_UNIT = re.compile(r"\s+in\s+|_in_|[\s_,/:.\-]+|(?=[%°])|(?<=[a-z])(?=[A-Z])")
 _NO_UNIT = re.compile(r"[-–—#/]*|none|n/a|unitless", re.IGNORECASE)
+_CLOCK = re.compile(r"(?i)unix( time)?|epoch|utc|ts|s(ec)?\.ms|([-./dmy]{5,}[ T])?(hh?:)?mm:ss([.,]\w+)?")
 # Where a logger got a channel from, which it writes in brackets or after a star.
 _ORIGINS = "obd|obd2|obdii|sae|can|canbus|ecu|ecm|pcm|tcm|calc|calculated"
 _ORIGIN = re.compile(rf"\s*(?:[(\[]({_ORIGINS}|gps)[)\]]|\*({_ORIGINS}|gps)\b)", re.IGNORECASE)
 _WIDE_BRACKETS = str.maketrans("（）［］【】", "()[][]")
 _LONGEST_HEADER = 200
+NO_COLUMN = "none"
 
 
 @dataclass(frozen=True)
@@ -23,32 +26,27 @@ class Column:
     name: str
     unit: str
     aliases: tuple[str | re.Pattern[str], ...] = ()
-    """Other headers, the likeliest first. One such as "rpm [rpm]" also says which unit it implies.
-
-    A pattern stands for a family of loggers' names. Such a column is left out with a warning if it cannot be read.
-    """
-    last_resort: re.Pattern[str] | None = None
-    """The names that may stand in, by their unit, where none is known. Its group is a word that makes one likelier."""
+    """Other headers, the likeliest first. "rpm [rpm]" also implies a unit. A pattern stands for loggers' names."""
+    own_names: tuple[str, ...] = ()  # our other names for it, under which it is in SI too if no unit is stated
+    last_resort: re.Pattern[str] | None = None  # names that may stand in by their unit; its group makes one likelier
     required: bool = False
+    dispensable: bool = False  # it is left out, with a warning, if its cells cannot be read
     minimum: float = -math.inf
     maximum: float = math.inf
-    slack: float = 0.0
-    """How far a sensor's offset may take a reading past a bound, to which it is then clipped."""
-    no_reading: float = math.nan
-    """A number that loggers write where they have none."""
+    slack: float = 0.0  # how far a sensor's offset may take a reading past a bound, to which it is then clipped
+    no_reading: float = math.nan  # what loggers write where they have none
     integer: bool = False
-    words: Mapping[str, float] = field(default_factory=dict)
-    """Lower-case text that stands for a number."""
-    bare_peak: tuple[float, float] = (0.0, math.inf)
-    """Without a stated unit, a largest magnitude outside this range shows that the values are not in SI."""
-    usual_unit: str = ""
-    """What they are then likely to be in."""
-    slope: bool = False
-    """Rise over run, which may also be given as an angle."""
-    note: str = ""
-    """A sentence for the message about a value out of bounds."""
-    mapped: str = ""
-    """The header that the user has given, in place of all others: a name or #NUMBER, with a unit or without."""
+    words: Mapping[str, float] = field(default_factory=dict)  # lower-case text that stands for a number
+    si_peak: tuple[float, float] = (0.0, math.inf)  # a largest magnitude outside this range is not in SI
+    usual_unit: str = ""  # for the example in a message
+    slope: bool = False  # rise over run, which may also be given as an angle
+    note: str = ""  # a sentence for the message about a value out of bounds
+    mapped: str = ""  # the header that the user has given: a name or #NUMBER, with a unit or without
+
+    @property
+    def needs_unit(self) -> bool:
+        """Seconds, fractions and counts go without saying."""
+        return self.slope or self.unit not in ("1", "s")
 
     def unit_for(self, stated: str) -> str:
         """The unit to which values in `stated` are converted."""
@@ -75,13 +73,29 @@ def family(pattern: str) -> re.Pattern[str]:
     return re.compile(f"(?:{_ORIGINS})?(?:{pattern})(?:{_ORIGINS})*")
 
 
+def mapped(columns: Sequence[Column], mapping: Mapping[str, str] | None) -> dict[str, Column]:
+    """The columns by name, under the headers that the user gives them. "none" leaves one out."""
+    found, taken = {column.name: column for column in columns}, dict[str, str]()
+    known = {name: column for column in columns for name in column.own_names} | found
+    for given, header in (mapping or {}).items():
+        if not (column := known.get(given)):
+            raise InputError(f"Cannot map column '{header}' to '{given}': no such signal. {suggest(given, found)}")
+        if header.lower() == NO_COLUMN and not column.required:
+            found.pop(column.name, None)
+        elif taken.setdefault(theirs := split_header(header)[0], column.name) != column.name:
+            raise InputError(f"Column '{theirs}' is mapped to both {taken[theirs]} and {column.name}. Keep one.")
+        else:
+            found[column.name] = replace(column, mapped=header, required=True)
+    return found
+
+
 class HeaderMatcher:
     def __init__(self, columns: Sequence[Column]) -> None:
         self._known: dict[str, tuple[Column, int, str]] = {}
         self._families: list[tuple[re.Pattern[str], Column, int]] = []
         self._numbered: dict[int, Match] = {}
         for column in (column for column in columns if not column.mapped):
-            for rank, alias in enumerate(column.aliases, 1):
+            for rank, alias in enumerate((*column.aliases, *column.own_names), 1):
                 if isinstance(alias, str):
                     name, unit = split_header(alias)
                     self._known.setdefault(key(name), (column, rank, unit))
@@ -95,6 +109,8 @@ class HeaderMatcher:
             if number := re.fullmatch(r"#(\d{1,9})", name):
                 self._numbered[int(number[1]) - 1] = Match(column, 0, "", unit)
             else:
+                aliases = dict(split_header(alias) for alias in column.aliases if isinstance(alias, str))
+                unit = unit or {key(alias): implied for alias, implied in aliases.items()}.get(key(name), "")
                 self._known[key(column.mapped)] = column, 0, unit
                 self._known[key(name)] = column, 1, unit
 
@@ -144,9 +160,7 @@ def unit_text(cell: str) -> str:
         return "1" if span[1] == "1" else "%"
     if text.lower() in ("fraction", "ratio", "rise/run"):
         return "1"
-    if re.fullmatch(r"(?i)unix( time)?|epoch|utc|ts|([dmy]+[-./][dmy]+[-./][dmy]+[ T])?(hh?:)?mm:ss([.,]\w+)?", text):
-        return "s"
-    return "" if _NO_UNIT.fullmatch(text) else text
+    return "s" if _CLOCK.fullmatch(text) else "" if _NO_UNIT.fullmatch(text) else text
 
 
 def _readings(header: str) -> Iterator[tuple[str, str, bool]]:
@@ -154,12 +168,12 @@ def _readings(header: str) -> Iterator[tuple[str, str, bool]]:
     name, unit = split_header(header)
     yield header, unit, True
     yield name, unit, True
-    yield name.partition("\\")[0].rpartition("::")[2], unit, True  # tools add the device, or the bus and message
+    yield name.partition("\\")[0].rpartition("::")[2].strip("<>"), unit, True  # tools add the device, bus or message
     for gap in _BEFORE_UNIT.finditer(header[:80]):
-        if unit := header[gap.end() :]:
-            yield header[: gap.start()], re.sub(r"_(?=(s|h|min)\d?$)", "/", unit), False
+        if (unit := re.sub(r"_(?=(s|h|min)\d?$)", "/", header[gap.end() :])) and is_unit(unit):
+            yield header[: gap.start()], unit, False
 
 
 def key(name: str) -> str:
     """What is left of a name when case, spacing and punctuation do not count."""
-    return re.sub(r"[\s_.\-#:'\"()<>/]", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_.\-#:'\"()/]", "", unicodedata.normalize("NFKC", name).casefold())

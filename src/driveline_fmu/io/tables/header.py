@@ -48,19 +48,14 @@ class Header:
             self.names, self.end = [""] * len(self.names), self._position
         else:
             self.end = self._take_rows_below()  # the position of the first row of numbers
+        self.remarks = [text for _, text in records[: self.end + 1] if text is not records[self._position][1]]
         self.texts = {text for _, text in records[self._position - bool(self._above) : self.end]}
-        if not self._units and len(self._above) == len(self.names) and self._states_units(self._above):
+        if not self._units and len(self._above) == len(self.names) and self._fit_as_units(self._above):
             self._units, self._above = self._above, []
 
     def headings(self) -> list[Heading]:
         rows = [split(text, self.separator) for _, text in self._records[self.end :]]
         found = [self._heading(index, rows) for index in range(len(self.names))]
-        # A unit names its column too, as km/h does, if there is no other such column.
-        spare = [(h, self.matcher.match(h.unit_apart)) for h in found if not h.match and h.unit_apart]
-        taken = [match.column.name for match in [h.match for h in found] + [match for _, match in spare] if match]
-        for heading, match in spare:
-            if match and match.implied_unit and taken.count(match.column.name) == 1:
-                found[heading.index] = replace(heading, match=replace(match, by_pattern=True))
         if self._abscissa.unit == "s" and not self._abscissa.mapped:
             for heading, following in pairwise(found):
                 if not heading.match and (match := self._own_clock(heading, following)):
@@ -137,13 +132,16 @@ class Header:
         """For a header none of whose names is known."""
         texts = [text for _, text in self._records[:LONGEST_PREAMBLE]]
         first = next((position for position, text in enumerate(texts) if is_numeric(text.lstrip('"'))), 0)
-        separator = max(self._separators[:4], key=texts[first].count)
-        position = max(first - 1, 0)
+        row = texts[first]
+        separator = next((mark for mark in "\t;|" if mark in row), " " if re.search(r"\d +[-\d]", row) else ",")
+        position = first - 1 if first and separator in texts[first - 1].strip(separator) else first
         if position and self._states_some_unit(header_cells(texts[position], separator)):
             position -= 1
         return position, separator, header_cells(texts[position], separator)
 
     def _splittings(self, text: str, separator: str, below: list[str]) -> list[list[str]]:
+        if separator == " " and below and re.search(r"[,;|] ", below[0]):
+            return []  # the spaces only follow another separator
         has_numbers = any(sum(map(is_numeric, split(row, separator))) > 1 for row in below)
         ways = [header_cells(text, separator)] if separator in text and (has_numbers or separator != " ") else []
         if ways and below and len(ways[0]) == 2 * len(split(below[0], separator)) and all(map(is_unit, ways[0][1::2])):
@@ -210,7 +208,13 @@ class Header:
 
     def _states_units(self, row: list[str]) -> bool:
         stated = [unit_text(cell) for cell in self._clock_cells(row) if re.search("[a-zA-Z]", cell)]
-        return any(is_unit(unit, like=self._abscissa.unit) for unit in stated)
+        return any(is_unit(unit) and self._abscissa.takes(unit) for unit in stated)
+
+    def _fit_as_units(self, row: list[str]) -> bool:
+        """Whether the abscissa's cell is a unit of it, or every other cell that is filled in fits its column."""
+        pairs = [(self.matcher.match(name), unit_text(cell)) for name, cell in zip(self.names, row, strict=True)]
+        fits = [is_unit(unit) and match.column.takes(unit) for match, unit in pairs if match and unit]
+        return self._states_units(row) or (any(fits) and all(fits))
 
     def _take_rows_below(self) -> int:
         for position in range(self._position + 1, len(self._records)):

@@ -13,6 +13,12 @@ from driveline_fmu.io.tables.columns import Column, Match, key, parted, split_he
 from driveline_fmu.units import conversion, is_unit
 
 
+class RowError(InputError):
+    """A fault in one row, which does not matter if the run stops before it."""
+
+    line = 0
+
+
 @dataclass(frozen=True)
 class Heading:
     """One of a file's channels."""
@@ -20,14 +26,10 @@ class Heading:
     index: int
     label: str
     match: Match | None
-    unit_apart: str = ""
-    """The unit that is stated apart from the name, as in a row of units."""
-    context: str = ""
-    """What else tells it from a channel of the same name."""
-    blank: bool = False
-    """As far as has been looked, it has no readings."""
-    leads_group: bool = False
-    """It is the time of the channels behind it alone."""
+    unit_apart: str = ""  # the unit that is stated apart from the name, as in a row of units
+    context: str = ""  # what else tells it from a channel of the same name
+    blank: bool = False  # as far as has been looked, it has no readings
+    leads_group: bool = False  # it is the time of the channels behind it alone
 
 
 @dataclass(frozen=True)
@@ -58,13 +60,20 @@ class Recording:
         self.warnings: list[str] = []
         self.decimal_point = False  # a point can be taken for the decimal mark if no number shows which it is
         self.typed_rows: dict[int, list[str]] = {}  # by line, if the table is so short that it was typed by hand
-        self.can_map = False
+        self.hides_percent = False  # a cell that shows 8 % reaches us as 0.08
+        self.remarks: list[str] = []  # the lines around the header
+        self.mapping_form = ""  # how this file's user names a column, with {} for our name and for the header
 
     def read(self, channels: Sequence[Channel]) -> list[Samples]:
         raise NotImplementedError
 
     def where(self, line: int) -> str:
         return f"{self.path}, {self.ROW} {line}"
+
+    def fault(self, line: int, cause: str) -> RowError:
+        error = RowError(f"{self.where(line)}: {cause}")
+        error.line = line
+        return error
 
     def candidates(self, column: Column) -> list[tuple[Heading, Match]]:
         return [(h, h.match) for h in self.headings if h.match and h.match.column.name == column.name]
@@ -76,43 +85,49 @@ class Recording:
         return [heading for heading in self.headings if heading.label and not heading.match]
 
     def guess(self, column: Column, *, needed: bool = True) -> None:
-        """For a column that has no known name, take the likeliest by its unit. Unless `needed`, its name must help."""
+        """For a column with no known name, take the likeliest by its unit. Unless `needed`, more must tell."""
         if self.has(column) or column.mapped or not column.last_resort:
             return
         found = []
         for heading in (heading for heading in self.unknown() if not heading.blank):
             name, unit = parted(heading.label, column)
             stated, fit = unit or heading.unit_apart, column.last_resort.fullmatch(key(name))
-            # Seconds go without saying, but a speed with no unit may be any shaft's.
-            if fit and (needed or fit[1]) and (column.takes(stated) if stated else fit[1] and column.unit == "s"):
+            if fit and (column.takes(stated) and (needed or fit[1] or not unit) if stated else needed and fit[1]):
                 found.append((not stated, not fit[1], "sec" not in key(name), heading.index, heading, unit))
-        if found:
+        # A log has many speeds, all much alike, but the columns of a curve are different things.
+        if found and (self.mapping_form.startswith("--") or [f[:2] for f in found].count(min(found)[:2]) == 1):
             *_, best, unit = min(found)
             self.headings[self.headings.index(best)] = replace(best, match=Match(column, 0, unit, "", by_pattern=True))
             hint = self.hint(column, "HEADER", "If it is another")
-            self.warnings.append(f"{self.header_place}: column '{best.label}' is taken for {column.name}.{hint}")
+            self.warnings += [f"{self.header_place}: column '{best.label}' is taken for {column.name}.{hint}"]
 
     def hint(self, column: Column, header: str, purpose: str) -> str:
-        return f' {purpose}, give --map "{column.name}={header}".' if self.can_map else ""
+        return f" {purpose}, give {self.mapping_form.format(column.name, header)}." if self.mapping_form else ""
+
+    def no_unit(self, channel: Channel, cause: str = "", unit: str = "") -> InputError:
+        column, label = channel.column, channel.heading.label
+        header = f"{split_header(label)[0]} [{unit or column.usual_unit or column.unit}]"
+        return InputError(
+            f"{self.header_place}: column '{label}' states no unit{cause}. Put its true unit in the header, as in "
+            f"'{header}'.{self.hint(column, header, 'Or else')}"
+        )
 
     def missing(self, *choices: Column) -> InputError:
         """The error for a header that has none of `choices`."""
-        names = [column.mapped or column.name for column in choices]
+        column, header, names = choices[-1], "HEADER", [column.mapped or column.name for column in choices]
         labels = [heading.label for heading in self.headings if heading.label]
         found = ", ".join(f"'{label[:40]}'" for label in labels[:12]) + " and more" * (len(labels) > 12)
         wanted = " or ".join(f"'{name}'" for name in names)
         message = f"{self.header_place}: there is no column {wanted}. The header has {found}."
         if not labels:
-            hint = self.hint(choices[-1], "#1" if choices[-1].name == self.abscissa.name else "#2", "Or else")
-            return InputError(
-                f"{self.header_place}: there is no column {wanted}, as there is no header. Add one.{hint}"
-            )
+            place = f"#{1 + (column.name != self.abscissa.name)} [{column.usual_unit or column.unit}]"
+            hint = self.hint(column, place, "Or else, for each column with its true place and unit")
+            return InputError(f"{self.header_place}: there is no column {wanted}, nor any header. Add one.{hint}")
         if choices[0].mapped:
             return InputError(f"{message} {suggest(names[0], labels) if len(labels) > 12 else ''}".strip())
         for heading in self.unknown():
             if (advice := suggest(split_header(heading.label)[0], names)).startswith("Did"):
                 return InputError(f"{message} '{heading.label}' is not known. {advice}")
-        column, header = choices[-1], "HEADER"
         for heading in reversed(self.unknown()):
             if (unit := split_header(heading.label)[1] or heading.unit_apart) and column.takes(unit):
                 header = heading.label
@@ -124,7 +139,8 @@ class Recording:
         found = []
         for heading, match in self.candidates(column):
             unit = self._unit(heading, match)
-            standing = bool(unit) and not column.takes(unit), heading.blank, match.by_pattern and not unit, match.rank
+            bare = not unit and (match.by_pattern or column.needs_unit)
+            standing = bool(unit) and not column.takes(unit), heading.blank, bare, match.rank
             found.append((standing, Channel(column, heading, unit)))
         return sorted(found, key=lambda entry: entry[0])
 
@@ -158,13 +174,11 @@ class Recording:
         if match.column.integer:
             return ""
         above, below = match.stated_unit, heading.unit_apart
-        if match.column.mapped and match.implied_unit and not is_unit(above or below):
-            return match.implied_unit  # the user's word for a unit that we do not know
+        if (given := split_header(match.column.mapped)[1]) and match.column.takes(given):
+            return given
         if above and below and not (is_unit(above, like=below) and abs(conversion(above, below)[0] - 1) < 1e-12):
             if not is_unit(above) and is_unit(below):  # the brackets held a remark
                 return below
-            raise InputError(
-                f"{self.header_place}: column '{heading.label}' is in '{above}', "
-                f"but the row of units says '{below}'. Keep the right one."
-            )
+            conflict = f"column '{heading.label}' is in '{above}', but the row of units says '{below}'"
+            raise InputError(f"{self.header_place}: {conflict}. Keep the right one.")
         return above or below or match.implied_unit

@@ -18,6 +18,7 @@ from driveline_fmu.io.tables.columns import Column, key, unit_text
 from driveline_fmu.io.tables.header import LONGEST_PREAMBLE, NOT_A_ROW, Header, Record, is_numeric, split
 from driveline_fmu.io.tables.recording import Channel, Heading, Recording, Samples
 
+_Block = tuple[list[int], list[list[str]]]
 MOST_TYPED_ROWS = 9
 _BLOCK_ROWS, _LONGEST_FOOTER = 10_000, 200
 _NO_DIGIT = re.compile(r"\n[^\d\n]*\n")
@@ -38,10 +39,8 @@ class Sheet(Recording):
         self.header_place, self.decimal_point = self.where(header.line), header.separator == ","
         self.headings = self._columns = header.headings()
         self._body = chain(head[header.end :], records)
-        self._remarks: list[int] = []
-        self.warnings += [
-            f"{self.where(n)}: this row has no {columns[0].name}, and is ignored." for n in header.ignored_lines
-        ]
+        self.remarks, self._remark_lines = header.remarks, list[int]()
+        self.warnings += [f"{self.where(n)}: this row holds no readings, and is ignored." for n in header.ignored_lines]
         if len(head) - header.end <= MOST_TYPED_ROWS:
             self.typed_rows = {line: split(text, header.separator) for line, text in head[header.end :]}
         self._by_channel: list[Samples] = []
@@ -92,16 +91,14 @@ class Sheet(Recording):
                 times.extend([stamps[place] for place in members])
                 values.extend([readings[place] for place in members])
                 lines.extend(numbers[place] for place in members)
-        self._by_channel = [
-            Samples([clock], [times, values], np.array(lines)) for times, values, lines in found.values()
-        ]
+        self._by_channel = [Samples([clock], [*cells], np.array(lines)) for *cells, lines in found.values()]
         self.headings = [
             Heading(index, name, self.header.matcher.match(name, index), unit_text(unit))
             for index, (name, unit) in enumerate(found)
         ] + [replace(clock.heading, index=len(found))]
         self.typed_rows = {}
 
-    def _blocks(self, used: list[int]) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
+    def _blocks(self, used: list[int]) -> Iterator[_Block]:
         """Line numbers, and the cells of the `used` columns, of which the first is an abscissa."""
         width = max(heading.index for heading in self._columns if heading.label or heading.index in used) + 1
         waiting, has_rows = list(islice(self._body, _LONGEST_FOOTER)), False
@@ -117,13 +114,11 @@ class Sheet(Recording):
             yield found
         if not has_rows:
             raise InputError(f"{self.header_place}: there are no rows of numbers below the header.")
-        if self._remarks:
-            more = f", as are {len(self._remarks) - 1} more" * (len(self._remarks) > 1)
-            self.warnings.append(f"{self.where(self._remarks[0])}: this row is a remark, and is ignored{more}.")
+        if self._remark_lines:
+            more = f", as are {len(self._remark_lines) - 1} more" * (len(self._remark_lines) > 1)
+            self.warnings.append(f"{self.where(self._remark_lines[0])}: this row is a remark, and is ignored{more}.")
 
-    def _all_at_once(
-        self, block: list[Record], used: list[int], width: int
-    ) -> tuple[list[int], list[list[str]]] | None:
+    def _all_at_once(self, block: list[Record], used: list[int], width: int) -> _Block | None:
         """The quick way, if the block holds nothing but rows of one width."""
         lines, texts = (list(map(itemgetter(part), block)) for part in (0, 1))
         separator = self.header.separator
@@ -137,10 +132,8 @@ class Sheet(Recording):
             rows = list(map(str.split, texts) if separator == " " else quoted)
             lengths, cells = set(map(len, rows)), list(chain.from_iterable(rows))
         else:
-            lengths, cells = (
-                {count + 1 for count in set(map(str.count, texts, repeat(separator)))},
-                whole.split(separator),
-            )
+            cells = whole.split(separator)
+            lengths = {count + 1 for count in set(map(str.count, texts, repeat(separator)))}
         length = lengths.pop()
         if lengths or len(cells) != length * len(texts) or length <= max(used) or (separator == " " and length < width):
             return None
@@ -148,15 +141,13 @@ class Sheet(Recording):
         surplus = any("".join(cells[index::length]).strip() for index in range(width, length))
         return None if surplus or _NO_DIGIT.search("\n".join(["", *columns[0], ""])) else (lines, columns)
 
-    def _row_by_row(self, block: list[Record], used: list[int], width: int) -> tuple[list[int], list[list[str]]]:
-        header, lines, rows = self.header, [], []
+    def _row_by_row(self, block: list[Record], used: list[int], width: int) -> _Block:
+        header, name, lines, rows = self.header, self.header.names[used[0]] or None, [], []
         for line, text in block:
             if text in header.texts or NOT_A_ROW.match(text):  # some exports repeat the header on each page
                 continue
             row = split(text, header.separator)
-            if (len(row) == width or self._fits(line, row, width)) and row[used[0]].strip() != (
-                header.names[used[0]] or None
-            ):
+            if (len(row) == width or self._fits(line, row, width)) and row[used[0]].strip() != name:
                 lines.append(line)
                 rows.append(row)
         return lines, [[row[index] for row in rows] for index in used]
@@ -165,18 +156,15 @@ class Sheet(Recording):
         """Fill up a short row. False for a remark among the numbers."""
         separator = self.header.separator
         if len(row) == 1 and re.match(r"\s*[^\W\d]{2}.* ", row[0]) and not self.typed_rows:
-            self._remarks.append(line)
+            self._remark_lines.append(line)
             return False
         surplus = [cell for cell in row[width:] if cell.strip()]
         shifted = len(row) > len(self._columns) or (separator == "," and any(map(str.isdigit, surplus)))
         if (surplus and shifted) or (separator == " " and len(row) < width):
-            advice = (
-                "If its numbers have decimal or thousands commas, separate the columns by semicolons."
-                if separator == ","
-                else "Give every column a name, and every row one cell for each."
-            )
+            advice = "Give every column a name, and every row one cell for each."
+            advice += " If numbers have commas in them, separate the columns by semicolons." * (separator == ",")
             count = min(len(row), width) + len(surplus)
-            raise InputError(f"{self.where(line)}: this row has {count} cells, but the header has {width}. {advice}")
+            raise self.fault(line, f"this row has {count} cells, but the header has {width}. {advice}")
         row += [""] * (width - len(row))
         return True
 
@@ -211,6 +199,6 @@ class Sheet(Recording):
                     last += 1
                     block += islice(following, int(last == len(block)))
                     if last == len(block) or ('"' in block[last] and not _CLOSING_QUOTE.match(block[last])):
-                        raise InputError(f'{self.where(first + index)}: a quote (") is opened and not closed.')
+                        raise self.fault(first + index, 'a quote (") is opened and not closed.')
                     quotes += block[last].count('"')
                 block[index : last + 1] = [" ".join(block[index : last + 1]), *[""] * (last - index)]

@@ -1,9 +1,9 @@
 """A checked table of numbers in SI."""
 
 import math
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -13,28 +13,22 @@ from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.io.tables.alignment import Rows, filled, in_order, merged
 from driveline_fmu.io.tables.cells import NO_READING, CellError, Cells, Floats, in_si, parse_cells
 from driveline_fmu.io.tables.clock import ticks_per_second
-from driveline_fmu.io.tables.columns import Column, split_header
-from driveline_fmu.io.tables.mdf import MdfFile
+from driveline_fmu.io.tables.columns import NO_COLUMN, Column, split_header
+from driveline_fmu.io.tables.formats import open_recording
 from driveline_fmu.io.tables.recording import Channel, Recording, Samples
-from driveline_fmu.io.tables.sheet import Sheet
-from driveline_fmu.io.tables.workbook import read_workbook
-from driveline_fmu.io.text_file import OFFICE_SIGNATURES, first_bytes, text_blocks
-from driveline_fmu.units import conversion, convert
+from driveline_fmu.units import convert, is_unit
 
-_MDF_SIGNATURES = (b"MDF     ", b"UnFinMF ")
+_WORD = re.compile(r"(?<![\w/.])(?<!\d )(%|[A-Za-z][\w/·-]+)")  # but for the unit of a number
 
 
 @dataclass(frozen=True)
 class Table:
     path: Path
     columns: dict[str, Floats]
-    lines: NDArray[np.int64]
-    """Each row's line in the file."""
+    lines: NDArray[np.int64]  # each row's line in the file
     warnings: list[str]
-    unitless: dict[str, str]
-    """The header of each column that stated no unit, and so was taken as SI."""
-    read: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
-    """For a column that has been filled in between its readings, which rows those are."""
+    unitless: dict[str, Channel]  # the columns that stated no unit, and so were taken as SI
+    read: dict[str, NDArray[np.bool_]] = field(default_factory=dict)  # of a column with gaps filled in, its readings
 
     def where(self, row: int) -> str:
         return f"{self.path}, line {self.lines[row]}"
@@ -45,32 +39,16 @@ def read_table(path: str | Path, columns: Sequence[Column], *, keep_others: bool
 
     With `keep_others`, other columns of numbers come too, as written and under their own headers.
     """
-    return table_from(open_recording(Path(path), columns), columns, keep_others=keep_others)
+    return Reading(open_recording(Path(path), columns)).table(columns, keep_others)
 
 
-def open_recording(path: Path, columns: Sequence[Column]) -> Recording:
-    start = first_bytes(path, "CSV")
-    if start.startswith(OFFICE_SIGNATURES):
-        return read_workbook(path, columns)
-    if start.startswith(_MDF_SIGNATURES):
-        return MdfFile(path, columns)
-    lines = chain.from_iterable(block.removesuffix("\n").split("\n") for block in text_blocks(path, "CSV"))
-    return Sheet(path, lines, columns)
+class Reading:
+    """Checks the columns and puts them into SI. Unless `ordered`, the rows stay as they are in the file."""
 
+    def __init__(self, source: Recording, ordered: bool = True) -> None:
+        self._source, self._ordered, self._unitless = source, ordered, dict[str, Channel]()
 
-def table_from(
-    source: Recording, columns: Sequence[Column], *, keep_others: bool = False, dispensable: Collection[str] = ()
-) -> Table:
-    """A `dispensable` column that cannot be read is left out, with a warning."""
-    return _Reading(source, dispensable).table(columns, keep_others)
-
-
-class _Reading:
-    def __init__(self, source: Recording, dispensable: Collection[str]) -> None:
-        self._source, self._dispensable = source, set(dispensable)
-        self._unitless: dict[str, str] = {}
-
-    def table(self, columns: Sequence[Column], keep_others: bool) -> Table:
+    def table(self, columns: Sequence[Column], keep_others: bool = False) -> Table:
         source, abscissa = self._source, columns[0].name
         if not source.has(columns[0]):
             raise source.missing(columns[0])
@@ -81,38 +59,38 @@ class _Reading:
         texts = {id(cells): cells for group in groups for cells in group.readings if isinstance(cells, Cells)}
         marks = {key: cells.decimal_marks() for key, cells in texts.items()}
         parts = [part for group in groups if (part := self._rows(group, marks))]
+        if len(parts) > 1 and not self._ordered:
+            raise InputError(f"{source.path}: each channel has rows of its own. Export a table with a column for each.")
         if not parts:
             raise InputError(f"{source.header_place}: none of the columns that are needed has any values.")
         rows = merged([part for part in parts if part.values] or parts[:1])
-        if len(rows.abscissa) < 2 or rows.abscissa[0] == rows.abscissa[-1]:
+        if self._ordered and not (len(rows.abscissa) and np.ptp(rows.abscissa)):
             where = source.where(groups[0].lines[0])
             raise InputError(f"{where}: the table needs at least two rows that differ in {abscissa}.")
         self._tell_ignored([heading.label for heading in source.unknown() if heading.label not in rows.values], columns)
         table = Table(source.path, {abscissa: rows.abscissa}, rows.lines, source.warnings, self._unitless)
         for channel in (channel for channel in channels if channel.column.name in rows.values):
             name, values = channel.column.name, rows.values[channel.column.name]
-            if np.isnan(values).any():
+            if self._ordered and np.isnan(values).any():
                 table.read[name], values = ~np.isnan(values), filled(rows.abscissa, values, channel.column)
             table.columns[name] = values
         return table
 
     def _channel(self, column: Column) -> Channel | None:
-        if not (column.required or column.mapped or self._source.has(column)):
-            return None
-        if all(match.by_pattern for _, match in self._source.candidates(column)) and not column.required:
-            self._dispensable.add(column.name)
         try:
-            return self._source.choose(column)
+            return self._source.choose(column) if column.required or self._source.has(column) else None
         except InputError as error:
-            self._give_up(column, str(error))
+            self._give_up(column, error)
             return None
 
-    def _give_up(self, column: Column, reason: str) -> None:
-        if column.name in self._dispensable and not column.mapped:
-            self._source.warnings.append(f"{reason} Until then, {column.name} is unused.")
-            return
-        needed = column.required or column.mapped or column.name == self._source.abscissa.name
-        raise InputError(reason + ("" if needed else self._source.hint(column, "none", "To leave it out"))) from None
+    def _give_up(self, column: Column, error: InputError) -> None:
+        """A column that only a logger's name has brought in may be something else, and is left out."""
+        if not (column.required or column.name == self._source.abscissa.name):
+            if column.dispensable or all(match.by_pattern for _, match in self._source.candidates(column)):
+                self._source.warnings.append(f"{error} Until then, {column.name} is unused.")
+                return
+            error.args = (f"{error}{self._source.hint(column, NO_COLUMN, 'To leave it out')}",)
+        raise error from None
 
     def _rows(self, group: Samples, marks: dict[int, set[str]]) -> Rows | None:
         source, values = self._source, list[Floats | None]()
@@ -124,10 +102,12 @@ class _Reading:
                 values.append(None)
                 if channel.heading.match or error.row:  # or else it is some other column, of text
                     cell = f"{channel.heading.label} = '{_written(readings, error.row)[:60]}'"
-                    self._give_up(channel.column, f"{source.where(group.lines[error.row])}: {cell}: {error}")
+                    self._give_up(channel.column, source.fault(group.lines[error.row], f"{cell}: {error}"))
         if (abscissa := values[0]) is None:
             return None
         named = {c.column.name: v for c, v in zip(group.channels[1:], values[1:], strict=True) if v is not None}
+        if not self._ordered:
+            return Rows(abscissa, named, group.lines)
         rows = in_order(source, Rows(abscissa, named, group.lines), lambda row: _written(group.readings[0], row))
         for channel, numbers in zip(group.channels, values, strict=True):
             if numbers is not None:
@@ -148,7 +128,7 @@ class _Reading:
             values[values == convert(column.no_reading, channel.unit or column.unit, column.unit)] = np.nan
         if np.isnan(values).all():
             emptiness = f"{source.header_place}: column '{label}' has no values"
-            if column.required or column.mapped:
+            if column.required:
                 raise InputError(f"{emptiness}.")
             source.warnings.append(f"{emptiness}, and is ignored.")
             return None
@@ -159,28 +139,27 @@ class _Reading:
                 cause = "this is not a finite number. Correct it" if cell else "the cell is empty. Fill it in"
                 raise CellError(row, f"{cause}, or remove the row.")
         if not (channel.unit or own_units):
-            self._check_bare(values, channel)
-        values = self._within_bounds(values, channel, lines)
-        if not (channel.unit or own_units):
-            self._unitless[column.name] = label
-        is_pedal = (column.minimum, column.maximum) == (0, 1) and channel.unit and not own_units
-        if is_pedal and 0 < (most := np.nanmax(values)) <= 0.01 and conversion(channel.unit, "1")[0] == 0.01:
-            source.warnings.append(
-                f"{source.header_place}: column '{label}' is in %, but never passes {most * 100:g} %. "
-                f"If 1 means 100 %, write '{split_header(label)[0]} [0..1]'."
-            )
-        return values
+            self._check_si(values, channel)
+        elif not own_units and channel.unit == "%" and 0 < (most := 100 * np.nanmax(np.abs(values))) <= 1:
+            doubt = f"{source.header_place}: column '{label}' is in %, but never passes {most:g} %."
+            if source.hides_percent and not column.mapped:
+                raise InputError(f"{doubt} Its cells may be formatted as percentages. Save it as .xlsx or CSV.")
+            source.warnings += [f"{doubt} If 1 means 100 %, its unit is [0..1]."] * (not column.slope)
+        return self._within_bounds(values, channel, lines)
 
-    def _check_bare(self, values: Floats, channel: Channel) -> None:
-        column, row = channel.column, int(np.nanargmax(np.abs(values)))
-        if not column.bare_peak[0] <= abs(values[row]) <= column.bare_peak[1]:
-            meaning = "a fraction from 0 to 1" if column.unit == "1" else column.unit
-            header = f"{split_header(channel.heading.label)[0]} [{column.usual_unit}]"
-            raise CellError(
-                row,
-                f"the column states no unit, which means {meaning}, and this value does not look like that. "
-                f"Put the unit in the header, as in '{header}'.{self._source.hint(column, header, 'Or else')}",
-            )
+    def _check_si(self, values: Floats, channel: Channel) -> None:
+        """The one rule for a column with no unit: it is in SI under our own name for it, unless the file says not."""
+        source, column, peak = self._source, channel.column, np.nanmax(np.abs(values))
+        if peak and column.needs_unit:
+            if channel.heading.label.lower() not in map(str.lower, (column.name, *column.own_names)):
+                raise source.no_unit(channel)
+            for word in _WORD.findall("\n".join(source.remarks)):
+                if is_unit(word) and word.lower() != "in" and column.takes(word) and in_si(peak, column, word) != peak:
+                    raise source.no_unit(channel, f", and the file speaks of {word}", word)
+        if peak and not column.si_peak[0] <= peak <= column.si_peak[1]:
+            meaning = "a fraction from 0 to 1" if column.unit == "1" else f"in {column.unit}"
+            raise source.no_unit(channel, f", and with a peak of {peak:g} it is not {meaning}")
+        self._unitless[column.name] = channel
 
     def _within_bounds(self, values: Floats, channel: Channel, lines: NDArray[np.int64]) -> Floats:
         column, rounding = channel.column, 1e-9
@@ -191,7 +170,7 @@ class _Reading:
         if (beyond := wrong if wrong.any() else excess > rounding).any():
             unit = channel.unit if channel.unit and column.unit_for(channel.unit) == column.unit else column.unit
             low, high = (convert(bound, column.unit, unit) for bound in (column.minimum, column.maximum))
-            span = f"at least {low:g}" if math.isinf(high) else f"from {low:g} to {high:g}"
+            span = f"from {low:g} up" if math.isinf(high) else f"from {low:g} to {high:g}"
             allowed = f"{'a whole number ' if column.integer else ''}{span}{'' if unit == '1' else f' {unit}'}"
             if wrong.any():
                 raise CellError(int(wrong.argmax()), f"{column.name} must be {allowed}. {column.note}".strip())
@@ -213,16 +192,10 @@ class _Reading:
 
     def _tell_ignored(self, labels: list[str], columns: Sequence[Column]) -> None:
         where, names = self._source.header_place, [column.name for column in columns]
-        strangers = []
-        for label in labels:
-            advice = suggest(split_header(label)[0], names) if len(labels) <= 20 else ""
-            if len(labels) == 1 or advice.startswith("Did"):
-                self._source.warnings.append(f"{where}: column '{label}' is not known, and is ignored. {advice}")
-            else:
-                strangers.append(f"'{label}'")
-        if strangers:
-            listed = ", ".join(strangers[:20]) + f" and {len(strangers) - 20} more" * (len(strangers) > 20)
-            self._source.warnings.append(f"{where}: not known, and so ignored: {listed}.")
+        advice = [suggest(split_header(label)[0], names) for label in labels[:20]]
+        meant = "".join(f" {text}" for text in advice if text.startswith("Did") or len(labels) == 1)
+        listed = ", ".join(f"'{label}'" for label in labels[:20]) + f" and {len(labels) - 20} more" * (len(labels) > 20)
+        self._source.warnings += [f"{where}: not known, and so ignored: {listed}.{meant}"] * bool(labels)
 
 
 def _written(readings: Cells | Floats, row: int) -> str:

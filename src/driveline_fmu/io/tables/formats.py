@@ -1,0 +1,68 @@
+"""Opens a table by the format of its file."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+
+from driveline_fmu.errors import InputError
+from driveline_fmu.io.tables.cells import CellError, Cells, parse_cells
+from driveline_fmu.io.tables.columns import Column
+from driveline_fmu.io.tables.header import NOT_A_ROW, is_numeric, split
+from driveline_fmu.io.tables.mdf import MDF_SIGNATURES, MdfFile
+from driveline_fmu.io.tables.recording import Recording
+from driveline_fmu.io.tables.sheet import Sheet
+from driveline_fmu.io.tables.workbook import sheets_of
+from driveline_fmu.io.text_file import OFFICE_SIGNATURES, first_bytes, text_blocks
+
+
+def open_recording(
+    path: Path, columns: Sequence[Column], lines: int | None = None, until: float = math.inf
+) -> Recording:
+    """With only the first `lines`, or of MDF what comes before the time `until`."""
+    start = first_bytes(path, "CSV")
+    if start.startswith(MDF_SIGNATURES):
+        return MdfFile(path, columns, until)
+    if not start.startswith(OFFICE_SIGNATURES):
+        return Sheet(path, islice(_lines(path), lines), columns)
+    texts, hides_percent = sheets_of(path)
+    sheets = {name: Sheet(path, rows[:lines], columns, ",") for name, rows in texts.items()}
+    most = max(sheet.header.named for sheet in sheets.values())
+    first, *others = (name for name, sheet in sheets.items() if sheet.header.named == most)
+    sheets[first].hides_percent = hides_percent
+    sheets[first].warnings += [f"{path}: sheet '{first}' is read, not '{n}'. The first is read." for n in others[:1]]
+    return sheets[first]
+
+
+def _lines(path: Path) -> Iterator[str]:
+    return chain.from_iterable(block.removesuffix("\n").split("\n") for block in text_blocks(path, "CSV"))
+
+
+class CellSheet:
+    """A text file's cells, or a first sheet's, for a layout that is not one of columns. `rows` has each row's line."""
+
+    def __init__(self, path: str | Path) -> None:
+        workbook = first_bytes(path := Path(path), "CSV").startswith(OFFICE_SIGNATURES)
+        lines = next(iter(sheets_of(path)[0].values())) if workbook else _lines(path)
+        texts = [(line, text) for line, text in enumerate(lines, 1) if not NOT_A_ROW.match(text)]
+        numbers = "".join(text for _, text in texts if is_numeric(text.lstrip('"|,;')))
+        separator = "," if workbook else next((mark for mark in "\t;|," if mark in numbers), " ")
+        self.rows = [(line, [cell.strip() for cell in split(text, separator)]) for line, text in texts]
+        cells = Cells([cell for _, row in self.rows for cell in row])
+        self._marks = cells.decimal_marks() or (
+            {"."} if separator == "," and "," not in "".join(cells.blocks) else set()
+        )
+
+    def number(self, cell: str) -> float | None:
+        """None for a blank, a word or a number with a unit. A doubtful 1,234 is refused."""
+        return self.quantity(cell, "1") if is_numeric(cell) and cell.strip(")")[-1] in "0123456789." else None
+
+    def quantity(self, cell: str, unit: str, stated: str = "") -> float:
+        """In the SI `unit`, from the cell's own unit or else the `stated` one. NaN for a blank."""
+        try:
+            return float(parse_cells(Cells([cell]), Column("", unit), stated, self._marks)[0][0])
+        except CellError as error:
+            raise InputError(f"'{cell[:60]}': {error}") from None
+
+
+read_cells = CellSheet
