@@ -19,11 +19,9 @@ class SimulationError(DrivelineError):
     """A run stopped before its stop time."""
 
 
-def missing_extra(extra: str, purpose: str) -> DrivelineError:
+def missing_extra(extra: str, purpose: str) -> InputError:
     """The project is not on PyPI, where its name could be a stranger's, so the command gives a path."""
-    return DrivelineError(
-        f'{purpose} needs the `{extra}` extra. In your clone of the project: pip install ".[{extra}]"'
-    )
+    return InputError(f'{purpose} needs the `{extra}` extra. In your clone of the project: pip install ".[{extra}]"')
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -213,5 +213,5 @@ def test_sources_can_be_left_out():
 def test_a_missing_compiler_names_the_extra(monkeypatch):
     find_spec = importlib.util.find_spec
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None if name == "ziglang" else find_spec(name))
-    with pytest.raises(InputError, match=r"driveline-fmu\[native]"):
+    with pytest.raises(InputError, match=r"pip install .\.\[native]"):
         build_native_fmu(COMPONENTS["Gearbox"], {"drag_torque": 0.0123}, platforms=HERE)

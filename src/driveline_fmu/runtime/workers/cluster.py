@@ -5,7 +5,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
-from driveline_fmu.errors import DrivelineError, InputError
+from driveline_fmu.errors import DrivelineError, InputError, missing_extra
 from driveline_fmu.runtime.workers.child import Failure
 from driveline_fmu.runtime.workers.local import Workers
 from driveline_fmu.runtime.workers.pool import Pool
@@ -19,7 +19,7 @@ def cluster_workers(shipment: Shipment, timeout: float, address: str) -> Iterato
     try:
         import distributed
     except ImportError:
-        raise DrivelineError('A scheduler needs Dask: run `pip install "driveline-fmu[cluster]"`.') from None
+        raise missing_extra("cluster", "A Dask scheduler") from None
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:

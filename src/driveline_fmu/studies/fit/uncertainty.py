@@ -22,7 +22,7 @@ _ADVICE = {
     "no effect": "has no effect on the signals in this log, so it keeps its start value.",
     "cannot be told apart": "cannot be told apart from {}: other values fit as well. Fix one, or log another signal.",
     "at its bound": "ended at its bound, so the best value may lie beyond. Widen the bounds.",
-    "poorly determined": "is poorly determined: this log hardly depends on it.",
+    "poorly determined": "is poorly determined: the misfit hardly depends on it, or only in jumps.",
 }
 
 
@@ -70,6 +70,10 @@ class Uncertainty:
         # Jitter makes every slope look a little its own, so again only what both sides agree on counts.
         undoing = inverse / inverse.diagonal() / self._lengths[:, None]
         own = [(side * scatter * self._weights).reshape(size, -1).T @ undoing for side in (ahead, behind)]
+        # Where the two sides disagree with no help from the others, those are not to blame.
+        self._smooth = (ahead * behind * (scatter * self._weights) ** 2).sum(axis=(1, 2)) > (
+            _ALIKE * self._lengths
+        ) ** 2
         self._confused = self._felt & (np.minimum((own[0] * own[1]).sum(axis=0), inflation**-2) < _ALIKE**2)
 
     @property
@@ -101,7 +105,9 @@ class Uncertainty:
         if self._confused[index]:
             likeness = np.abs(self._correlation[index]) * (np.arange(len(self._names)) != index)
             others = tuple(self._names[other] for other in np.flatnonzero(likeness > 0.8 * likeness.max()))
-            return estimate(unknown.value(at), interval=None, status="cannot be told apart", confused_with=others)
+            if self._smooth[index] and others:
+                return estimate(unknown.value(at), interval=None, status="cannot be told apart", confused_with=others)
+            return estimate(unknown.value(at), interval=None, status="poorly determined")
         if self._at_bound[index]:
             return estimate(unknown.value(at), interval=None, status="at its bound")
         interval = unknown.value(at - reach), unknown.value(min(at + reach, self._problem.high[index]))

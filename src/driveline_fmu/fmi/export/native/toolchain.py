@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from driveline_fmu.cache import cached
-from driveline_fmu.errors import DrivelineError, InputError, suggest
+from driveline_fmu.errors import DrivelineError, InputError, missing_extra, suggest
 from driveline_fmu.files import digest
 
 RUNTIME = Path(__file__).parent / "runtime"
@@ -94,10 +94,7 @@ def _package_folder(name: str) -> Path:
     """Found without importing the package, which would take long."""
     spec = importlib.util.find_spec(name)
     if spec is None or spec.origin is None:
-        raise InputError(
-            f"Native FMUs need the `{name}` package, which is not installed. "
-            "Install the `native` extra: pip install 'driveline-fmu[native]'."
-        )
+        raise missing_extra("native", f"Compiling, with the `{name}` package,")
     return Path(spec.origin).parent
 
 
