@@ -39,9 +39,15 @@ def last(done, *names):
 
 
 def test_arrays_are_recorded_set_and_fed_by_element(tmp_path):
-    path, table = saved(tmp_path, matrix(), "M.fmu"), saved(tmp_path, b"time,u[2] [1]\n0,10\n1,10\n", "in.csv")
+    path, table = saved(tmp_path, matrix(), "M.fmu"), saved(tmp_path, b"time,second\n0,10\n1,10\n", "in.csv")
     assert last(run(path), "M.y[1]", "M.y[2]", "M.y[3]") == [3, 7, 11]
-    done = run(path, overrides={"M.k": "[[1, 0], [0, 1], [2, 2]]", "M.k[3,1]": 5}, input=table, out=tmp_path / "out")
+    done = run(
+        path,
+        overrides={"M.k": "[[1, 0], [0, 1], [2, 2]]", "M.k[3,1]": 5},
+        input=table,
+        columns={"u[2]": "second [1]"},
+        out=tmp_path / "out",
+    )
     assert last(done, "M.y[1]", "M.y[2]", "M.y[3]") == [1, 10, 25]
     assert [text for text in done.warnings if "stay at" in text] == [
         "Unconnected inputs stay at their start values: M.u[1], M.big_in."

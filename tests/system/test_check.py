@@ -69,9 +69,10 @@ def test_a_wrong_reference(report):
     assert "x is 1.75 at t = 1 s, not 1.76" in found["reference"]
 
 
-@pytest.mark.parametrize(("x", "passed"), [(0, True), (0.1, False)])
+@pytest.mark.parametrize(("x", "passed"), [(1, True), (1.1, False)])
 def test_a_bare_result_is_the_default_experiments(report, x, passed):
     files = manifest("Probe_out.csv", "result", "text/csv") | {FOLDER + "Probe_out.csv": f"time,x\n0,0\n1,{x}\n"}
+    files[FOLDER + "Probe_in.csv"] = "time,u\n0,1\n"
     assert report(probe(files=files)).passed == passed
 
 

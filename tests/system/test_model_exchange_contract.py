@@ -100,11 +100,11 @@ def test_a_shaft_is_refused(quantity):
 def test_calls_out_of_order_are_refused():
     with ExchangeRig("Differential") as rig:
         rig.fmu.newDiscreteStates()
-        assert "call fmi2EnterContinuousTimeMode first" in refusal(rig, rig.set_states, {})
+        assert "call EnterContinuousTimeMode first" in refusal(rig, rig.set_states, {})
         assert "left.inertia is fixed" in refusal(rig, rig.set, {"left.inertia": 1})
         rig.fmu.enterContinuousTimeMode()
-        assert "call fmi2EnterEventMode first" in refusal(rig, rig.fmu.newDiscreteStates)
-        assert "only after fmi2EnterEventMode" in refusal(rig, rig.set, {"preload": 1})
+        assert "call EnterEventMode first" in refusal(rig, rig.fmu.newDiscreteStates)
+        assert "only after EnterEventMode" in refusal(rig, rig.set, {"preload": 1})
         assert "needs an array of 6 values" in refusal(rig, rig.fmu.getDerivatives, None, 6)
         assert "an earlier call failed" in refusal(rig, rig.fmu.completedIntegratorStep)
 

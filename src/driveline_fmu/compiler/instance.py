@@ -52,14 +52,15 @@ class Instance:
         for name, (slot, cells) in kernels.TABLES.items():  # such a slot holds the whole table
             self.memory[slot] = starts.get(name, cells)
         self.coast = getattr(kernels, "coast", None)
-        self.mode, self.row, self.time = "instantiated", 0, 0.0
+        self.mode, self.row, self.time, self.stop_time = "instantiated", 0, 0.0, math.inf
         self.prepared = self.observed = False
 
-    def set_up(self, start_time: float, tolerance: float | None = None) -> None:
+    def set_up(self, start_time: float, tolerance: float | None = None, stop_time: float | None = None) -> None:
         self._expect("instantiated", "fmi2SetupExperiment")
         if not math.isfinite(start_time):
             raise Refusal(f"the start time is {start_time}: it must be a finite number.")
         self.time = self.memory[START] = start_time
+        self.stop_time = math.inf if stop_time is None else stop_time
         self.memory[TOLERANCE], self.prepared = tolerance or 0.0, False
 
     def enter_initialisation(self) -> None:
@@ -83,7 +84,7 @@ class Instance:
         if port.causality not in ("parameter", "input"):
             raise Refusal(f"{port.name} is calculated by the FMU, and cannot be set to {value:g}.")
         if self.mode == "terminated":
-            raise Refusal(f"{port.name} cannot be set after fmi2Terminate. Reset the FMU first.")
+            raise Refusal(f"{port.name} cannot be set after the run has been terminated. Reset the FMU first.")
         if port.rounded and abs(value) < 1e9:
             value = int(value + math.copysign(0.5, value))
         if not port.low <= value <= port.high:
@@ -119,6 +120,8 @@ class Instance:
             self._expect("stepping", "fmi2DoStep")
         if not 0 < step < math.inf:
             raise Refusal(f"the step is {step:g} s: it must be above 0.")
+        if time >= self.stop_time:  # the last step may overshoot, as some masters' does
+            raise Refusal(f"the step begins at {time:g} s, but the stop time is {self.stop_time:g} s.")
         memory[NOW], memory[STEP] = time, step
         if not memory[FIRST_STEP]:
             memory[FIRST_STEP], self.prepared = step, False
@@ -159,7 +162,7 @@ class Instance:
         self.time = time + step
 
     def save(self) -> dict[str, Any]:
-        flags = {name: getattr(self, name) for name in ("mode", "row", "time", "prepared", "observed")}
+        flags = {name: getattr(self, name) for name in ("mode", "row", "time", "stop_time", "prepared", "observed")}
         return {**flags, "memory": self.memory.copy()}
 
     def restore(self, saved: Mapping[str, Any]) -> None:

@@ -52,7 +52,7 @@ class Slave(Fmi2Slave):  # type: ignore[misc]
         return ElementTree.parse(Path(self.resources, "modelDescription.xml")).getroot()
 
     def setup_experiment(self, start_time: float, stop_time: Any = None, tolerance: Any = None) -> None:
-        self._guarded(self.instance.set_up, start_time, tolerance)
+        self._guarded(self.instance.set_up, start_time, tolerance, stop_time)
 
     def enter_initialization_mode(self) -> None:
         self._guarded(self.instance.enter_initialisation)

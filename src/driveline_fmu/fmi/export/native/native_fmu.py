@@ -44,14 +44,14 @@ def build_native_fmu(
             table or program.default_table,
             model_exchange and program.continuous_states and exchange_program_of(component),
         )
-        files = runtime_files()
+        files = runtime_files("fmi2.c")
         files["equations.c"] = cached(f"C {key}", lambda: equations_source("co_simulation", program).encode()).decode()
         files["ports.c"] = variables_source("co_simulation", seen_through(view, program))
         interface, form = interface_of(program, view), Form(TOOL, source_files(sources))
         if times:
             interface = replace(interface, step=times[0], stop_time=times[1])
         if exchange:
-            files |= runtime_files("model_exchange.c")
+            files |= runtime_files("model_exchange.h", "model_exchange.c", "fmi2_exchange.c")
             files["exchange_equations.c"] = cached(
                 f"C exchange {key}", lambda: exchange_source(exchange).encode()
             ).decode()

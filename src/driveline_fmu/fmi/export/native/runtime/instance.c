@@ -134,7 +134,7 @@ bool model_set(Fmu *fmu, const Port *port, double value) {
     if (port->role == CALCULATED)
         return refuse_named(fmu, port->name, " is calculated by the FMU, and cannot be set to {}.", value);
     if (fmu->progress.mode == TERMINATED)
-        return refuse_named(fmu, port->name, " cannot be set after fmi2Terminate. Reset the FMU first.", value);
+        return refuse_named(fmu, port->name, " cannot be set after the run has been terminated. Reset the FMU first.", value);
     if (!(port->low <= value && value <= port->high)) return refuse(fmu, port->complaint, &value);
     if (port->role == PARAMETER && value != m[port->slot]) {
         if (has_begun(fmu) && !port->tunable)

@@ -6,15 +6,13 @@
 static const char *const MODE_NAMES[] = {"instantiated", "initialising", "stepping", "terminated"};
 
 typedef struct {
-    char text[1024];
+    char text[LONGEST_MESSAGE];
     size_t length;
 } Line;
 
-/* Hosts use the line as a printf format, so a percent sign is doubled. What does not fit is cut off. */
+/* What does not fit is cut off. */
 static void append_character(Line *line, char character) {
-    if (line->length + 3 > sizeof line->text) return;
-    if (character == '%') line->text[line->length++] = '%';
-    line->text[line->length++] = character;
+    if (line->length + 1 < sizeof line->text) line->text[line->length++] = character;
 }
 
 static void append(Line *line, const char *text) {
@@ -27,9 +25,9 @@ static void append_number(Line *line, double value, int digits) {
     append(line, value == value ? spelt : "nan");
 }
 
-static void tell(Fmu *fmu, fmi2Status status, const char *name, const char *text, const double *values) {
+static void tell(Fmu *fmu, Status status, const char *name, const char *text, const double *values) {
     if (status > fmu->status) fmu->status = status;
-    if (status == fmi2Error) fmu->progress.failed = true;
+    if (status == STATUS_ERROR) fmu->progress.failed = true;
     Line line = {"", 0};
     append(&line, fmu->name);
     append(&line, " at t = ");
@@ -44,28 +42,33 @@ static void tell(Fmu *fmu, fmi2Status status, const char *name, const char *text
             append_character(&line, *text);
         }
     }
-    const char *category = status == fmi2Error ? "logStatusError" : "logStatusWarning";
-    if (fmu->logger) fmu->logger(fmu->environment, fmu->name, status, category, line.text);
+    const char *category = status == STATUS_ERROR ? "logStatusError" : "logStatusWarning";
+    if (fmu->host.logger) fmu->host.tell(fmu, status, category, line.text);
 }
 
 void warn(Fmu *fmu, const char *text, const double *values) {
-    tell(fmu, fmi2Warning, "", text, values);
+    tell(fmu, STATUS_WARNING, "", text, values);
 }
 
 bool refuse(Fmu *fmu, const char *text, const double *values) {
-    tell(fmu, fmi2Error, "", text, values);
+    tell(fmu, STATUS_ERROR, "", text, values);
     return false;
 }
 
 bool refuse_named(Fmu *fmu, const char *name, const char *text, double value) {
-    tell(fmu, fmi2Error, name, text, &value);
+    tell(fmu, STATUS_ERROR, name, text, &value);
     return false;
 }
 
-bool expect_mode(Fmu *fmu, Mode mode, const char *call) {
+bool expect_mode(Fmu *fmu, Mode mode) {
     if (fmu->progress.mode == mode) return true;
     char text[160];
-    snprintf(text, sizeof text, "%s is out of order: the FMU is %s, and must be %s.", call,
+    snprintf(text, sizeof text, "%s is out of order: the FMU is %s, and must be %s.", fmu->call,
              MODE_NAMES[fmu->progress.mode], MODE_NAMES[mode]);
     return refuse(fmu, text, NULL);
+}
+
+Status not_offered(Fmu *fmu) {
+    if (fmu) refuse_named(fmu, fmu->call, " is not offered by this FMU.", 0);
+    return STATUS_ERROR;
 }

@@ -1,12 +1,12 @@
-/* The FMI functions of Model Exchange.
+/* Model Exchange.
  *
  * OpenModelica's import leaves initialisation before it sets a single parameter or input, and stays in the first
  * event mode while it sets the time and the states. So until the first fmi2NewDiscreteStates those calls are allowed,
  * and a fixed parameter begins a late start, in which every value that is set counts as a start value.
  */
-#include <float.h>
+#include "model_exchange.h"
 
-#include "runtime.h"
+#include <float.h>
 
 /* `EXCHANGE_SLOTS` of compiler/program.py. */
 enum {
@@ -22,25 +22,22 @@ enum {
 };
 enum { FIRST_EVENT, LATE_START, EVENT, CONTINUOUS };
 
-static Fmu *enter_exchange(fmi2Component c, const char *call) {
-    Fmu *fmu = enter(c);
-    if (!fmu || fmu->model->exchange) return fmu;
-    refuse_named(fmu, call, " belongs to Model Exchange, but this instance was made for Co-Simulation.", 0);
-    return NULL;
+static bool is_exchange(Fmu *fmu) {
+    const char *text = " belongs to Model Exchange, but this instance was made for Co-Simulation.";
+    return fmu && (fmu->model->exchange || refuse_named(fmu, fmu->call, text, 0));
 }
 
-static bool in_order(Fmu *fmu, bool allowed, const char *call, const char *rule) {
-    return expect_mode(fmu, STEPPING, call) && (allowed || refuse_named(fmu, call, rule, 0));
+static bool in_order(Fmu *fmu, bool allowed, const char *rule) {
+    return expect_mode(fmu, STEPPING) && (allowed || refuse_named(fmu, fmu->call, rule, 0));
 }
 
-static bool in_event_mode(Fmu *fmu, const char *call) {
-    return in_order(fmu, fmu->memory[PHASE] != CONTINUOUS, call, " is out of order: call fmi2EnterEventMode first.");
+static bool in_event_mode(Fmu *fmu) {
+    return in_order(fmu, fmu->memory[PHASE] != CONTINUOUS, " is out of order: call EnterEventMode first.");
 }
 
 /* The first event mode passes for either. */
-static bool in_continuous_mode(Fmu *fmu, const char *call) {
-    bool allowed = fmu->memory[PHASE] != EVENT;
-    return in_order(fmu, allowed, call, " is out of order: call fmi2EnterContinuousTimeMode first.");
+static bool in_continuous_mode(Fmu *fmu) {
+    return in_order(fmu, fmu->memory[PHASE] != EVENT, " is out of order: call EnterContinuousTimeMode first.");
 }
 
 static bool has_not_failed(Fmu *fmu) {
@@ -48,9 +45,9 @@ static bool has_not_failed(Fmu *fmu) {
            refuse(fmu, "an earlier call failed. Reset the FMU or restore a saved state to go on.", NULL);
 }
 
-static bool array_fits(Fmu *fmu, const char *call, const void *values, size_t count, int needed) {
+static bool array_fits(Fmu *fmu, const void *values, size_t count, int needed) {
     if (values && count == (size_t)needed) return true;
-    return refuse_named(fmu, call, " needs an array of {} values.", needed);
+    return refuse_named(fmu, fmu->call, " needs an array of {} values.", needed);
 }
 
 DEFINED bool exchange_refresh(Fmu *fmu) {
@@ -76,7 +73,7 @@ DEFINED bool exchange_set(Fmu *fmu, const Port *port, double value) {
     if (mode == STEPPING && port->role == PARAMETER) {
         if (m[PHASE] == FIRST_EVENT && !port->tunable) m[PHASE] = LATE_START;
         if (m[PHASE] == CONTINUOUS && port->tunable && value != m[port->slot])
-            return refuse_named(fmu, port->name, " can be set to {} only after fmi2EnterEventMode.", value);
+            return refuse_named(fmu, port->name, " can be set to {} only after EnterEventMode.", value);
     }
     if (mode == STEPPING && m[PHASE] == LATE_START) {
         fmu->progress.mode = INITIALISING;
@@ -98,7 +95,7 @@ static bool shapes_the_start(const Fmu *fmu, const Port *port) {
 }
 
 /* Adds `weight` times the unknowns, as they start with `known` at `value`. */
-static void add_start(Fmu *fmu, const Port *known, double value, double weight, const fmi2ValueReference *unknowns,
+static void add_start(Fmu *fmu, const Port *known, double value, double weight, const unsigned *unknowns,
                       size_t count, double *result) {
     fmu->memory[known->slot] = value;
     fmu->progress.observed = false;
@@ -106,7 +103,7 @@ static void add_start(Fmu *fmu, const Port *known, double value, double weight, 
     for (size_t i = 0; i < count; i++) result[i] += weight * fmu->memory[find_port(fmu, unknowns[i], REAL)->slot];
 }
 
-static int known_slot(Fmu *fmu, fmi2ValueReference reference) {
+static int known_slot(Fmu *fmu, unsigned reference) {
     const Port *port = find_port(fmu, reference, REAL);
     if (!port) return -1;
     if (shapes_the_start(fmu, port)) return 0;
@@ -115,13 +112,13 @@ static int known_slot(Fmu *fmu, fmi2ValueReference reference) {
     return -1;
 }
 
-DEFINED void exchange_differentiate(Fmu *fmu, const fmi2ValueReference *unknowns, size_t unknown_count,
-                                    const fmi2ValueReference *knowns, size_t known_count, const double *seed,
+DEFINED void exchange_differentiate(Fmu *fmu, const unsigned *unknowns, size_t unknown_count,
+                                    const unsigned *knowns, size_t known_count, const double *seed,
                                     double *result) {
     const Ports *ports = fmu->model->ports;
     double *m = fmu->memory;
-    if (fmu->progress.mode == INSTANTIATED) expect_mode(fmu, INITIALISING, "fmi2GetDirectionalDerivative");
-    if (fmu->status == fmi2Error || !exchange_refresh(fmu)) return;
+    if (fmu->progress.mode == INSTANTIATED) expect_mode(fmu, INITIALISING);
+    if (fmu->status == STATUS_ERROR || !exchange_refresh(fmu)) return;
     if ((known_count && !(knowns && seed)) || (unknown_count && !(unknowns && result))) {
         refuse(fmu, "an array of references or values is NULL.", NULL);
         return;
@@ -153,11 +150,10 @@ DEFINED void exchange_differentiate(Fmu *fmu, const fmi2ValueReference *unknowns
 }
 
 /* Runs `kernel`, if there is one, and copies out `slots`. */
-static fmi2Status read_slots(Fmu *fmu, const char *call, Kernel *kernel, const int *slots, int needed, double *values,
-                             size_t count) {
-    if (fmu->progress.mode == INSTANTIATED && slots != fmu->model->exchange->nominals) expect_mode(fmu, INITIALISING, call);
-    if (fmu->status == fmi2Error || !array_fits(fmu, call, values, count, needed) || !exchange_refresh(fmu))
-        return fmi2Error;
+static Status read_slots(Fmu *fmu, Kernel *kernel, const int *slots, int needed, double *values, size_t count) {
+    if (fmu->progress.mode == INSTANTIATED && slots != fmu->model->exchange->nominals) expect_mode(fmu, INITIALISING);
+    if (fmu->status == STATUS_ERROR || !array_fits(fmu, values, count, needed) || !exchange_refresh(fmu))
+        return STATUS_ERROR;
     double *m = fmu->memory;
     if (kernel) kernel(m);
     m[INPUTS_JUST_SET] = false;
@@ -165,66 +161,60 @@ static fmi2Status read_slots(Fmu *fmu, const char *call, Kernel *kernel, const i
     return leave(fmu);
 }
 
-fmi2Status fmi2GetContinuousStates(fmi2Component c, fmi2Real states[], size_t count) {
-    Fmu *fmu = enter_exchange(c, __func__);
-    if (!fmu) return fmi2Error;
+Status exchange_states(Fmu *fmu, double states[], size_t count) {
+    if (!is_exchange(fmu)) return STATUS_ERROR;
     const Exchange *exchange = fmu->model->exchange;
     fmu->memory[STATES_UNREAD] = false;
-    return read_slots(fmu, __func__, NULL, exchange->states, exchange->state_count, states, count);
+    return read_slots(fmu, NULL, exchange->states, exchange->state_count, states, count);
 }
 
-fmi2Status fmi2GetDerivatives(fmi2Component c, fmi2Real rates[], size_t count) {
-    Fmu *fmu = enter_exchange(c, __func__);
-    if (!fmu) return fmi2Error;
+Status exchange_derivatives(Fmu *fmu, double rates[], size_t count) {
+    if (!is_exchange(fmu)) return STATUS_ERROR;
     const Exchange *exchange = fmu->model->exchange;
     double *m = fmu->memory;
     /* A host that asks for these may go on to integrate, so its states count from here. */
     if (m[PHASE] == LATE_START) m[PHASE] = FIRST_EVENT;
     m[INPUTS_LAGGING] = !m[INPUTS_CURRENT];
-    return read_slots(fmu, __func__, fmu->model->equations->rates, exchange->rates, exchange->state_count, rates, count);
+    return read_slots(fmu, fmu->model->equations->rates, exchange->rates, exchange->state_count, rates, count);
 }
 
-fmi2Status fmi2GetEventIndicators(fmi2Component c, fmi2Real indicators[], size_t count) {
-    Fmu *fmu = enter_exchange(c, __func__);
-    if (!fmu) return fmi2Error;
+Status exchange_event_indicators(Fmu *fmu, double indicators[], size_t count) {
+    if (!is_exchange(fmu)) return STATUS_ERROR;
     const Exchange *exchange = fmu->model->exchange;
     const double *m = fmu->memory;
-    fmi2Status status = read_slots(fmu, __func__, fmu->model->equations->indicators, exchange->indicators,
+    Status status = read_slots(fmu, fmu->model->equations->indicators, exchange->indicators,
                                    exchange->indicator_count, indicators, count);
     /* Until it has handled an event, OpenModelica integrates an array that it never filled. This crossing, at its first
      * fmi2SetTime, gives it one before its first step. */
-    if (status != fmi2Error && m[PHASE] == LATE_START && !m[TIME_GIVEN])
+    if (status != STATUS_ERROR && m[PHASE] == LATE_START && !m[TIME_GIVEN])
         for (size_t i = 0; i < count; i++) indicators[i] = -1;
     return status;
 }
 
-fmi2Status fmi2GetNominalsOfContinuousStates(fmi2Component c, fmi2Real nominals[], size_t count) {
-    Fmu *fmu = enter_exchange(c, __func__);
-    if (!fmu) return fmi2Error;
+Status exchange_nominals(Fmu *fmu, double nominals[], size_t count) {
+    if (!is_exchange(fmu)) return STATUS_ERROR;
     const Exchange *exchange = fmu->model->exchange;
-    return read_slots(fmu, __func__, NULL, exchange->nominals, exchange->state_count, nominals, count);
+    return read_slots(fmu, NULL, exchange->nominals, exchange->state_count, nominals, count);
 }
 
-fmi2Status fmi2SetContinuousStates(fmi2Component c, const fmi2Real states[], size_t count) {
-    Fmu *fmu = enter_exchange(c, __func__);
-    if (!fmu || !in_continuous_mode(fmu, __func__)) return fmi2Error;
-    if (!array_fits(fmu, __func__, states, count, fmu->model->exchange->state_count)) return fmi2Error;
+Status exchange_set_states(Fmu *fmu, const double states[], size_t count) {
+    if (!is_exchange(fmu) || !in_continuous_mode(fmu)) return STATUS_ERROR;
+    if (!array_fits(fmu, states, count, fmu->model->exchange->state_count)) return STATUS_ERROR;
     double *m = fmu->memory;
-    if (m[PHASE] == LATE_START || m[STATES_UNREAD]) return fmi2OK; /* they were read before the inputs were set */
-    if (!exchange_refresh(fmu)) return fmi2Error;
+    if (m[PHASE] == LATE_START || m[STATES_UNREAD]) return STATUS_OK; /* they were read before the inputs were set */
+    if (!exchange_refresh(fmu)) return STATUS_ERROR;
     for (size_t i = 0; i < count; i++) m[fmu->model->exchange->states[i]] = states[i];
     fmu->progress.observed = false;
     return leave(fmu);
 }
 
-fmi2Status fmi2SetTime(fmi2Component c, fmi2Real time) {
-    Fmu *fmu = enter_exchange(c, __func__);
-    if (!fmu) return fmi2Error;
+Status exchange_set_time(Fmu *fmu, double time) {
+    if (!is_exchange(fmu)) return STATUS_ERROR;
     double *m = fmu->memory;
     m[TIME_GIVEN] = true;
     if (!(fabs(time) <= DBL_MAX)) {
         refuse(fmu, "the time is {}: it must be a finite number.", &time);
-    } else if (time != m[NOW] && expect_mode(fmu, STEPPING, __func__)) { /* PyFMI repeats the start time early */
+    } else if (time != m[NOW] && expect_mode(fmu, STEPPING)) { /* PyFMI repeats the start time early */
         fmu->progress.time = m[NOW] = time;
         m[INPUTS_CURRENT] = m[INPUTS_JUST_SET];
         fmu->progress.observed = false;
@@ -232,47 +222,39 @@ fmi2Status fmi2SetTime(fmi2Component c, fmi2Real time) {
     return leave(fmu);
 }
 
-fmi2Status fmi2CompletedIntegratorStep(fmi2Component c, fmi2Boolean no_rollback, fmi2Boolean *enter_event_mode,
-                                       fmi2Boolean *terminate) {
-    (void)no_rollback;
-    Fmu *fmu = enter_exchange(c, __func__);
-    if (!fmu || !in_continuous_mode(fmu, __func__) || !has_not_failed(fmu) || !exchange_refresh(fmu)) return fmi2Error;
+Status exchange_end_step(Fmu *fmu, bool *wants_event) {
+    if (!is_exchange(fmu) || !in_continuous_mode(fmu) || !has_not_failed(fmu) || !exchange_refresh(fmu))
+        return STATUS_ERROR;
     double *m = fmu->memory;
     fmu->model->equations->completed(m);
     model_report(fmu);
-    if (enter_event_mode) *enter_event_mode = m[EVENT_WANTED] || m[STATES_UNREAD];
-    if (terminate) *terminate = fmi2False;
+    *wants_event = m[EVENT_WANTED] || m[STATES_UNREAD];
     return leave(fmu);
 }
 
-fmi2Status fmi2EnterEventMode(fmi2Component c) {
-    Fmu *fmu = enter_exchange(c, __func__);
-    if (fmu && expect_mode(fmu, STEPPING, __func__) && fmu->memory[PHASE] == CONTINUOUS)
+Status exchange_enter_event(Fmu *fmu) {
+    if (is_exchange(fmu) && expect_mode(fmu, STEPPING) && fmu->memory[PHASE] == CONTINUOUS)
         fmu->memory[PHASE] = EVENT;
     return leave(fmu);
 }
 
-fmi2Status fmi2NewDiscreteStates(fmi2Component c, fmi2EventInfo *info) {
-    Fmu *fmu = enter_exchange(c, __func__);
-    if (!fmu || !in_event_mode(fmu, __func__) || !has_not_failed(fmu) || !exchange_refresh(fmu)) return fmi2Error;
+Status exchange_handle_event(Fmu *fmu, EventResult *result) {
+    if (!is_exchange(fmu) || !in_event_mode(fmu) || !has_not_failed(fmu) || !exchange_refresh(fmu)) return STATUS_ERROR;
     double *m = fmu->memory;
     m[STATES_JUMPED] = m[STATES_UNREAD] || m[PHASE] == LATE_START;
     m[PHASE] = EVENT;
     fmu->progress.observed = false;
     model_settle(fmu, m[NOW] - m[START]);
     model_report(fmu);
-    if (!info) return leave(fmu);
-    *info = (fmi2EventInfo){.valuesOfContinuousStatesChanged = m[STATES_JUMPED] != 0};
     const Model *model = fmu->model;
-    if (fmu->progress.row + 1 < model->table_rows) {
-        info->nextEventTimeDefined = fmi2True;
-        info->nextEventTime = m[START] + model->table[(size_t)(fmu->progress.row + 1) * (size_t)model->table_columns];
-    }
+    size_t row = (size_t)fmu->progress.row + 1;
+    result->states_changed = m[STATES_JUMPED] != 0;
+    result->has_next_time = row < (size_t)model->table_rows;
+    result->next_time = result->has_next_time ? m[START] + model->table[row * (size_t)model->table_columns] : 0;
     return leave(fmu);
 }
 
-fmi2Status fmi2EnterContinuousTimeMode(fmi2Component c) {
-    Fmu *fmu = enter_exchange(c, __func__);
-    if (fmu && in_event_mode(fmu, __func__) && exchange_refresh(fmu)) fmu->memory[PHASE] = CONTINUOUS;
+Status exchange_leave_event(Fmu *fmu) {
+    if (is_exchange(fmu) && in_event_mode(fmu) && exchange_refresh(fmu)) fmu->memory[PHASE] = CONTINUOUS;
     return leave(fmu);
 }

@@ -1,12 +1,11 @@
-/* What the generated files and the hand-written runtime share. Part of driveline-fmu, under the MIT licence. */
+/* What the generated files and the hand-written runtime share. Part of driveline-fmu, under the MIT licence.
+ * Only the files named after a version of FMI know of its functions and types. */
 #ifndef DRIVELINE_RUNTIME_H
 #define DRIVELINE_RUNTIME_H
 
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
-
-#include "fmi2Functions.h"
 
 /* Compiled as one file, an FMU shows only its FMI functions, so that several can be linked into one program. */
 #ifdef DRIVELINE_ONE_FILE
@@ -65,6 +64,7 @@ static inline double seek(const double *m, double cells, double first, double co
 enum { NOW, STEP, START, FIRST_STEP, TIME, TOLERANCE, REMAINING, PROPOSED, PENDING, UNSETTLED, DISTURBED };
 enum { UNTIL = DISTURBED + 1, INPUTS_SINCE, RELAXING, NOTICE, NOTICE_VALUES };
 
+typedef enum { STATUS_OK, STATUS_WARNING, STATUS_ERROR = 3 } Status; /* numbered as in FMI */
 typedef enum { INSTANTIATED, INITIALISING, STEPPING, TERMINATED } Mode;
 typedef enum { REAL, INTEGER, BOOLEAN, STRING } Type;
 typedef enum { PARAMETER, INPUT, CALCULATED } Role;
@@ -73,7 +73,7 @@ typedef Kernel *KernelPointer;
 
 typedef struct {
     const char *name;
-    fmi2ValueReference reference;
+    unsigned reference;
     int slot;
     int seed, change; /* its slots in a directional derivative, or 0 */
     Type type;
@@ -137,26 +137,34 @@ typedef struct Model {
 
 /* All that a saved state holds beside the memory. */
 typedef struct {
-    double time;
+    double time, stop_time;
     Mode mode;
     int failed, prepared, observed, glances, row;
 } Progress;
 
+typedef struct Fmu Fmu;
+
 typedef struct {
+    void (*tell)(const Fmu *fmu, Status status, const char *category, const char *text); /* calls the next */
+    void (*logger)(void);
+    void *environment;
+} Host;
+
+struct Fmu {
     const Model *model;
-    fmi2CallbackLogger logger;
-    fmi2ComponentEnvironment environment;
+    Host host;
     char *name;
-    fmi2Status status; /* the worst of the call under way */
+    const char *call; /* the one under way */
+    Status status;    /* the worst of that call */
     Progress progress;
     double memory[];
-} Fmu;
+};
 
 /* The common files reach model_exchange.c through these pointers, since most FMUs do not have it. */
 typedef bool Refresh(Fmu *fmu);
 typedef bool Setter(Fmu *fmu, const Port *port, double value);
-typedef void Differentiator(Fmu *fmu, const fmi2ValueReference *unknowns, size_t unknown_count,
-                            const fmi2ValueReference *knowns, size_t known_count, const double *seed, double *result);
+typedef void Differentiator(Fmu *fmu, const unsigned *unknowns, size_t unknown_count, const unsigned *knowns,
+                            size_t known_count, const double *seed, double *result);
 
 struct Exchange {
     Refresh *refresh; /* takes in the parameters and start values that have been set */
@@ -168,11 +176,14 @@ struct Exchange {
 
 DECLARED const Model co_simulation_model;
 
+enum { LONGEST_MESSAGE = 1024 };
+
 /* messages.c. Each {} in `text` takes the next of `values`. `refuse` returns false, for its caller to pass on. */
 DECLARED void warn(Fmu *fmu, const char *text, const double *values);
 DECLARED bool refuse(Fmu *fmu, const char *text, const double *values);
 DECLARED bool refuse_named(Fmu *fmu, const char *name, const char *text, double value);
-DECLARED bool expect_mode(Fmu *fmu, Mode mode, const char *call);
+DECLARED bool expect_mode(Fmu *fmu, Mode mode);
+DECLARED Status not_offered(Fmu *fmu);
 
 /* instance.c */
 DECLARED bool model_report(Fmu *fmu);
@@ -185,17 +196,40 @@ DECLARED bool model_step(Fmu *fmu, double time, double step, Watcher *watch, voi
 DECLARED bool model_set(Fmu *fmu, const Port *port, double value);
 DECLARED double model_get(Fmu *fmu, const Port *port);
 
+/* What follows is behind the FMI functions. Those that give a status take the NULL of a host that has no instance. */
+
+/* life_cycle.c. A tolerance of 0 is none, and so is an infinite stop time. */
+DECLARED Fmu *fmu_new(const char *name, const char *guid, bool for_exchange, Host host);
+DECLARED Status fmu_reset(Fmu *fmu);
+DECLARED Status fmu_set_up(Fmu *fmu, double tolerance, double start_time, double stop_time);
+DECLARED Status fmu_enter_initialisation(Fmu *fmu);
+DECLARED Status fmu_exit_initialisation(Fmu *fmu);
+DECLARED Status fmu_step(Fmu *fmu, double time, double step);
+DECLARED Status fmu_terminate(Fmu *fmu);
+
+/* states.c */
+DECLARED Status state_save(Fmu *fmu, void **state);
+DECLARED Status state_restore(Fmu *fmu, const void *state);
+DECLARED Status state_free(Fmu *fmu, void **state);
+DECLARED Status state_size(Fmu *fmu, const void *state, size_t *size);
+DECLARED Status state_to_bytes(Fmu *fmu, const void *state, void *bytes, size_t size);
+DECLARED Status state_from_bytes(Fmu *fmu, const void *bytes, size_t size, void **state);
+
 /* variables.c */
-DECLARED const Port *find_port(Fmu *fmu, fmi2ValueReference reference, Type type);
+DECLARED const Port *find_port(Fmu *fmu, unsigned reference, Type type);
+DECLARED Status fmu_differentiate(Fmu *fmu, const unsigned *unknowns, size_t unknown_count, const unsigned *knowns,
+                                  size_t known_count, const double *seed, double *result);
 
 /* Every FMI function starts with this. */
-static inline Fmu *enter(fmi2Component c) {
-    Fmu *fmu = c;
-    if (fmu) fmu->status = fmi2OK;
+#define enter(instance) enter_for(instance, __func__)
+
+static inline Fmu *enter_for(void *instance, const char *call) {
+    Fmu *fmu = instance;
+    if (fmu) fmu->status = STATUS_OK, fmu->call = call;
     return fmu;
 }
 
-static inline fmi2Status leave(const Fmu *fmu) { return fmu ? fmu->status : fmi2Error; }
+static inline Status leave(const Fmu *fmu) { return fmu ? fmu->status : STATUS_ERROR; }
 
 static inline size_t memory_length(const Model *model) {
     return (size_t)(model->equations->size + model->equations->spare + model->cell_count);

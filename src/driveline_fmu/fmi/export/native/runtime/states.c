@@ -1,4 +1,4 @@
-/* The FMI functions that save and restore an instance. A state holds no pointer, so it serialises as it is. */
+/* Saves and restores an instance. A state holds no pointer, so it serialises as it is. */
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,9 +20,9 @@ static size_t saved_size(const Fmu *fmu) {
 }
 
 /* FNV-1a */
-static uint64_t checksum_of(const fmi2Byte *bytes, size_t size) {
+static uint64_t checksum_of(const unsigned char *bytes, size_t size) {
     uint64_t sum = 0xcbf29ce484222325u;
-    for (size_t i = sizeof sum; i < size; i++) sum = (sum ^ (unsigned char)bytes[i]) * 0x100000001b3u;
+    for (size_t i = sizeof sum; i < size; i++) sum = (sum ^ bytes[i]) * 0x100000001b3u;
     return sum;
 }
 
@@ -43,60 +43,55 @@ static Saved *new_state(Fmu *fmu) {
     return saved;
 }
 
-fmi2Status fmi2GetFMUstate(fmi2Component c, fmi2FMUstate *state) {
-    Fmu *fmu = enter(c);
-    if (!place_given(fmu, state) || (*state && !is_own_state(fmu, *state))) return fmi2Error;
+Status state_save(Fmu *fmu, void **state) {
+    if (!place_given(fmu, state) || (*state && !is_own_state(fmu, *state))) return STATUS_ERROR;
     Saved *saved = *state ? *state : new_state(fmu);
-    if (!saved) return fmi2Error;
+    if (!saved) return STATUS_ERROR;
     memcpy(saved->guid, fmu->model->guid, strlen(fmu->model->guid));
     saved->size = saved_size(fmu);
     saved->progress = fmu->progress;
     memcpy(saved->memory, fmu->memory, saved_size(fmu) - sizeof(Saved));
     *state = saved;
-    return fmi2OK;
+    return STATUS_OK;
 }
 
-fmi2Status fmi2SetFMUstate(fmi2Component c, fmi2FMUstate state) {
-    Fmu *fmu = enter(c);
+Status state_restore(Fmu *fmu, const void *state) {
     const Saved *saved = state;
-    if (!is_own_state(fmu, saved)) return fmi2Error;
+    if (!is_own_state(fmu, saved)) return STATUS_ERROR;
     fmu->progress = saved->progress;
     memcpy(fmu->memory, saved->memory, saved_size(fmu) - sizeof(Saved));
-    return fmi2OK;
+    return STATUS_OK;
 }
 
-fmi2Status fmi2FreeFMUstate(fmi2Component c, fmi2FMUstate *state) {
+Status state_free(Fmu *fmu, void **state) {
     if (state) {
         free(*state);
         *state = NULL;
     }
-    return leave(enter(c));
+    return leave(fmu);
 }
 
-fmi2Status fmi2SerializedFMUstateSize(fmi2Component c, fmi2FMUstate state, size_t *size) {
-    Fmu *fmu = enter(c);
+Status state_size(Fmu *fmu, const void *state, size_t *size) {
     if (is_own_state(fmu, state) && place_given(fmu, size)) *size = saved_size(fmu);
     return leave(fmu);
 }
 
-fmi2Status fmi2SerializeFMUstate(fmi2Component c, fmi2FMUstate state, fmi2Byte bytes[], size_t size) {
-    Fmu *fmu = enter(c);
-    if (!is_own_state(fmu, state) || !place_given(fmu, bytes)) return fmi2Error;
+Status state_to_bytes(Fmu *fmu, const void *state, void *bytes, size_t size) {
+    if (!is_own_state(fmu, state) || !place_given(fmu, bytes)) return STATUS_ERROR;
     if (size < saved_size(fmu)) {
         double sizes[] = {(double)size, (double)saved_size(fmu)};
         refuse(fmu, "the buffer holds {} bytes, but the state needs {}.", sizes);
-        return fmi2Error;
+        return STATUS_ERROR;
     }
     memcpy(bytes, state, saved_size(fmu));
     uint64_t checksum = checksum_of(bytes, saved_size(fmu));
     memcpy(bytes, &checksum, sizeof checksum);
-    return fmi2OK;
+    return STATUS_OK;
 }
 
-fmi2Status fmi2DeSerializeFMUstate(fmi2Component c, const fmi2Byte bytes[], size_t size, fmi2FMUstate *state) {
-    Fmu *fmu = enter(c);
+Status state_from_bytes(Fmu *fmu, const void *bytes, size_t size, void **state) {
     Saved *saved = place_given(fmu, state) ? new_state(fmu) : NULL;
-    if (!saved) return fmi2Error;
+    if (!saved) return STATUS_ERROR;
     bool complete = bytes && size >= saved_size(fmu);
     if (complete) memcpy(saved, bytes, saved_size(fmu));
     if (is_own_state(fmu, complete && saved->checksum == checksum_of(bytes, saved_size(fmu)) ? saved : NULL))
