@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from driveline_fmu.studies.compare import Comparison, compare
     from driveline_fmu.studies.exporting import export_fmu
     from driveline_fmu.studies.fit import Estimate, Fit, fit
+    from driveline_fmu.studies.loads import Loads, loads
+    from driveline_fmu.studies.orders import Orders, orders
     from driveline_fmu.studies.run import run
     from driveline_fmu.studies.sweep import Sweep, sweep
     from driveline_fmu.studies.vibration import LinearModel, Mode, Modes, Response, linearise, modes, response
@@ -37,6 +39,8 @@ _HOMES = {
     "studies.exporting": ("export_fmu",),
     "studies.fit": ("Estimate", "Fit", "fit"),
     "io.results": ("Results",),
+    "studies.loads": ("Loads", "loads"),
+    "studies.orders": ("Orders", "orders"),
     "studies.run": ("run",),
     "studies.sweep": ("Sweep", "sweep"),
     "studies.vibration": ("LinearModel", "Mode", "Modes", "Response", "linearise", "modes", "response"),
@@ -53,8 +57,10 @@ __all__ = [
     "Fit",
     "InputError",
     "LinearModel",
+    "Loads",
     "Mode",
     "Modes",
+    "Orders",
     "Response",
     "Results",
     "Run",
@@ -71,9 +77,11 @@ __all__ = [
     "fit",
     "linearise",
     "list_models",
+    "loads",
     "locking_table",
     "modes",
     "open_system",
+    "orders",
     "response",
     "run",
     "setups_for_locking",

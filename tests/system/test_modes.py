@@ -87,7 +87,7 @@ def test_the_losses_of_a_gear_that_turns_unloaded_move_no_mode(tmp_path):
 
 
 def test_a_governors_hunting_is_no_mode():
-    assert not modes("neutral-rattle").modes
+    assert not modes("neutral-rattle", states={"mesh": "open"}).modes
 
 
 @pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.tools) for seed in range(2, 8))])

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
-from driveline_fmu.cli import build, check, compare, export, fit, run, sweep, vibration
+from driveline_fmu.cli import build, check, compare, export, fit, run, signals, sweep, vibration
 from driveline_fmu.errors import DrivelineError
 from driveline_fmu.version import __version__
 
@@ -58,6 +58,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "run": run.run,
     "modes": vibration.modes,
     "response": vibration.response,
+    "orders": signals.orders,
+    "loads": signals.loads,
     "compare": compare.compare,
     "sweep": sweep.sweep,
     "fit": fit.fit,

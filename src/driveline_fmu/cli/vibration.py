@@ -1,7 +1,7 @@
 """`driveline modes` and `driveline response`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,13 +9,18 @@ from driveline_fmu.cli import options
 from driveline_fmu.errors import InputError
 from driveline_fmu.files import DEFAULT_VEHICLE
 
+if TYPE_CHECKING:
+    from driveline_fmu.studies.vibration import Verdict
+
 MOST_LINES = 20
 
 Source = Annotated[str, typer.Argument(help="A bundled vehicle, or a system file.")]
 ManeuverName = Annotated[
     str | None, typer.Option("--maneuver", help="A bundled maneuver, or a .toml file or a log.", show_default="tip-in")
 ]
-At = Annotated[str | None, typer.Option(metavar="S", help="Time in the run to linearise about.", show_default="0")]
+At = Annotated[
+    str | None, typer.Option(metavar="S", help="Time in the run to linearise about.", show_default="steady running")
+]
 States = Annotated[
     list[str] | None,
     typer.Option("--state", metavar="NAME=STATE", help="Take a lash as open or closed, friction as stuck or slipping."),
@@ -78,8 +83,11 @@ def modes(
 
 
 def response(
-    input: Annotated[str, typer.Option("--from", metavar="INPUT", help="Such as engine.b.torque.")],
     source: Source = DEFAULT_VEHICLE,
+    input: Annotated[
+        str | None,
+        typer.Option("--from", metavar="INPUT", help="Such as engine.b.torque.", show_default="the parts excite it"),
+    ] = None,
     outputs: Annotated[
         list[str] | None,
         typer.Option("--to", metavar="OUTPUT", help="One or more.", show_default="each shaft's torque"),
@@ -89,10 +97,13 @@ def response(
     ] = None,
     orders: Annotated[
         list[str] | None,
-        typer.Option("--order", metavar="N=AMPLITUDE", help='Excite the input as it turns, such as "2=50 N.m".'),
+        typer.Option("--order", metavar="N=AMPLITUDE", help='Excite the input: "2=50 N.m", or a table.'),
     ] = None,
     speeds: Speeds = None,
     reference: Reference = None,
+    modal_damping: Annotated[str, typer.Option(metavar="SHARE", help="Added to every mode, such as 1%.")] = "0",
+    misfire: Annotated[bool, typer.Option("--misfire", help="Judge the worst of each cylinder misfiring.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 unless it passes.")] = False,
     maneuver: ManeuverName = None,
     table: options.InputTable = None,
     columns: options.Columns = None,
@@ -101,11 +112,10 @@ def response(
     states: States = None,
     out: options.Out = Path("results/response"),
 ) -> None:
-    """Gain and phase from an input to outputs, and vibratory torque against speed."""
+    """Vibratory torque against speed and its limits, or gain and phase from an input."""
     import numpy as np
 
     from driveline_fmu.studies import vibration
-    from driveline_fmu.studies.vibration.orders import RPM
 
     found = vibration.response(
         source,
@@ -115,6 +125,8 @@ def response(
         orders=orders or (),
         speeds=speeds,
         reference=reference,
+        modal_damping=modal_damping,
+        misfire=misfire,
         maneuver=maneuver,
         input=table,
         columns=options.split_assignments(columns, "--map"),
@@ -124,14 +136,31 @@ def response(
         out=out,
     )
     options.show_warnings(found.warnings)
-    typer.secho(f"{found.title}, from {input}", bold=True)
+    typer.secho(f"{found.title}, from {input}" if input else found.title, bold=True)
     for name, gain in list(found.gain.items())[:MOST_LINES]:
         peak = np.nan_to_num(gain).argmax()
         typer.echo(f"  {name}: highest gain {gain[peak]:.4g}, at {found.frequencies[peak]:.4g} Hz")
-    for shaft, by_order in list(found.vibratory_torque.items())[:MOST_LINES]:
-        total = np.sum(list(by_order.values()), axis=0)
-        typer.echo(f"  {shaft}: up to {total.max():.4g} N.m, at {found.speeds[total.argmax()] * RPM:.0f} rpm")
-    typer.echo(f"Table: {out / 'response.csv'}\nReport: {out / 'report.html'}")
+    if found.verdict:
+        _show(found.verdict)
+    typer.echo(f"Table: {out / ('vibratory-torque.csv' if found.verdict else 'response.csv')}")
+    typer.echo(f"Report: {out / 'report.html'}")
+    if strict and not (found.verdict and found.verdict.passed):
+        raise typer.Exit(1)
+
+
+def _show(verdict: "Verdict") -> None:
+    from driveline_fmu.studies.vibration.torque_report import in_rpm, sentence
+
+    shown = [check for check in verdict.checks if check.quantity == "torque" or check.limit is not None]
+    for check in sorted(shown, key=lambda check: not check.exceeded)[:MOST_LINES]:
+        unit, scale = {"torque": ("N.m", 1), "stress": ("MPa", 1e-6), "heat": ("W", 1)}[check.quantity]
+        peak, limit = (f"{float(f'{value * scale:.4g}'):.10g} {unit}" for value in (check.peak, check.limit or 0))
+        text = f"up to {peak}" if check.limit is None else f"{peak} against a limit of {limit}"
+        misfiring = f", with {check.misfiring} misfiring" if check.misfiring else ""
+        typer.echo(f"  {check.part}: {text}, at {in_rpm([(check.speed, check.speed)])}{misfiring}")
+    if verdict.passed is not None:
+        word, colour = ("Passes", "green") if verdict.passed else ("Fails", "red")
+        typer.secho(f"{word}. {sentence(verdict)}", fg=colour, bold=True)
 
 
 def _states(given: list[str] | None) -> dict[str, str]:

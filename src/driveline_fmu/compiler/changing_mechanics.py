@@ -55,7 +55,7 @@ def _jumps(factor: Scalar, state: str, defaults: Values) -> Iterator[float]:
     values = defaults | {name: defaults[name] * (1 + 1e-3 * n) + 1e-4 * n for n, name in enumerate(numbers, 1)}
 
     def value(of: Scalar, at: float) -> float:
-        return Tangent({}, values | {state: at}).value(of)
+        return float(Tangent({}, values | {state: at}).value(of))
 
     for test in (node for node in ordered([factor]) if node.operation in ("lt", "le") and state in names_in(node)):
         answers = [(at, value(test, at)) for at in _TRIED]

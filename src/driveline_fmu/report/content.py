@@ -21,6 +21,17 @@ class Curve:
     x: ArrayLike
     y: ArrayLike
     marks: bool = False  # drawn as points, whatever the plot's style
+    is_limit: bool = False  # drawn dashed and red
+
+
+@dataclass(frozen=True)
+class Shading:
+    """A picture behind a plot's curves. `values[row][column]` run from 0 to 1, and the first row is the lowest."""
+
+    x: tuple[float, float]
+    y: tuple[float, float]
+    values: ArrayLike
+    key: tuple[str, str]  # what 0 and 1 stand for
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,9 @@ class Plot:
     style: Literal["line", "steps", "points"] = "line"
     logarithmic: Literal["", "x", "y", "xy"] = ""
     levels: Mapping[str, float] = field(default_factory=dict)  # lines across the plot, by their labels
+    bands: Sequence[tuple[float, float]] = ()  # stretches of x that are marked as barred
+    x_range: tuple[float, float] | None = None  # if not that of the curves
+    shading: Shading | None = None
 
 
 @dataclass(frozen=True)
@@ -112,6 +126,12 @@ class TextTable:
 
 
 @dataclass(frozen=True)
+class Judgement:
+    passed: bool | None  # None if there is nothing to judge by
+    text: str
+
+
+@dataclass(frozen=True)
 class Report:
     title: str
     subtitle: str = ""
@@ -127,3 +147,4 @@ class Report:
     tables: Sequence[TextTable] = ()
     lead_plots: Sequence[Plot] = ()  # above the tables
     mode_shapes: Sequence[ModeShape] = ()
+    judgement: Judgement | None = None

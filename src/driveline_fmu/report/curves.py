@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from driveline_fmu.report.content import Curve, Plot
+from driveline_fmu.report.content import Curve, Plot, Shading
 
 _POINTS_IN_ALL = 400_000  # at 16 bytes each
 _POINTS_PER_CURVE = 20_000
@@ -20,10 +20,19 @@ def packed_plots(plots: Sequence[Plot]) -> list[dict[str, Any]]:
             "xLabel": plot.x_label,
             "log": plot.logarithmic,
             "levels": [(label, level * plot.scale) for label, level in plot.levels.items()],
+            "bands": [[float(edge) for edge in band] for band in plot.bands],
+            "xRange": plot.x_range and [float(edge) for edge in plot.x_range],
+            "shading": plot.shading and _picture(plot.shading),
             "curves": [_packed(curve, plot, limit) for curve in plot.curves],
         }
         for plot in plots
     ]
+
+
+def _picture(shading: Shading) -> dict[str, Any]:
+    shades = (np.nan_to_num(np.asarray(shading.values, float)).clip(0, 1)[::-1] * 255).round().astype(np.uint8)
+    edges = {"x": [*map(float, shading.x)], "y": [*map(float, shading.y)]}
+    return edges | {"columns": shades.shape[1], "shades": base64.b64encode(shades.tobytes()).decode()}
 
 
 def peak_preserving_rows(y: NDArray[np.float64], limit: int) -> NDArray[np.intp]:
@@ -51,6 +60,7 @@ def _packed(curve: Curve, plot: Plot, limit: int) -> dict[str, Any]:
     return {
         "label": curve.label,
         "style": "points" if curve.marks or ((steps < 0).any() and (steps > 0).any()) else plot.style,
+        "isLimit": curve.is_limit,
         "thinned": len(rows) < len(x),
         "x": base64.b64encode(x[rows].astype("<f8").tobytes()).decode(),
         "y": base64.b64encode(y[rows].clip(-1e38, 1e38).astype("<f4").tobytes()).decode(),

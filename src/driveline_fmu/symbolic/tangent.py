@@ -1,62 +1,127 @@
-"""Values and exact slopes of expressions at one point, as numbers. Only the branches that apply there are visited."""
+"""Values and exact slopes of expressions, at one state or at many samples at once. Only live branches are visited."""
 
-import math
-from collections.abc import Collection, Mapping
+import operator
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
 
-from driveline_fmu.symbolic.expression import ON_NUMBERS, Expression, Scalar
+import numpy as np
 
-Slopes = dict[str, float]
+from driveline_fmu.symbolic import cells
+from driveline_fmu.symbolic.expression import Expression, Scalar
+
+Samples = Any  # a number, or an array with one for each sample
+Slopes = dict[str, Samples]
+Found = tuple[Samples, Slopes]
 _NONE: Slopes = {}
+
+
+def _cell(table: Sequence[float], place: Samples) -> Samples:
+    return np.take(table, place.astype(int), mode="clip") if varies(place) else cells.cell(table, place)
+
+
+def _seek(table: Sequence[float], first: float, count: float, x: Samples) -> Samples:
+    return np.searchsorted(table[int(first) + 1 : int(first + count) - 1], x, "right") * 1.0
+
+
+_ON_SAMPLES: dict[str, Callable[..., Samples]] = {
+    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "lt", "le", "eq", "ne")},
+    **{name: getattr(np, name) for name in ("sqrt", "sin", "cos", "tan", "exp", "log", "fabs", "floor")},
+    **{name: getattr(np, f"logical_{name}") for name in ("not", "and", "or")},
+    "atan": np.arctan,
+    "atan2": np.arctan2,
+    "div": np.divide,
+    "pow": np.float_power,
+    "cell": _cell,
+    "seek": _seek,
+    "put": cells.put,
+}
+_ARITHMETIC = ("add", "sub", "mul", "neg")
+# By each operand, from the operands and the result. What is not here has no slope.
+_PARTIALS: dict[str, tuple[Callable[..., Samples], ...]] = {
+    "add": (lambda a, b, y: 1.0, lambda a, b, y: 1.0),
+    "sub": (lambda a, b, y: 1.0, lambda a, b, y: -1.0),
+    "mul": (lambda a, b, y: b, lambda a, b, y: a),
+    "div": (lambda a, b, y: np.divide(1.0, b), lambda a, b, y: np.divide(-y, b)),
+    "neg": (lambda a, y: -1.0,),
+    "sqrt": (lambda a, y: 0.5 * (y != 0) / (y + (y == 0)),),
+    "sin": (lambda a, y: np.cos(a),),
+    "cos": (lambda a, y: -np.sin(a),),
+    "tan": (lambda a, y: 1 + y * y,),
+    "atan": (lambda a, y: 1 / (1 + a * a),),
+    "atan2": (lambda a, b, y: b / (a * a + b * b + 1e-300), lambda a, b, y: -a / (a * a + b * b + 1e-300)),
+    "exp": (lambda a, y: y,),
+    "log": (lambda a, y: np.divide(1.0, a),),
+    "pow": (
+        lambda a, b, y: (y * b + (a == 0) * (b == 1)) / (a + (a == 0)),
+        lambda a, b, y: y * np.log(abs(a) + (a == 0)),
+    ),
+    "fabs": (lambda a, y: np.sign(a),),
+}
+
+
+def varies(samples: Samples) -> bool:
+    return type(samples) is np.ndarray
+
+
+def mean(samples: Samples) -> float:
+    return float(samples.mean() if varies(samples) else samples)
 
 
 class Tangent:
     """A symbol follows its definition, or else has its entry in `values`.
 
     Slopes are by the symbols in `seeds`. One that has a definition counts as an addition to that, of the size that
-    `seeds` gives. No slope passes through a symbol in `held`.
+    `seeds` gives. No slope passes through a symbol or an operation in `held`.
     """
 
     def __init__(
         self,
         definitions: Mapping[str, Scalar],
-        values: Mapping[str, float],
+        values: Mapping[str, Samples],
         seeds: Mapping[str, float] | None = None,
         held: Collection[str] = (),
     ) -> None:
         self._definitions, self._values, self._seeds, self._held = definitions, values, seeds or {}, held
-        self._done: dict[int, tuple[float, Slopes]] = {}
+        self._done: dict[int, Found] = {}
 
-    def value(self, expression: Scalar) -> float:
-        return float(self._of(expression)[0])
+    def value(self, expression: Scalar) -> Samples:
+        return self._of(expression)[0]
 
     def slopes(self, expression: Scalar) -> Slopes:
         return self._of(expression)[1]
 
-    def _of(self, root: Scalar) -> tuple[float, Slopes]:
+    @np.errstate(all="ignore")
+    def _of(self, root: Scalar) -> Found:
         done, path = self._done, [root] if type(root) is Expression else []
         while path:
             node = path[-1]
+            if node.index in done:
+                path.pop()
+                continue
             needed = self._needed(node)
-            waiting = [x for x in needed if type(x) is Expression and x.index not in done]
-            if waiting:
+            if waiting := [x for x in needed if type(x) is Expression and x.index not in done]:
                 path += waiting
                 continue
             found = [done[x.index] if type(x) is Expression else (x, _NONE) for x in needed]
             if node.operation == "select":
-                done[node.index] = found[0]
+                done[node.index] = found[0] if len(found) == 1 else _selected(*found)
+            elif node.operands:
+                done[node.index] = _applied(node.operation, found, node.operation not in self._held)
             else:
-                done[node.index] = _applied(node.operation, found) if node.operands else self._leaf(node, found)
-            path.pop()
+                done[node.index] = self._leaf(node, found)
         return done[root.index] if type(root) is Expression else (root, _NONE)
 
     def _needed(self, node: Expression) -> tuple[Scalar, ...]:
         if node.operation == "select":
-            test = self._done.get(node.operands[0].index)
-            return (node.operands[0 if test is None else 1 if test[0] else 2],)
+            if (test := self._done.get(node.operands[0].index)) is None:
+                return node.operands[:1]
+            if varies(test[0]) and test[0].any() != test[0].all():
+                return node.operands
+            return (node.operands[1 if (test[0][0] if varies(test[0]) else test[0]) else 2],)
         is_defined = node.operation == "load" and node.name in self._definitions
         return (self._definitions[node.name],) if is_defined else node.operands
 
-    def _leaf(self, node: Expression, defined: list[tuple[float, Slopes]]) -> tuple[float, Slopes]:
+    def _leaf(self, node: Expression, defined: list[Found]) -> Found:
         value, slopes = defined[0] if defined else (self._values.get(node.name, 0.0), _NONE)
         if node.name in self._held:
             slopes = _NONE
@@ -65,54 +130,20 @@ class Tangent:
         return value, slopes
 
 
-def _applied(operation: str, operands: list[tuple[float, Slopes]]) -> tuple[float, Slopes]:
+def _selected(test: Found, then: Found, otherwise: Found) -> Found:
+    names = then[1].keys() | otherwise[1].keys()
+    slopes = {name: np.where(test[0], then[1].get(name, 0.0), otherwise[1].get(name, 0.0)) for name in names}
+    return np.where(test[0], then[0], otherwise[0]), slopes
+
+
+def _applied(operation: str, operands: list[Found], has_slopes: bool) -> Found:
     numbers = [value for value, _ in operands]
-    try:
-        value = ON_NUMBERS[operation](*numbers)
-    except (ArithmeticError, ValueError):
-        value = math.nan
+    if operation in _ARITHMETIC:  # NumPy would take a sum of truths for their union
+        numbers = [value * 1.0 for value in numbers]
+    value = _ON_SAMPLES[operation](*numbers)
     total: Slopes = {}
-    for position, (_, slopes) in enumerate(operands):
-        if slopes and (factor := _partial(operation, position, numbers[0], numbers[-1], value)):
+    for partial, (_, slopes) in zip(_PARTIALS.get(operation, ()) if has_slopes else (), operands, strict=False):
+        if slopes and (varies(factor := partial(*numbers, value)) or factor):
             for name, slope in slopes.items():
-                total[name] = total.get(name, 0.0) + factor * slope
+                total[name] = total[name] + factor * slope if name in total else factor * slope
     return value, total
-
-
-def _partial(operation: str, position: int, a: float, b: float, result: float) -> float:
-    if math.isnan(result):
-        return math.nan
-    match operation:
-        case "add":
-            return 1.0
-        case "sub":
-            return -1.0 if position else 1.0
-        case "neg":
-            return -1.0
-        case "mul":
-            return a if position else b
-        case "div":
-            return -result / b if position else 1 / b
-        case "sqrt":
-            return 0.5 / result if result else 0.0
-        case "sin":
-            return math.cos(a)
-        case "cos":
-            return -math.sin(a)
-        case "tan":
-            return 1 + result * result
-        case "atan":
-            return 1 / (1 + a * a)
-        case "atan2":
-            return (-a if position else b) / (a * a + b * b or 1.0)
-        case "exp":
-            return result
-        case "log":
-            return 1 / a
-        case "pow" if a:
-            return result * (math.log(abs(a)) if position else b / a)
-        case "pow":
-            return float(b == 1 and not position)
-        case "fabs":
-            return (a > 0) - (a < 0)
-    return 0.0

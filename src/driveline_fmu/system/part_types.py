@@ -8,12 +8,13 @@ from typing import Any
 from driveline_fmu.compiler.transcript import has_housing, housed, on_the_ground, part_from, transcribed, transcript_of
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.components.rotating.shaft import Shaft
-from driveline_fmu.components.rotating.shaft_variants import MOST_ELEMENTS, LooseShaft, Tube, tube
+from driveline_fmu.components.rotating.shaft_variants import MOST_ELEMENTS, LooseShaft, RatedShaft, Tube, tube
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.system.own_parts import is_own_part, load_part
 
 TYPES: dict[str, type[Component]] = {**COMPONENTS, "Shaft": Shaft}
+_OF_A_RATING = RatedShaft().members().keys() - Shaft().members().keys()
 _OF_A_TUBE = Tube().members().keys() - LooseShaft().members().keys()
 
 
@@ -43,7 +44,9 @@ def shaped(kind: type[Component], table: Mapping[str, Any], where: str) -> type[
         if not (text.isdecimal() and len(text) < 9 and int(text) <= MOST_ELEMENTS):
             raise InputError(f"{where}: elements = {raw}: it must be a whole number from 0 to {MOST_ELEMENTS}.")
         return tube(int(text))
-    return LooseShaft if "backlash" in table and kind is Shaft else kind
+    if "backlash" in table and not issubclass(kind, LooseShaft):
+        return LooseShaft
+    return RatedShaft if _OF_A_RATING & table.keys() and kind is Shaft else kind
 
 
 def reshaped(shafts: Mapping[str, type[Component]], overrides: Mapping[str, Any]) -> dict[str, type[Component]]:
@@ -82,4 +85,6 @@ def table_of(kind: type[Component]) -> dict[str, Any]:
         return {"type": "Shaft", "elements": int(kind.variables()["elements"].default)}
     if kind is LooseShaft:
         return {"type": "Shaft", "backlash": 0.0}
+    if kind is RatedShaft:
+        return {"type": "Shaft", "loss_factor": 0.0}
     return {"type": kind.__name__ if kind in TYPES.values() else transcript_of(transcribed(kind))}

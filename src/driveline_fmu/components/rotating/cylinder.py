@@ -7,7 +7,7 @@ from driveline_fmu.modelling.housing import housing
 from driveline_fmu.modelling.mechanical import Mechanical
 from driveline_fmu.modelling.table import axis, table
 from driveline_fmu.physics.crank import Crank
-from driveline_fmu.symbolic.ops import fabs
+from driveline_fmu.symbolic.ops import clip, either, fabs, maximum
 
 
 class Cylinder(Mechanical):
@@ -67,4 +67,12 @@ class Cylinder(Mechanical):
             "pressure spans {} rad, but a cycle is {} rad. Give one cycle, and state deg if that is meant.",
             last - first,
             self.strokes * pi,
+        )
+        # The curve closes on itself across a gap, which may be as long as its own first or last step.
+        step = maximum(self.pressure.neighbours(first)[1] - first, last - self.pressure.neighbours(last)[0])
+        self.require(
+            either(last == first, self.strokes * pi - (last - first) <= clip(1.01 * step, pi / 12, pi / 2)),
+            "pressure covers only {} deg of the cycle's {} deg. Give the whole cycle, or correct strokes.",
+            (last - first) * 180 / pi,
+            self.strokes * 180,
         )

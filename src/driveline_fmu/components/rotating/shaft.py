@@ -3,7 +3,7 @@ from typing import Any
 from driveline_fmu.modelling.declaration import internal, output, parameter
 from driveline_fmu.modelling.flange import flange
 from driveline_fmu.modelling.mechanical import ELASTICALLY, SPEED_TOLERANCE, Mechanical
-from driveline_fmu.symbolic.ops import TINY, fabs, maximum, sqrt, where
+from driveline_fmu.symbolic.ops import TINY, Scalar, fabs, maximum, sqrt, where
 
 
 class Shaft(Mechanical):
@@ -21,10 +21,11 @@ class Shaft(Mechanical):
 
     def equations(self) -> None:
         twisting, spring = self.a.speed - self.b.speed, self.stiffness * self.twist
-        self.torque = spring + self.damping * twisting
+        damping = self.viscous_damping(self.stiffness)
+        self.torque = spring + damping * twisting
         self.add_torque(-self.torque, twisting, work="stored")
         self.store(spring * self.twist / 2)
-        self.dissipate(self.damping * twisting**2)
+        self.dissipate(damping * twisting**2)
 
         self.in_step(twisting, ELASTICALLY)
         self.initial(self.initial_torque, spring)
@@ -33,6 +34,9 @@ class Shaft(Mechanical):
         swing_time = sqrt(self.inertia_along(twisting) / maximum(self.stiffness, TINY))
         self.reinit(self.largest_twist, maximum(self.largest_twist, fabs(self.twist)))
         self.der(self.twist, twisting, absolute=swing_time * SPEED_TOLERANCE + 4e-6 * self.largest_twist, relative=3e-5)
+
+    def viscous_damping(self, stiffness: Scalar) -> Scalar:
+        return self.damping
 
 
 class ShaftStub(Mechanical):

@@ -7,9 +7,10 @@ from typing import Any
 
 from driveline_fmu.components.rotating.shaft import Shaft
 from driveline_fmu.modelling.component import made_class
-from driveline_fmu.modelling.declaration import choice, count, group, output, parameter, state
+from driveline_fmu.modelling.declaration import ANY_SIZE, choice, count, group, output, parameter, state
 from driveline_fmu.modelling.mechanical import ELASTICALLY, SPEED_TOLERANCE
 from driveline_fmu.modelling.statements import UNCHECKED
+from driveline_fmu.modelling.table import axis, table
 from driveline_fmu.symbolic.ops import TINY, Scalar, clip, either, fabs, maximum, sign, sqrt, where
 
 MOST_ELEMENTS = 200
@@ -17,7 +18,43 @@ MOST_ELEMENTS = 200
 MATERIALS = {"steel": (80e9, 7850.0), "aluminium": (26e9, 2700.0), "titanium": (44e9, 4430.0)}
 
 
-class LooseShaft(Shaft):
+def _limit(unit: str, description: str) -> Any:
+    return table(unit, 0, f"{description}; 0 for no limit", axis("speed", "rad/s"), at_least=0, usual=ANY_SIZE)
+
+
+class RatedShaft(Shaft):
+    """A shaft or a coupling as its data sheet has it, with a loss factor and the limits that `response` checks."""
+
+    loss_factor = parameter("1", 0, "Imaginary over real stiffness: relative damping over 2 pi", at_least=0, at_most=2)
+    loss_frequency = parameter("Hz", 0, "At which a viscous damper stands in for the loss factor in time", at_least=0)
+    diameter = parameter("m", 0, "Outer diameter of the section whose stress counts", at_least=0)
+    bore = parameter("m", 0, "Inner diameter", at_least=0)
+    max_vibratory_torque = _limit("N.m", "Greatest amplitude of the torque")
+    max_vibratory_stress = _limit("Pa", "Greatest amplitude of the shear stress")
+    max_heat_flow = _limit("W", "Greatest rate at which vibration may heat it")
+
+    def viscous_damping(self, stiffness: Scalar) -> Scalar:
+        """With no frequency, the loss is right where the bodies at its two ends swing against each other."""
+        self._check_section()
+        between_ends = sqrt(stiffness / self.inertia_along(self.a.speed - self.b.speed))
+        rate = where(self.loss_frequency > 0, 2 * pi * self.loss_frequency, between_ends)
+        return self.damping + where(self.loss_factor > 0, self.loss_factor * stiffness / maximum(rate, TINY), 0)
+
+    def _check_section(self) -> None:
+        self.require(
+            either(self.diameter == 0, self.bore < self.diameter),
+            "bore = {} m: it must be below diameter, which is {} m.",
+            self.bore,
+            self.diameter,
+        )
+        self.require(
+            either(self.diameter > 0, self.max_vibratory_stress.peak == 0),
+            "max_vibratory_stress = {} Pa, but there is no diameter from which to work a stress out. Give one.",
+            self.max_vibratory_stress.peak,
+        )
+
+
+class LooseShaft(RatedShaft):
     """A shaft with backlash at its first end."""
 
     backlash = parameter("rad", 0, "Total free play", at_least=0)
@@ -30,7 +67,7 @@ class LooseShaft(Shaft):
     def _chain(self, stiffness: Scalar, speeds: list[Scalar], twists: list[Scalar]) -> Scalar:
         """Like springs in a row between the `speeds`, which together have `stiffness`. Gives their mean torque."""
         pieces, springs, torques, heat = len(twists), [], [], 0.0
-        rate, damping = maximum(pieces * stiffness, TINY), pieces * self.damping
+        rate, damping = maximum(pieces * stiffness, TINY), pieces * self.viscous_damping(stiffness)
         for number, ((one, other), twist) in enumerate(zip(pairwise(speeds), twists, strict=True)):
             twisting, play = one - other, self.backlash / 2 if number == 0 else 0.0
             spring, viscous = rate * (twist - clip(twist, -play, play)), damping * twisting
@@ -69,7 +106,6 @@ class Tube(LooseShaft):
 
     length = parameter("m", 0, "Length", above=0)
     diameter = parameter("m", 0, "Outer diameter", above=0)
-    bore = parameter("m", 0, "Inner diameter", at_least=0)
     material = choice(*MATERIALS, description="Material")
     shear_modulus = parameter("Pa", 0, "If above 0, replaces that of the material", at_least=0)
     density = parameter("kg/m3", 0, "If above 0, replaces that of the material", at_least=0)
@@ -99,12 +135,6 @@ class Tube(LooseShaft):
         self._check(built)
 
     def _check(self, built: int) -> None:
-        self.require(
-            either(self.diameter == 0, self.bore < self.diameter),
-            "bore = {} m: it must be below diameter, which is {} m.",
-            self.bore,
-            self.diameter,
-        )
         self.require(
             self.stiffness == 0,
             "stiffness = {} N.m/rad, but its dimensions give it one too. Leave it out, or set it to 0.",

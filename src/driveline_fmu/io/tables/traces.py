@@ -66,7 +66,7 @@ def _trace(opened: _Opener, known: dict[str, Column]) -> Table:
     bare_speed = not any(channel.unit for _, channel in source.ranked(SPEED))
     if source.abscissa is time and bare_speed and any(channel.unit for _, channel in source.ranked(DISTANCE)):
         used.append(replace(DISTANCE, dispensable=True))
-    table = _from_zero(Reading(source).table([source.abscissa, *used]))
+    table = from_zero_on(Reading(source).table([source.abscissa, *used]))
     if (
         "time" in table.columns
         and (way := table.columns.pop("distance", None)) is not None
@@ -121,7 +121,7 @@ def read_log(path: str | Path, mapping: Mapping[str, str], units: Mapping[str, s
     if "engine.speed" in known:
         known["engine.speed"] = replace(channels.ENGINE_SPEED, name="engine.speed", minimum=-math.inf, si_peak=(0, 2e3))
     columns = list(mapped((_TIME, *DRIVER_INPUTS, *known.values()), mapping).values())
-    table = _up_to(math.inf, Path(path), lambda opened: _from_zero(_over_time(opened, columns)))
+    table = _up_to(math.inf, Path(path), lambda opened: from_zero_on(_over_time(opened, columns)))
     if len(table.columns) == 1:
         raise InputError(f"{path}: no column is a driver input or a signal of ours. Map the file's names to ours.")
     if (bare := table.unitless.get("chassis.speed")) and bare.heading.label != "chassis.speed":
@@ -134,7 +134,7 @@ def read_inputs(path: Path, inputs: Sequence[Column], mapping: Mapping[str, str]
     inputs = [replace(column, own_names=tuple(map(str, column.aliases))) for column in inputs]
     columns = list(mapped((_TIME, *inputs), mapping).values())
     table = _up_to(until, path, lambda opened: _over_time(opened, columns))
-    shifted, (first, last) = _from_zero(table), table.columns["time"][[0, -1]]
+    shifted, (first, last) = from_zero_on(table), table.columns["time"][[0, -1]]
     if last - first < first < _CLOCK_TIME:
         table.warnings.append(f"{path} begins at {first:g} s, so its first row holds from the start until then.")
     return shifted if first >= _CLOCK_TIME else table
@@ -166,7 +166,7 @@ def _up_to(until: float, path: Path, read: Callable[[_Opener], Table], fault: Ro
     return table
 
 
-def _from_zero(table: Table) -> Table:
+def from_zero_on(table: Table) -> Table:
     name, stamps = next(iter(table.columns.items()))
     if name != "time" or not (bare := table.unitless.get(name)):
         return replace(table, columns=table.columns | {name: from_zero(stamps)})

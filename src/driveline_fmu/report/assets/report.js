@@ -1,6 +1,8 @@
 "use strict";
 const { plots, colours } = JSON.parse(document.getElementById("data").textContent);
 const HEIGHT = 240, TALL = 440;
+const RED = "#c0302b", INK = "#1c2530";
+const SHADES = [[255, 255, 255], [158, 202, 225], [31, 111, 178], [94, 36, 120], [230, 85, 13]]; // as .shades in the style sheet
 const FONT = "12px system-ui, sans-serif";
 
 const unpack = (text, Type) => Array.from(new Type(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer));
@@ -24,13 +26,13 @@ function nearestSample(chart, series, index) {
 }
 
 function series(curve, index, marked) {
-  const colour = colours[index % colours.length];
+  const colour = curve.isLimit ? RED : marked && curve.style === "points" ? INK : colours[index % colours.length];
   const paths = { steps: uPlot.paths.stepped({ align: 1 }), points: () => null, line: uPlot.paths.linear() };
   return {
     label: curve.label,
     stroke: colour,
     width: 1.5,
-    dash: index < colours.length ? [] : [6, 4],
+    dash: index < colours.length && !curve.isLimit ? [] : [6, 4],
     paths: paths[curve.style],
     points: { show: curve.style === "points" || atob(curve.x).length === 8, size: curve.style === "points" && marked ? 8 : 5, fill: colour },
     value: (_, value) => shown(value, 5),
@@ -66,6 +68,34 @@ function drawLevels(chart, levels) {
   ctx.restore();
 }
 
+function pictureOf({ columns, shades }) {
+  const values = unpack(shades, Uint8Array), image = new ImageData(columns, values.length / columns);
+  values.forEach((value, index) => {
+    const place = (value / 256) * (SHADES.length - 1), low = Math.floor(place);
+    image.data.set([...SHADES[low].map((part, n) => part + (place - low) * (SHADES[low + 1][n] - part)), 255], 4 * index);
+  });
+  const canvas = Object.assign(document.createElement("canvas"), { width: image.width, height: image.height });
+  canvas.getContext("2d").putImageData(image, 0, 0);
+  return canvas;
+}
+
+// The picture and the barred bands, which lie behind the curves.
+function drawGround(chart, plot, picture) {
+  const { ctx, bbox } = chart, at = (value, axis) => chart.valToPos(value, axis, true);
+  ctx.save();
+  ctx.beginPath();
+  ctx.rect(bbox.left, bbox.top, bbox.width, bbox.height);
+  ctx.clip();
+  if (picture) {
+    const [[left, right], [bottom, top]] = ["x", "y"].map((axis) => plot.shading[axis].map((edge) => at(edge, axis)));
+    ctx.imageSmoothingEnabled = false;
+    ctx.drawImage(picture, left, top, right - left, bottom - top);
+  }
+  ctx.fillStyle = `${RED}22`;
+  for (const [low, high] of plot.bands) ctx.fillRect(at(low, "x"), bbox.top, Math.max(at(high, "x") - at(low, "x"), 1), bbox.height);
+  ctx.restore();
+}
+
 // uPlot's own ticks lose their labels over less than a decade, and over very many.
 function logarithmicTicks(chart, index, low, high) {
   const labels = (index ? chart.bbox.height / 22 : chart.bbox.width / 50) / devicePixelRatio;
@@ -88,19 +118,23 @@ function scale(isLogarithmic, values, ends) {
 }
 
 function draw(plot, holder) {
-  if (!plot.curves.some((curve) => curve.x)) return holder.append("No data.");
+  if (!plot.shading && !plot.curves.some((curve) => curve.x)) return holder.append("No data.");
   const widest = (labels) => Math.max(0, ...(labels ?? []).map((label) => label.length));
-  const data = uPlot.join(plot.curves.map(columns));
+  // A row with no values stretches the x axis to its range.
+  const span = plot.xRange ?? plot.shading?.x, picture = plot.shading && pictureOf(plot.shading);
+  const data = uPlot.join([...plot.curves.map(columns), ...(span ? [[span]] : [])]);
   const levels = plot.levels.map(([, level]) => level);
-  const height = levels.length ? TALL : HEIGHT;
+  const height = levels.length || picture ? TALL : HEIGHT;
   const around = (_, low, high) => [Math.min(low ?? 1, ...levels) / 1.5, Math.max(high ?? 1, ...levels) * 1.5];
   const x = scale(plot.log.includes("x"), data[0], (_, low, high) => [low, high]);
   const y = scale(plot.log.includes("y"), [...data.slice(1).flat(), ...levels], around);
+  if (picture) y.range = () => plot.shading.y;
+  else if (levels.length && !y.distr) y.range = (_, low, high) => [0, Math.max(high ?? 0, 1.1 * Math.max(...levels))];
   const options = {
     width: holder.clientWidth,
     height,
     padding: [null, levels.length ? 48 : null, null, null],
-    hooks: { drawAxes: [(chart) => drawLevels(chart, plot.levels)] },
+    hooks: { drawAxes: [(chart) => drawGround(chart, plot, picture), (chart) => drawLevels(chart, plot.levels)] },
     pxAlign: false,
     scales: { x: { time: false, ...x }, y },
     axes: [

@@ -11,7 +11,8 @@ _OUR_TOOL = b'generationTool="driveline-fmu'
 _OUR_NUMBER = re.compile(r"-?\d+\.(0|\d*[1-9])|-?[\d.]+e[-+]?\d+|nan|-?inf")  # a float in its shortest digits
 _LOOK = 4096  # bytes
 MAT_HEADER = b"MATLAB 5.0 MAT-file, written by driveline-fmu"
-_OF_VIBRATION = re.compile(r"(gear,mode,)?frequency,(damping_ratio|gain,phase)\b|speed,(mode,frequency,|\S+\.order_)")
+_OF_VIBRATION = re.compile(r"(gear,mode,)?frequency,(damping_ratio|gain,phase)\b|speed,(mode,frequency,|.+\.order_)")
+_OF_VERDICTS = re.compile(r"part,quantity,peak,|signal,(range,mean,count|level,time|cycles,)")
 
 
 def is_our_file(path: Path) -> bool:
@@ -46,7 +47,7 @@ def _holds_results(path: Path) -> bool:
     with path.open(encoding="utf-8", newline="") as file:
         rows = csv.reader(file)
         names, first = next(rows, ["time"]), next(rows, [])
-    if _OF_VIBRATION.match(",".join(names)):
-        return is_our_file(path.with_name("linear.mat"))
+    if _OF_VIBRATION.match(",".join(names)) or _OF_VERDICTS.match(",".join(names)):
+        return any(is_our_file(path.with_name(name)) for name in ("linear.mat", "report.html"))
     named_by_us = all("." in name for name in names[1:]) or is_our_file(path.with_name("summary.json"))
     return names[:1] == ["time"] and named_by_us and all(map(_OUR_NUMBER.fullmatch, first))

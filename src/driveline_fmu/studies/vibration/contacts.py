@@ -8,8 +8,8 @@ from driveline_fmu.components import GearMesh, RevoluteJoint, TorsionDamper
 from driveline_fmu.components.rotating.teeth import Teeth
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.modelling.statements import Values
+from driveline_fmu.runtime.linear.loss_factors import gaps_closed
 from driveline_fmu.studies.vibration.operating_point import OperatingPoint
-from driveline_fmu.symbolic.tangent import Tangent
 
 EVERY_LASH = "lash"
 OPEN_BELOW, CLOSED_ABOVE = 0.01, 0.9  # shares of the contact stiffness, between which a rounded corner is "touching"
@@ -24,16 +24,27 @@ class ContactState:
     found: str
     used: str
     choices: Mapping[str, Values]  # the values that put it into each state
+    is_chosen: bool = False
+
+
+def released(chosen: Mapping[str, str] | None) -> list[str]:
+    """The contacts that are not to hold."""
+    return [name for name, word in (chosen or {}).items() if _spelt(word, "friction") != "stuck"]
+
+
+def _spelt(word: str, kind: str) -> str:
+    word = str(word).strip().lower()
+    return word if kind == "lash" else _SYNONYMS.get(word, word)
 
 
 def with_contacts(point: OperatingPoint, chosen: Mapping[str, str]) -> tuple[OperatingPoint, list[ContactState]]:
     contacts = {c.name: c for c in (*_lashes(point), *_frictions(point), *_rubbing(point))}
     asked = dict[str, str]()
     for name in sorted(chosen, key=EVERY_LASH.__ne__):
-        asked |= _meant(contacts, name, str(chosen[name]).strip().lower())
+        asked |= _meant(contacts, name, chosen[name])
     changes: Values = {}
     for name, contact in contacts.items():
-        contacts[name] = contact = replace(contact, used=asked.get(name, contact.found))
+        contacts[name] = contact = replace(contact, used=asked.get(name, contact.found), is_chosen=name in asked)
         # What is open by itself may still hold a little, which would turn free motion into a slow mode.
         if contact.used != contact.found or contact.used == "open":
             changes |= contact.choices[contact.used]
@@ -58,7 +69,7 @@ def _meant(contacts: Mapping[str, ContactState], name: str, word: str) -> dict[s
     """A part's name stands for its only contact that can be in that state."""
 
     def spelt(contact: ContactState) -> str:
-        return word if contact.kind == "lash" else _SYNONYMS.get(word, word)
+        return _spelt(word, contact.kind)
 
     is_all = name == EVERY_LASH and name not in contacts
     named = [c for c in contacts.values() if (c.kind == "lash" if is_all else f"{c.name}.".startswith(f"{name}."))]
@@ -76,16 +87,13 @@ def _meant(contacts: Mapping[str, ContactState], name: str, word: str) -> dict[s
 
 def _lashes(point: OperatingPoint) -> Iterator[ContactState]:
     model = point.model
-    gaps = {
-        part: {name: 0.0 for name in (f"{part}.backlash", f"{part}.backlash_length") if point.values.get(name)}
-        for part in model.traces
-    }
+    gaps = {part: gaps_closed(point, part) for part in model.traces}
     closed = point.changed({name: 0.0 for gap in gaps.values() for name in gap})
     angles = dict.fromkeys(model.rates.keys() - set(model.kinematics.coordinates), 0.0)
-    tangents = [Tangent(model.definitions, each.values, angles) for each in (point, closed)]
+    tangents = [each.tangent(angles) for each in (point, closed)]
     for part in filter(gaps.get, gaps):
         torques = [torque for torque, _ in model.traces[part].said.torques.values()]
-        now, full = ([sum(map(abs, tangent.slopes(torque).values())) for torque in torques] for tangent in tangents)
+        now, full = ([sum(map(abs, point.mean_slopes(each, t).values())) for t in torques] for each in tangents)
         share = min((a / b for a, b in zip(now, full, strict=True) if b), default=1.0)
         found = "open" if share < OPEN_BELOW else "closed" if share > CLOSED_ABOVE else "touching"
         if issubclass(model.topology.parts[part], Teeth):

@@ -10,7 +10,9 @@ import numpy as np
 
 from driveline_fmu.components import Chassis, Engine, Motor
 from driveline_fmu.errors import InputError
-from driveline_fmu.studies.vibration.linear_model import Complexes, Floats, Linearisation
+from driveline_fmu.runtime.linear.linearisation import Linearisation
+from driveline_fmu.runtime.linear.loss_factors import lossy_shafts
+from driveline_fmu.studies.vibration.linear_model import Complexes, Floats
 from driveline_fmu.studies.vibration.operating_point import OperatingPoint
 from driveline_fmu.symbolic.ops import Scalar
 
@@ -35,12 +37,13 @@ class Mode:
 
     @property
     def damped_frequency(self) -> float:
-        return self.frequency * sqrt(1 - self.damping_ratio**2)
+        return self.frequency * sqrt(max(1 - self.damping_ratio**2, 0))
 
 
-def modes_of(linear: Linearisation) -> tuple[list[Mode], list[str]]:
+def modes_of(point: OperatingPoint) -> tuple[list[Mode], list[str]]:
     """Rising, and warnings of motion that grows."""
-    point = linear.point
+    losses = {shaft: point.values[f"{shaft}.loss_factor"] for shaft in lossy_shafts(point.layout, point.values)}
+    linear = Linearisation(point.changed({f"{shaft}.loss_factor": 0.0 for shaft in losses}))
     roots, vectors, growth, resolution = _roots(linear)
     warnings = [
         f"The stiffest or most damped part is so fast that a mode below {_DOUBT * resolution / (2 * pi):.2g} Hz may be"
@@ -48,23 +51,25 @@ def modes_of(linear: Linearisation) -> tuple[list[Mode], list[str]]:
     ] * (_DOUBT * resolution > _LEAST_DOUBT)
     if not len(roots):
         return [], warnings
-    warnings += _instabilities(point, roots, growth)
     traces = point.model.traces
     bodies = [(part, *body) for part, traced in traces.items() for body in traced.said.bodies.values()]
     springs = [(part, *torque) for part, traced in traces.items() for torque in traced.said.torques.values()]
     places = stations(point)
 
     def moved(speeds: Sequence[Scalar]) -> Any:
-        return linear.rows(speeds)[0] @ vectors / roots
+        return linear.motions(speeds) @ vectors / roots
 
     inertias = np.array([point.value(inertia) for _, inertia, _ in bodies])
     kinetic = _shares([part for part, *_ in bodies], inertias[:, None] * abs(moved([s for *_, s in bodies])) ** 2)
-    elastic = linear.rows([torque for _, torque, _ in springs], set(point.model.kinematics.coordinates))[0] @ vectors
+    elastic = linear.rows([torque for _, torque, _ in springs], set(point.model.kinematics.coordinates)) @ vectors
     strain = _shares([part for part, *_ in springs], -(moved([s for *_, s in springs]).conj() * elastic).real)
     shapes = moved(list(places.values()))
     farthest = shapes[abs(shapes).argmax(axis=0), np.arange(len(roots))] if places else np.ones(len(roots))
     shapes = (shapes / np.where(farthest == 0, 1, farthest)).real + 0.0
     dampings = np.where(abs(roots.real) < 1e-10 * abs(roots), 0.0, -roots.real / abs(roots))
+    # A loss factor damps each mode by half of itself, in the share of the strain energy that its shaft has.
+    dampings += [sum(loss * shares.get(shaft, 0.0) for shaft, loss in losses.items()) / 2 for shares in strain]
+    warnings += _instabilities(point, roots, dampings, growth)
     found = [
         Mode(float(abs(root)) / (2 * pi), float(damping), dict(zip(places, shape.tolist(), strict=True)), *energies)
         for root, damping, shape, *energies in zip(roots, dampings, shapes.T, strain, kinetic, strict=True)
@@ -90,7 +95,7 @@ def _roots(linear: Linearisation) -> tuple[Complexes, Complexes, float, float]:
 
     if not linear.states:
         return np.zeros(0, complex), np.zeros((0, 0), complex), 0.0, 0.0
-    matrix, (scales, _) = matrix_balance(linear.model().A, permute=False, separate=True)
+    matrix, (scales, _) = matrix_balance(linear.system(), permute=False, separate=True)
     roots, left, right = eig(matrix, left=True)
     # Rounding splits the double root of free motion, or of critical damping, into a pair. That pair lies within its
     # own error, whereas a true mode does not. The error is judged entry by entry, so a stiff part hides no soft one.
@@ -101,7 +106,7 @@ def _roots(linear: Linearisation) -> tuple[Complexes, Complexes, float, float]:
     resolution = float(_EPSILON * abs(matrix).max())
     error = 20 * abs(correction) + 100 * rounding + max(resolution, _SLOWEST)
     roots = np.where(20 * abs(correction) < abs(roots), roots + correction, roots)
-    layout = linear.point.setup.layout
+    layout = linear.point.layout
     chassis = layout.of_type(Chassis)
     sideways = np.array([layout.split(name)[0] in chassis and name.endswith(_HANDLING) for name in linear.states])
     handling = abs(parts[sideways]).sum(axis=0) > 0.5 * abs(parts).sum(axis=0)
@@ -111,7 +116,7 @@ def _roots(linear: Linearisation) -> tuple[Complexes, Complexes, float, float]:
     return roots[kept], right[:, kept] * scales[:, None], float(growth), resolution
 
 
-def _instabilities(point: OperatingPoint, roots: Complexes, growth: float) -> list[str]:
+def _instabilities(point: OperatingPoint, roots: Complexes, dampings: Floats, growth: float) -> list[str]:
     lowest, warnings = abs(roots[0]), []
     if growth * 2 * pi / lowest > log(2):
         text = (
@@ -121,7 +126,7 @@ def _instabilities(point: OperatingPoint, roots: Complexes, growth: float) -> li
         if growth > lowest:
             raise InputError(f"Nothing is steady in {point.title}: {text}")
         warnings.append(f"This state is not steady: {text}")
-    for root in roots[roots.real > 1e-6 * abs(roots)][:5]:
+    for root in roots[dampings < -1e-6][:5]:
         warnings.append(f"The mode at {abs(root) / (2 * pi):.4g} Hz has negative damping, so it grows by itself.")
     return warnings
 

@@ -1,7 +1,8 @@
 """A system's equations to first order about an operating point, as state-space matrices."""
 
 import io
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,16 +14,14 @@ from driveline_fmu.components import Driver
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import write_file
 from driveline_fmu.modelling.line_end import is_line_variable
+from driveline_fmu.runtime.linear.linearisation import Linearisation
+from driveline_fmu.runtime.linear.point import Floats as Floats
 from driveline_fmu.studies.outputs.authorship import MAT_HEADER
 from driveline_fmu.studies.vibration.operating_point import OperatingPoint
-from driveline_fmu.symbolic.expression import symbol
-from driveline_fmu.symbolic.ops import Scalar
-from driveline_fmu.symbolic.tangent import Tangent
 
-Floats = NDArray[np.float64]
 Complexes = NDArray[np.complex128]
 MAT_FORMAT = 1
-_NUDGE = 1e-9  # of an input at its bound, so that its slope is the one on the side that it can reach
+_MOST_DENSE = 80  # states, above which a sparse solve is the quicker
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,23 +48,9 @@ class LinearModel:
 
     def transfer(self, frequencies: Iterable[float]) -> Complexes:
         """Output over input, by frequency in Hz, output and input. NaN at an undamped resonance."""
-        from scipy.linalg import matrix_balance
-        from scipy.sparse import csc_array, eye_array
-        from scipy.sparse.linalg import splu
-
-        rates = 2j * np.pi * np.fromiter(frequencies, float)
-        found = np.tile(self.D.astype(complex), (len(rates), 1, 1))
-        if not self.states:
-            return found
-        balanced, (scales, _) = matrix_balance(self.A, permute=False, separate=True)
-        sparse, identity = csc_array(balanced), eye_array(len(balanced), format="csc")
-        pushed, seen = (self.B / scales[:, None]).astype(complex), csc_array(self.C * scales)
-        for row, rate in zip(found, rates, strict=True):
-            try:
-                row += seen @ splu(rate * identity - sparse).solve(pushed)
-            except RuntimeError:
-                row[:] = np.nan
-        return found
+        rates, pushes = 2 * np.pi * np.fromiter(frequencies, float), np.vstack([self.B, self.D])
+        system = np.vstack([self.A, self.C])
+        return steady_state(np.array([system, 0 * system]), rates, np.broadcast_to(pushes, (len(rates), *pushes.shape)))
 
     def save(self, path: str | Path) -> Path:
         """As a MATLAB file with A, B, C, D, StateName, InputName and OutputName."""
@@ -79,76 +64,45 @@ class LinearModel:
         return write_file(Path(path), MAT_HEADER.ljust(116) + file.getvalue()[116:])
 
 
-class Linearisation:
-    """Its `states` are those that the speeds and `outputs` depend on, less a speed for each contact that holds.
+def steady_state(system: Floats, rates: Floats, pushes: NDArray[Any]) -> Complexes:
+    """The outputs by rate in rad/s, output and case, where `pushes` are added to the states' rates and the outputs.
 
-    The driver holds the controls still. An input that a signal drives is added to that signal.
+    The matrix [[A], [C]] is `system[0] + system[1] / rate`. NaN at an undamped resonance.
     """
+    from scipy.linalg import matrix_balance
+    from scipy.sparse import csc_array, eye_array
+    from scipy.sparse.linalg import splu
 
-    def __init__(
-        self, point: OperatingPoint, inputs: Sequence[str] = (), outputs: Sequence[str] = (), also: Collection[str] = ()
-    ) -> None:
-        self.point, self.inputs, self.outputs = point, list(dict.fromkeys(inputs)), list(dict.fromkeys(outputs))
-        model, layout = point.model, point.setup.layout
-        drivers = layout.of_type(Driver)
-        check_names(point, self.inputs, self.outputs)
-        seeds = {name: 0.0 for name in model.rates if layout.split(name)[0] not in drivers}
-        for name in self.inputs:
-            low, high = layout.variables[name].limits if layout.variables[name].causality == "input" else (0.0, 1.0)
-            seeds[name] = _NUDGE * ((point.value(name) == low) - (point.value(name) == high))
-        senses = {name for name in layout.signals if layout.split(name)[0] in drivers}
-        self._tangent = Tangent(model.definitions, point.values, seeds, senses)
-
-        pending = [*model.kinematics.coordinates, *also, *(n for y in self.outputs for n in self._slopes(symbol(y)))]
-        reached: set[str] = set()
-        while pending:
-            if (name := pending.pop()) not in reached and name in model.rates:
-                reached.add(name)
-                pending += self._slopes(model.rates[name])
-        self._follows = self._held_speeds()
-        self.states = [name for name in model.rates if name in reached and name not in self._follows]
-        self._places = {name: place for place, name in enumerate([*self.states, *self.inputs])}
-
-    def _slopes(self, expression: Scalar) -> dict[str, float]:
-        return {name: slope for name, slope in self._tangent.slopes(expression).items() if slope}
-
-    def _held_speeds(self) -> dict[str, dict[str, float]]:
-        """How each speed that a holding contact fixes follows from the others."""
-        point, follows = self.point, dict[str, dict[str, float]]()
-        mechanics = point.model.mechanics
-        for constraint in (c for name, c in mechanics.constraints.items() if name in mechanics.contacts):
-            if point.value(constraint.held) and not point.value(constraint.redundant):
-                row = _substituted({name: point.value(factor) for name, factor in constraint.row.items()}, follows)
-                if any(row.values()):
-                    gone = max(row, key=lambda name: abs(row[name]))
-                    new = {gone: {name: -factor / row[gone] for name, factor in row.items() if name != gone}}
-                    follows = {name: _substituted(other, new) for name, other in follows.items()} | new
-        return follows
-
-    def rows(self, expressions: Sequence[Scalar], without: Collection[str] = ()) -> tuple[Floats, Floats]:
-        """The slopes of each by the states and by the inputs."""
-        matrix = np.zeros((len(expressions), len(self._places)))
-        for row, expression in zip(matrix, expressions, strict=True):
-            slopes = {name: slope for name, slope in self._slopes(expression).items() if name not in without}
-            for name, slope in _substituted(slopes, self._follows).items():
-                if name in self._places:
-                    row[self._places[name]] = slope
-        if not np.isfinite(matrix).all():
-            raise InputError(f"{self.point.title} has no finite slopes in this state. Check the sizes of its values.")
-        return matrix[:, : len(self.states)], matrix[:, len(self.states) :]
-
-    def model(self) -> LinearModel:
-        a, b = self.rows([self.point.model.rates[name] for name in self.states])
-        c, d = self.rows([symbol(name) for name in self.outputs])
-        return LinearModel(a, b, c, d, self.states, self.inputs, self.outputs)
+    count = system.shape[2]
+    if not count:
+        return pushes.astype(complex)
+    scales = matrix_balance(system[0, :count], permute=False, separate=True)[1][0]
+    a, pushed = system[:, :count] * scales / scales[:, None], pushes[:, :count] / scales[:, None]
+    if count <= _MOST_DENSE:
+        matrices = -a[0] - a[1] / rates[:, None, None] + 1j * rates[:, None, None] * np.eye(count)
+        with suppress(np.linalg.LinAlgError):
+            return _seen(system, rates, np.linalg.solve(matrices, pushed) * scales[:, None], pushes)
+    fixed, lossy, identity = csc_array(a[0]), csc_array(a[1]), eye_array(count, format="csc")
+    states = np.full(pushed.shape, np.nan, complex)
+    for found, rate, push in zip(states, rates, pushed, strict=True):
+        with suppress(RuntimeError):
+            found[:] = splu(1j * rate * identity - fixed - lossy / rate).solve(push.astype(complex))
+    return _seen(system, rates, states * scales[:, None], pushes)
 
 
-def _substituted(row: dict[str, float], follows: dict[str, dict[str, float]]) -> dict[str, float]:
-    found: dict[str, float] = {}
-    for name, factor in row.items():
-        for other, share in follows.get(name, {name: 1.0}).items():
-            found[other] = found.get(other, 0.0) + factor * share
-    return found
+def _seen(system: Floats, rates: Floats, states: NDArray[Any], pushes: NDArray[Any]) -> Complexes:
+    count = system.shape[2]
+    fixed, lossy = (np.tensordot(states, c, (1, 1)).transpose(0, 2, 1) for c in system[:, count:])
+    return np.asarray(pushes[:, count:] + fixed + lossy / rates[:, None, None])
+
+
+def linear_model(point: OperatingPoint, inputs: Sequence[str], outputs: Sequence[str]) -> LinearModel:
+    inputs, outputs = list(dict.fromkeys(inputs)), list(dict.fromkeys(outputs))
+    check_names(point, inputs, outputs)
+    linear = Linearisation(point, inputs, outputs)
+    system, count = linear.system(), len(linear.states)
+    a, b, c, d = system[:count, :count], system[:count, count:], system[count:, :count], system[count:, count:]
+    return LinearModel(a, b, c, d, linear.states, inputs, outputs)
 
 
 def _signals(point: OperatingPoint) -> tuple[list[str], list[str]]:

@@ -22,7 +22,7 @@ def swept_modes(setup: Setup | None, asked: int, rank_by: str | None) -> int:
 
 
 def mode_measures(setup: Setup, count: int) -> tuple[list[Measure], list[str]]:
-    """The lowest modes about the start as a sweep's metrics, and warnings about them."""
+    """The lowest modes about the operating point as a sweep's metrics, and warnings about them."""
     try:
         found = analyse(setup, None, None)
         lowest, warnings = found.modes, found.warnings

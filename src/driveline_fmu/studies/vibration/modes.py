@@ -13,9 +13,9 @@ from driveline_fmu.files import DEFAULT_VEHICLE
 from driveline_fmu.runtime.setup import Setup
 from driveline_fmu.studies.outputs import guarded_outputs
 from driveline_fmu.studies.vibration import report
-from driveline_fmu.studies.vibration.contacts import ContactState, passing_states, with_contacts
+from driveline_fmu.studies.vibration.contacts import ContactState, passing_states, released, with_contacts
 from driveline_fmu.studies.vibration.eigen import Mode, modes_of, stations
-from driveline_fmu.studies.vibration.linear_model import Floats, Linearisation, LinearModel, usual_signals
+from driveline_fmu.studies.vibration.linear_model import Floats, LinearModel, linear_model, usual_signals
 from driveline_fmu.studies.vibration.operating_point import OperatingPoint, operating_point, requested_setup
 from driveline_fmu.studies.vibration.orders import CriticalSpeed, Running, critical_speeds
 from driveline_fmu.studies.vibration.ranges import Range
@@ -54,9 +54,15 @@ class Analysis:
     warnings: list[str]
 
 
-def analyse(setup: Setup, at: float | str | None, states: Mapping[str, str] | None) -> Analysis:
-    point, contacts = with_contacts(operating_point(setup, at), states or {})
-    found, warnings = modes_of(Linearisation(point))
+def analyse(
+    setup: Setup, at: float | str | None, states: Mapping[str, str] | None, reference: str | None = None
+) -> Analysis:
+    return analysis_of(operating_point(setup, at, reference, released(states)), states)
+
+
+def analysis_of(unchosen: OperatingPoint, states: Mapping[str, str] | None) -> Analysis:
+    point, contacts = with_contacts(unchosen, states or {})
+    found, warnings = modes_of(point)
     if found:
         warnings += passing_states(point, contacts, 1 / found[0].frequency)
     return Analysis(point, contacts, found, list(dict.fromkeys(point.warnings + warnings)))
@@ -76,7 +82,7 @@ def modes(
     reference: str | None = None,
     out: str | Path | None = None,
 ) -> Modes:
-    """The modes and critical speeds of a vehicle or a system file, about its start or the time `at` in its run.
+    """The modes and critical speeds of a vehicle or a system file, running steadily or at the time `at` in its run.
 
     A vehicle's `maneuver` is tip-in unless given. `states` puts a lash or a contact into another state, such as
     `{"final_drive": "closed"}`. `orders` are added to those of the cylinders and teeth, and count by the turns of
@@ -84,11 +90,11 @@ def modes(
     """
     with guarded_outputs() as outputs:
         setup = requested_setup(source, maneuver, input, columns, overrides)
-        found = analyse(setup, at, states)
+        found = analyse(setup, at, states, reference)
         point, warnings = found.point, found.warnings
         if not found.modes:
             warnings.append("Nothing oscillates: no spring acts on an inertia that is free, or all is overdamped.")
-        running = Running(point, reference)
+        running = Running(point)
         excited, span = running.orders(orders), running.speeds(speeds)
         if len(span) < 2:
             raise InputError(f'--speeds {speeds}: the range is empty. Write it as "800..6000 rpm".')
@@ -101,12 +107,12 @@ def modes(
             by_gear={gear: each.modes for gear, each in gears.items()},
             reference=running.reference,
             critical_speeds=criticals,
-            linear=Linearisation(point, *usual_signals(point)).model(),
+            linear=linear_model(point, *usual_signals(point)),
             warnings=warnings,
         )
         if out is not None:
             by_gear = {
-                gear: (each.modes, critical_speeds(each.modes, Running(each.point, reference).orders(orders), span))
+                gear: (each.modes, critical_speeds(each.modes, Running(each.point).orders(orders), span))
                 for gear, each in gears.items()
             }
             page = report.modes_report(running, found.contacts, found.modes, excited, span, by_gear, warnings)
@@ -124,7 +130,7 @@ def _in_each_gear(found: Analysis, states: Mapping[str, str] | None, warnings: l
         try:
             in_gear = {name: gear for name in (first, selected) if name == first or name in setup.given}
             same = gear == setup.given[first].value and not found.point.time
-            gears[gear] = found if same else analyse(setup.changed(in_gear), None, states)
+            gears[gear] = found if same else analyse(setup.changed(in_gear), None, states, found.point.reference)
         except InputError as error:
             doubts.setdefault(f"Left out. {error}", []).append(str(gear))
         for text in gears[gear].warnings if gear in gears else ():

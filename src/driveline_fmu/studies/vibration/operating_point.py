@@ -1,59 +1,34 @@
-"""The state about which a system is linearised: its start, or a later time in its run."""
+"""The state about which a system is linearised: its steady running, or a time in its run."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from driveline_fmu.compiler.flat_model import FlatModel
-from driveline_fmu.compiler.imposed_motion import SAMPLED
 from driveline_fmu.compiler.instance import Refusal
-from driveline_fmu.compiler.library import key_of, program_of
+from driveline_fmu.compiler.library import program_of
 from driveline_fmu.compiler.python_kernels import instantiate
-from driveline_fmu.compiler.topology import Topology
-from driveline_fmu.components import Chassis, Engine, RevoluteJoint
-from driveline_fmu.components.rotating.teeth import Teeth
 from driveline_fmu.errors import InputError, SimulationError
+from driveline_fmu.runtime.linear.point import Point, point_of
+from driveline_fmu.runtime.linear.steady import steady_rig
+from driveline_fmu.runtime.linear.train import TURNING, Train, clutches_of, reference_in
 from driveline_fmu.runtime.request import Request
 from driveline_fmu.runtime.setup import Setup
-from driveline_fmu.symbolic.expression import symbol, tracing
-from driveline_fmu.symbolic.ops import Scalar
-from driveline_fmu.symbolic.tangent import Tangent
 from driveline_fmu.system.system import load_system
 from driveline_fmu.units import to_si
 from driveline_fmu.vehicle.roles import is_vehicle
 
 USUAL_MANEUVER = "tip-in"  # which starts in gear, with the clutch closed and the teeth in contact
 LATEST_TIME = 100.0  # s, for a file that states no stop time
-# Ripple excites, and is no spring. Teeth are as sharp as they will get, and an imposed motion has no lag to speak of.
-_FOR_SMALL_VIBRATION = {Engine: {"ripple": 0.0}, Teeth: {"smoothing_time": 0.0}, RevoluteJoint: {"tracking_time": 1e-7}}
-_LEAST_SIDE_SLIP = 1e-9  # below which a tyre skips its lateral formula, and so shows no cornering stiffness
-_OFF_ZERO = 1e-20  # for a twist of 0, where a gap of no width would count as open
-
-_models: dict[str, FlatModel] = {}  # the last one, for a sweep's next case
 
 
-@dataclass(frozen=True)
-class OperatingPoint:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class OperatingPoint(Point):
     setup: Setup
-    model: FlatModel
-    values: Mapping[str, float]  # of the states, modes, parameters and inputs
-    time: float = 0.0
-    warnings: list[str] = field(default_factory=list)
-
-    @cached_property
-    def _tangent(self) -> Tangent:
-        return Tangent(self.model.definitions, self.values)
-
-    def value(self, of: Scalar) -> float:
-        """Of an expression, or of a variable by its name."""
-        return self._tangent.value(symbol(of) if isinstance(of, str) else of)
-
-    def changed(self, values: Mapping[str, float]) -> "OperatingPoint":
-        """With other values, from which nothing is worked out anew."""
-        return replace(self, values={**self.values, **values, **{f"built.{n}": value for n, value in values.items()}})
+    reference: str  # the part or flange whose speed orders count by
+    time: float
+    warnings: list[str]
 
     @property
     def title(self) -> str:
@@ -86,7 +61,10 @@ def requested_setup(
     return setup
 
 
-def operating_point(setup: Setup, at: float | str | None = None) -> OperatingPoint:
+def operating_point(
+    setup: Setup, at: float | str | None = None, reference: str | None = None, released: Collection[str] = ()
+) -> OperatingPoint:
+    """With no time `at`, a rig runs steadily, and locks its engaged clutches but for those that are `released`."""
     time = 0.0 if at is None else to_si(at, "s", "--at")
     has_end = setup.maneuver or "stop_time" in setup.system.times
     last = setup.stop_time if has_end else max(setup.stop_time, LATEST_TIME)
@@ -94,16 +72,16 @@ def operating_point(setup: Setup, at: float | str | None = None) -> OperatingPoi
         raise InputError(f"--at {at}: it must be from 0 to the stop time of {setup.title}, {last:g} s.")
     warnings = list(setup.given.warnings)
     values = _after(setup, time, warnings) if time else _at_start(setup)
-    values |= {name.removeprefix("start."): value for name, value in values.items() if name.startswith("start.")}
-    for kind, changes in _FOR_SMALL_VIBRATION.items():
-        values |= {f"{part}.{short}": value for part in setup.layout.of_type(kind) for short, value in changes.items()}
-    for part in setup.layout.of_type(Chassis):
-        slips = [f"{part}.{short}" for short in Chassis.variables() if short.endswith(".side_slip")]
-        values |= {name: _LEAST_SIDE_SLIP for name in slips if abs(values[name]) < _LEAST_SIDE_SLIP}
-    model = _model_of(setup.topology)
-    angles = model.rates.keys() - set(model.kinematics.coordinates)
-    values |= {name: _OFF_ZERO for name in angles if not values.get(name)}
-    return OperatingPoint(setup, model, values, time, warnings)
+    found = point_of(setup.layout, setup.topology, values)
+    reference = reference_in(found, reference or setup.roles.get("power_source"))
+    point = OperatingPoint(
+        found.layout, found.model, found.values, setup=setup, reference=reference, time=time, warnings=warnings
+    )
+    if at is None and not setup.maneuver:
+        named = tuple(f"{name}." for name in released)
+        return steady_rig(point, reference, [name for name in clutches_of(point) if f"{name}.".startswith(named)])
+    is_turning = abs(point.value(f"{reference}.speed")) > TURNING
+    return replace(point, cycles=Train(point, reference).cycles) if is_turning else point
 
 
 def _at_start(setup: Setup) -> dict[str, float]:
@@ -133,14 +111,3 @@ def _after(setup: Setup, time: float, warnings: list[str]) -> dict[str, float]:
     program = program_of(setup.topology)
 
     return {name: instance.memory[program.slot_of(name)] for name in program.slots} | {"time": time}
-
-
-def _model_of(topology: Topology) -> FlatModel:
-    key = key_of(topology)
-    if (model := _models.get(key)) is None:
-        with tracing():
-            model = FlatModel(topology)
-        model.definitions |= model.cases | {SAMPLED: False}
-        _models.clear()
-        _models[key] = model
-    return model

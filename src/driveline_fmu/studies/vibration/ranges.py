@@ -36,6 +36,11 @@ def points_of(given: Range, unit: str, option: str, *, from_zero: bool = False) 
     return np.asarray(points, float)
 
 
+def is_open(given: Range | None) -> bool:
+    """Whether it leaves the points to us."""
+    return given is None or (isinstance(given, str) and ".." in given and not given.partition(":")[2].strip(" log"))
+
+
 def _numbers(given: list[float | str] | list[str], unit: str, label: str) -> list[float]:
     """The last one's unit holds for any that has none."""
     split = [split_quantity(raw) if isinstance(raw, str) else None for raw in given]

@@ -1,21 +1,23 @@
 """What the reports of `modes` and `response` show."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from math import pi
 
 import numpy as np
 
 from driveline_fmu.fmi.export.fmi_units import display_unit, shown_as
 from driveline_fmu.report import Curve, Metric, ModeShape, ParameterRow, Plot, Report, TextTable
+from driveline_fmu.studies.signals import typeset
+from driveline_fmu.studies.vibration.campbell import campbell_diagrams
 from driveline_fmu.studies.vibration.contacts import ContactState
 from driveline_fmu.studies.vibration.eigen import Mode, stations
 from driveline_fmu.studies.vibration.linear_model import Complexes, Floats
 from driveline_fmu.studies.vibration.operating_point import OperatingPoint
 from driveline_fmu.studies.vibration.orders import RPM, CriticalSpeed, Order, Running, critical_speeds
 
-MOST_SHAPES, MOST_LINES, MOST_CURVES = 12, 40, 8
+MOST_SHAPES, MOST_CURVES = 12, 8
 MODES_PER_GEAR, LARGEST_SHARES = 6, 3
-_TYPESET = str.maketrans(".23", "·²³")
 Rows = list[list[float | str]]
 ByGear = Mapping[int, tuple[Sequence[Mode], Sequence[CriticalSpeed]]]
 
@@ -46,26 +48,31 @@ def modes_report(
             Metric("Critical speeds in range", len(criticals), "1"),
         ],
         warnings=warnings,
-        lead_plots=[_campbell(running, modes, orders, speeds, criticals)] if modes else [],
+        lead_plots=campbell_diagrams(running, modes, orders, speeds),
         tables=tables + _gears(by_gear) + _contacts(contacts),
         mode_shapes=_shapes(running, modes[:MOST_SHAPES]),
         parameters=_parameters(point),
     )
 
 
-def response_report(
-    running: Running,
-    contacts: Sequence[ContactState],
-    input: str,
-    frequencies: Floats,
-    transfer: Mapping[str, Complexes],
-    speeds: Floats,
-    torques: Mapping[str, Mapping[float, Floats]],
-    warnings: Sequence[str],
+def response_report(running: Running, contacts: Sequence[ContactState], warnings: Sequence[str]) -> Report:
+    """What it has whatever excites."""
+    point = running.point
+    return Report(
+        f"Response of {point.title}",
+        point.setup.system.description,
+        warnings=warnings,
+        tables=_contacts(contacts),
+        parameters=_parameters(point),
+    )
+
+
+def with_transfer(
+    page: Report, running: Running, input: str, frequencies: Floats, transfer: Mapping[str, Complexes]
 ) -> Report:
-    point, variables = running.point, running.point.setup.layout.variables
+    variables = running.point.layout.variables
     per = "" if variables[input].unit == "1" else f" per {variables[input].unit}"
-    units = {name: (variables[name].unit + per).translate(_TYPESET) for name in transfer}
+    units = {name: typeset(variables[name].unit + per) for name in transfer}
     peaks = {name: int(np.nan_to_num(np.abs(values)).argmax()) for name, values in transfer.items()}
     plots = []
     for unit in dict.fromkeys(units.values()):
@@ -73,25 +80,9 @@ def response_report(
         names = _strongest({name: np.abs(transfer[name]) for name in names})
         plots += bode(frequencies, {name: transfer[name] for name in names}, unit) if names else []
     rows: Rows = [[n, float(abs(transfer[n][at])), units[n], float(frequencies[at])] for n, at in peaks.items()]
-    tables = [TextTable("Highest gain", ["Output", "Gain", "Unit", "Frequency [Hz]"], rows)]
-
-    sums = {shaft: np.sum(list(by_order.values()), axis=0) for shaft, by_order in torques.items()}
-    for shaft in _strongest(sums):
-        curves = [Curve(f"order {order:g}", speeds * RPM, values) for order, values in torques[shaft].items()]
-        curves = [Curve("sum", speeds * RPM, sums[shaft])] * (len(curves) > 1) + curves
-        plots.append(Plot(f"Vibratory torque in {shaft}", "N·m", 1, curves, _speed_label(running)))
-    if sums:
-        rows = [[shaft, float(each.max()), float(speeds[each.argmax()]) * RPM] for shaft, each in sums.items()]
-        note = "The orders' amplitudes are added, which is the most that they can reach together."
-        tables.append(TextTable("Highest vibratory torque", ["Shaft", "Amplitude [N·m]", "Speed [rpm]"], rows, note))
-    return Report(
-        title=f"Response of {point.title}",
-        subtitle=" · ".join(filter(None, [f"From {input}", _subtitle(running)])),
-        warnings=warnings,
-        lead_plots=plots,
-        tables=tables + _contacts(contacts),
-        parameters=_parameters(point),
-    )
+    table = TextTable("Highest gain", ["Output", "Gain", "Unit", "Frequency [Hz]"], rows)
+    subtitle = f"From {input} · {_subtitle(running)}"
+    return replace(page, subtitle=subtitle, lead_plots=plots, tables=[table, *page.tables])
 
 
 def bode(frequencies: Floats | Mapping[str, Floats], transfer: Mapping[str, Complexes], unit: str) -> list[Plot]:
@@ -122,30 +113,6 @@ def _subtitle(running: Running) -> str:
         about.append(f"{3.6 * point.value(setup.roles.name('chassis.speed')):.0f} km/h")
     about.append(f"{running.reference} at {point.value(f'{running.reference}.speed') * RPM:z.0f} rpm")
     return " · ".join(filter(None, about))
-
-
-def _speed_label(running: Running) -> str:
-    return f"Speed of {running.reference} [rpm]"
-
-
-def _campbell(
-    running: Running, modes: Sequence[Mode], orders: Sequence[Order], speeds: Floats, criticals: Sequence[CriticalSpeed]
-) -> Plot:
-    """Logarithmic in frequency, since tooth-mesh orders lie far above the engine's."""
-    speeds = np.linspace(max(speeds[0], speeds[-1] / 100), speeds[-1], 200)
-    reach = 3 * max(each.order for each in orders) * speeds[-1] / (2 * pi)
-    shown = [mode for mode in modes[:MOST_LINES] if mode.frequency < reach] or modes[:1]
-    curves = [
-        Curve(f"{each.source} ({each.order:.4g})", speeds * RPM, each.order * speeds / (2 * pi))
-        for each in orders[:MOST_LINES]
-    ]
-    met = [each for each in criticals if each.mode <= len(shown) and each.speed >= speeds[0]]
-    if met:
-        curves.append(Curve("critical speeds", [c.speed * RPM for c in met], [c.frequency for c in met], marks=True))
-    levels = {f"{number}": mode.frequency for number, mode in enumerate(shown, 1)}
-    which = "the modes" if len(shown) == len(modes) else f"the lowest {len(shown)} of {len(modes)} modes"
-    title = f"Campbell diagram: the orders against {which}"
-    return Plot(title, "Hz", 1, curves, _speed_label(running), logarithmic="y", levels=levels)
 
 
 def _criticals(running: Running, found: Sequence[CriticalSpeed], modes: Sequence[Mode], speeds: Floats) -> TextTable:

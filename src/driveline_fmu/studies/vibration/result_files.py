@@ -1,34 +1,46 @@
-"""The files that `modes` and `response` write."""
+"""The files that `modes`, `response`, `orders` and `loads` write."""
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
+
+import numpy as np
 
 from driveline_fmu.files import write_file
 from driveline_fmu.report import Report, write_report
 from driveline_fmu.studies.outputs import Outputs
-from driveline_fmu.studies.vibration.linear_model import LinearModel
+from driveline_fmu.studies.vibration.linear_model import Floats, LinearModel
 
 MODES, ENERGIES, CRITICAL, GEARS = "modes.csv", "mode-energies.csv", "critical-speeds.csv", "modes-by-gear.csv"
-RESPONSE, TORQUES = "response.csv", "vibratory-torque.csv"
+RESPONSE, TORQUES, PEAKS = "response.csv", "vibratory-torque.csv", "peaks.csv"
 LINEAR, REPORT = "linear.mat", "report.html"
-Sheet = tuple[Sequence[str], Sequence[Sequence[float | str]]]  # header and rows
+Sheet = tuple[Sequence[str], Iterable[Sequence[float | str]]]  # header and rows
 
 
 def write_results(
     outputs: Outputs, folder: Path, sheets: Mapping[str, Sheet], linear: LinearModel, page: Report
 ) -> None:
-    outputs.lock(folder)
-    outputs.claim(folder / name for name in (*sheets, LINEAR, REPORT))
-    for name in {GEARS} if MODES in sheets else {RESPONSE, TORQUES}:
+    outputs.claim([folder / LINEAR])
+    write_sheets(outputs, folder, sheets, page)
+    for name in ({GEARS} if MODES in sheets else {RESPONSE, TORQUES, PEAKS}) - sheets.keys():
         outputs.remove_stale(folder / name)
+    linear.save(folder / LINEAR)
+
+
+def write_sheets(outputs: Outputs, folder: Path, sheets: Mapping[str, Sheet], page: Report) -> None:
+    outputs.lock(folder)
+    outputs.claim(folder / name for name in (*sheets, REPORT))
+    write_report(folder / REPORT, page)  # first, as it is what shows the tables beside it to be ours
     for name, (header, rows) in sheets.items():
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows([list(map(_as_text, row)) for row in (header, *rows)])
+        csv.writer(text, lineterminator="\n").writerows(map(_as_text, row) for row in chain([header], rows))
         write_file(folder / name, text.getvalue())
-    linear.save(folder / LINEAR)
-    write_report(folder / REPORT, page)
+
+
+def sheet_of(columns: Mapping[str, Floats]) -> Sheet:
+    return list(columns), np.column_stack(list(columns.values())).tolist()
 
 
 def _as_text(cell: float | str) -> float | str:

@@ -1,0 +1,173 @@
+"""Steady running at given speeds: springs carry their loads, lags have passed, and friction holds where it can.
+
+A torque that nothing balances speeds the whole train up, and the springs carry what that takes.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from driveline_fmu.compiler.mechanics import FREE, HOLDING, LOCKED
+from driveline_fmu.components import Driver, RevoluteJoint
+from driveline_fmu.errors import InputError
+from driveline_fmu.runtime.linear.point import AnyPoint, Floats, Point
+from driveline_fmu.runtime.linear.train import TURNING, Train, clutches_of, in_step
+from driveline_fmu.symbolic.tangent import Tangent, mean
+
+# Each round is an implicit step of this many seconds. Long ones are Newton's method. Where that goes round in a
+# circle, steps that grow follow the springs as they wind up.
+_BOLD, _CAUTIOUS = [100.0] * 8, [*np.geomspace(1e-5, 100, 50), *[100.0] * 10]
+_SETTLED = 1e-9  # of the terms in a rate
+_SLOWEST_LAG = 10.0  # s. What takes longer, such as a temperature or a charge, stays as it is
+_LEAST_TORQUE = 1e-9  # N.m
+_STOPPED = 1e-9  # rad/s
+
+
+def steady_rig(start: AnyPoint, reference: str, slipping: Collection[str] = ()) -> AnyPoint:
+    """At the reference's own speed, with each engaged clutch locked that can hold and is not named in `slipping`."""
+    rules = start.model.stick_slip.rules
+    engaged = [name for name in clutches_of(start) if start.value(rules[name].contact.limit) > 0]
+    locked = [name for name in clutches_of(start) if start.values[f"{name}:mode"] == LOCKED]
+    closed = [name for name in engaged if name not in slipping]
+    while True:
+        point = _by_motion(in_step(start, reference, locked + closed), ())
+        point = replace(point, cycles=Train(point, reference).cycles)
+        point = in_step(point, reference, locked + closed) if point.cycles else point
+        if abs(point.value(f"{reference}.speed")) <= TURNING:
+            point = replace(point, cycles=tuple(cycle for cycle in point.cycles if _is_for_turning(point, cycle.parts)))
+        point = steady(point)
+        overloaded = [name for name in closed if abs(point.values[f"{name}:mode"]) == 1]
+        if not overloaded:
+            return point
+        closed.remove(overloaded[0])
+
+
+def _is_for_turning(point: Point, parts: Collection[str]) -> bool:
+    """At rest, a torque that only happens to be a sine of the angle, as a pendulum's is, is a spring."""
+    return any(point.model.traces[part].said.periods or not point.model.traces[part].is_users for part in parts)
+
+
+def steady(point: AnyPoint, chosen: Collection[str] = ()) -> AnyPoint:
+    """The contacts that are `chosen` keep their modes."""
+    lags = {name: point.values[name] for name in _tracking_times(point)}
+    point = _by_motion(with_motions_held(point), chosen)
+    free = [name for name in point.model.mechanics.contacts if name not in chosen]
+    for _ in range(4 * len(free) + 1):
+        point = _loaded(point)
+        if not (changes := _contradicted(point, free)):
+            break
+        point = point.changed(changes)
+    return point.changed({f"{name}:mode": HOLDING for name in _at_standstill(point, free)} | lags)
+
+
+def _tracking_times(point: Point) -> list[str]:
+    return [f"{part}.tracking_time" for part in point.layout.of_type(RevoluteJoint)]
+
+
+def with_motions_held(point: AnyPoint, but: Collection[str] = ()) -> AnyPoint:
+    """An imposed speed stays what it is, whatever its input asks for, unless that is one of `but`."""
+    moved = tuple(f"{point.layout.split(name)[0]}." for name in but if ".imposed_" in name or ".base_" in name)
+    return point.changed({name: 1e30 for name in _tracking_times(point) if not name.startswith(moved)})
+
+
+def _by_motion(point: AnyPoint, chosen: Collection[str]) -> AnyPoint:
+    modes = {}
+    for name, contact in point.model.mechanics.contacts.items():
+        mode, slip = point.values[f"{name}:mode"], point.value(contact.slip)
+        if name not in chosen and mode not in (FREE, LOCKED):
+            modes[f"{name}:mode"] = HOLDING if abs(slip) < _STOPPED else float(np.sign(slip))
+    return point.changed(modes)
+
+
+def _slip_rate(point: Point, name: str) -> float:
+    """0 if it is no more than what is left of the search."""
+    constraint = point.model.mechanics.constraints[name]
+    rate = sum(point.value(factor) * point.value(point.rates[speed]) for speed, factor in constraint.row.items())
+    return rate if abs(rate) > 1e-6 * abs(point.value(constraint.torque) * point.value(constraint.mobility)) else 0.0
+
+
+def _contradicted(point: Point, names: Sequence[str]) -> dict[str, float]:
+    """The sides on which loads lie, where those are wrong; or else the first mode that is."""
+    contacts = point.model.mechanics.contacts
+    loads = {f"{name}:side": point.value(contacts[name].load) for name in names}
+    if sides := {side: -point.values[side] for side, load in loads.items() if load * point.values[side] < -1e-9}:
+        return sides
+    for name in names:
+        mode, torque = point.values[f"{name}:mode"], point.value(f"{name}:torque")
+        capacity = point.value(point.model.stick_slip.rules[name].capacity)
+        if mode == HOLDING and abs(torque) > capacity * (1 + 1e-6) + _LEAST_TORQUE:
+            return {f"{name}:mode": float(np.sign(torque))}
+        if abs(mode) == 1 and abs(point.value(contacts[name].slip)) < _STOPPED and mode * _slip_rate(point, name) < 0:
+            return {f"{name}:mode": HOLDING}
+    return {}
+
+
+def _at_standstill(point: Point, names: Sequence[str]) -> Iterator[str]:
+    """Friction beside a spring slides while that winds up, and then holds."""
+    for name in (name for name in names if abs(point.values[f"{name}:mode"]) == 1):
+        contact = point.model.mechanics.contacts[name]
+        if abs(point.value(contact.slip)) < _STOPPED and point.value(contact.limit) > 0 and not _slip_rate(point, name):
+            yield name
+
+
+def _loaded(start: AnyPoint) -> AnyPoint:
+    model, drivers = start.model, start.layout.of_type(Driver)
+    speeds, acting = model.kinematics.coordinates, {node.name for node in model.acting}
+    others = [n for n in model.rates if n in acting and n not in model.kinematics.wanted]
+    others = [name for name in others if start.layout.split(name)[0] not in drivers]
+    tangent = start.tangent(dict.fromkeys([*speeds, *others], 0.0))
+    springs, lags = _springs_and_lags(start, tangent, others)
+    names = [*springs, *lags]
+    winding = _slopes(start, tangent, springs, speeds)
+    for steps in (_BOLD, _CAUTIOUS):
+        point, before = start, None
+        for step in steps:
+            now = tangent if point is start else point.tangent(dict.fromkeys(names, 0.0))
+            rates = np.array([mean(now.value(point.rates[name])) for name in (*speeds, *lags)])
+            # What is to vanish: each spring's acceleration, and each lag's rate.
+            left = np.concatenate([winding @ rates[: len(speeds)], rates[len(speeds) :]])
+            if not left.any():
+                return point
+            slopes = _slopes(point, now, [*speeds, *lags], names)
+            values = np.array([point.values[name] for name in names])
+            terms = abs(slopes) @ abs(values) + abs(rates)
+            if before is not None and step > 1 and (abs(rates - before) <= _SETTLED * terms + 1e-12).all():
+                return point
+            if not np.isfinite(slopes).all():
+                break
+            matrix = -np.vstack([winding @ slopes[: len(speeds)], slopes[len(speeds) :]])
+            matrix += np.diag([1 / step**2] * len(springs) + [1 / step] * len(lags))
+            # Springs in a ring make the matrix singular but for its diagonal, which rounding may swallow.
+            matrix += 1e-13 * np.diag(abs(matrix.diagonal()))
+            values += np.linalg.solve(matrix, left)
+            point, before = point.changed(dict(zip(names, values.tolist(), strict=True))), rates
+    raise InputError(
+        "No steady state was found in which the springs carry the loads. Choose a time in the run with --at."
+    )
+
+
+def _springs_and_lags(point: Point, tangent: Tangent, states: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The states that add up a motion, and those that settle by themselves."""
+    speeds, springs, lags = point.model.kinematics.coordinates, [], []
+    felt = {name for each in (*speeds, *states) for name in point.mean_slopes(tangent, point.rates[each])}
+    for name in states:
+        slopes = point.mean_slopes(tangent, point.rates[name])
+        terms = sum(abs(slopes[speed] * point.values[speed]) for speed in slopes if speed in speeds)
+        is_still = abs(mean(tangent.value(point.rates[name]))) <= 1e-6 * terms + 1e-12
+        turns_on = any(name in cycle.travels for cycle in point.cycles)
+        if slopes.get(name, 0.0) < -1 / _SLOWEST_LAG:
+            lags.append(name)
+        elif (is_still and not turns_on) or (name in felt and point.model.variables[name].unit in ("rad", "m")):
+            springs += [name] * (name not in slopes)
+    return springs, lags
+
+
+def _slopes(point: Point, tangent: Tangent, of: Sequence[str], by: Sequence[str]) -> Floats:
+    """Of the states' rates."""
+    places, matrix = {name: place for place, name in enumerate(by)}, np.zeros((len(of), len(by)))
+    for row, state in zip(matrix, of, strict=True):
+        for name, slope in point.mean_slopes(tangent, point.rates[state]).items():
+            if name in places:
+                row[places[name]] = slope
+    return matrix

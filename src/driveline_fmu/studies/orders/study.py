@@ -1,0 +1,152 @@
+"""`orders`, from the request to the files."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import ceil, pi
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from driveline_fmu.errors import InputError
+from driveline_fmu.io.results import Floats
+from driveline_fmu.studies.orders import tracking
+from driveline_fmu.studies.orders.blocks import Blocks, angle_of
+from driveline_fmu.studies.orders.report import Waterfall, orders_report
+from driveline_fmu.studies.outputs import guarded_outputs
+from driveline_fmu.studies.signals import Signals, SignalSource, signals_of
+from driveline_fmu.studies.vibration.orders import RPM, order_of
+from driveline_fmu.studies.vibration.result_files import sheet_of, write_sheets
+
+ORDERS = "orders.csv"
+_USUAL_TURNS, _LEAST_TURNS = 8, 2  # in a block. Eight keep half orders well apart
+_MOST_BLOCK_LENGTHS = 1000  # in a record
+_HIGHEST_SOUGHT, _LEAST_SHOWN, _MOST_ASKED, _MOST_BINS = 400.0, 8.0, 200, 240
+_STEADY = 0.05  # of the top speed, within which a record is shown against time
+
+
+@dataclass(frozen=True, eq=False)
+class Orders:
+    title: str
+    time: Floats
+    """At the middle of each block."""
+    speeds: Floats
+    """Of the reference there, in rad/s."""
+    amplitudes: dict[str, dict[float, Floats]]
+    """By signal and order, in SI. NaN where the log's rate cannot show the order."""
+    waterfalls: dict[str, Waterfall]
+    units: dict[str, str]
+    warnings: list[str]
+
+
+def orders(
+    source: SignalSource,
+    *,
+    signals: str | Sequence[str],
+    reference: str,
+    orders: Iterable[float | str] = (),
+    turns: int | None = None,
+    out: str | Path | None = None,
+    **as_for_run: Any,
+) -> Orders:
+    """The amplitude of `signals` at each of the `orders` of the speed `reference`; by default at the strongest.
+
+    `source` is a log, a folder of results, a `Run`'s results, or what `run` takes, with its arguments. A block is so
+    many `turns` long. With `out`, orders.csv and report.html are written there.
+    """
+    asked = sorted(set(map(order_of, orders)))
+    if len(asked) > _MOST_ASKED:
+        raise InputError(f"--order is given {len(asked)} times, but {_MOST_ASKED} orders are the most.")
+    with guarded_outputs() as outputs:
+        record = signals_of(source, signals, reference, as_for_run)
+        speed = record.values[record.speeds[record.names[0]]]
+        angle = angle_of(record.time, speed)
+
+        def blocks_for(parted: Sequence[float]) -> Blocks:
+            length = _turns(turns, angle[-1] / (2 * pi), parted, reference)
+            return Blocks(record.time, speed, angle, length, is_sampled=record.is_sampled)
+
+        blocks = blocks_for(asked)
+        if speed.min() < 0 < speed.max() and abs(speed.mean()) < 0.5 * speed.std() and _chatters(speed, angle):
+            raise InputError(f"--reference {reference} only shakes about standstill, so it has no orders.")
+        _check_rate(record, blocks, asked)
+        waterfalls = {name: _waterfall(blocks, record.values[name], asked) for name in record.names}
+        strong = {name: _strongest(each, blocks.turns) for name, each in waterfalls.items()}
+        wanted = {name: asked or sorted(strong[name]) for name in record.names}
+        record.warnings.extend(f"No order stands out in {name}." for name, each in wanted.items() if not each)
+        # An order that is not asked for must not leak into one that is.
+        near = [n for each in strong.values() for n in each if all(abs(n - m) > 0.5 / blocks.turns for m in asked)]
+        blocks = blocks_for(asked + near) if asked else blocks
+        amplitudes = {
+            name: dict(zip(each, tracking.cuts(blocks, record.values[name], each), strict=True)) if each else {}
+            for name, each in wanted.items()
+        }
+        waterfalls = {
+            name: each.up_to(max([_LEAST_SHOWN, *(1.25 * order for order in (*wanted[name], *strong[name]))]))
+            for name, each in waterfalls.items()
+        }
+        found = Orders(record.title, blocks.time, blocks.speed, amplitudes, waterfalls, record.units, record.warnings)
+        if out is not None:
+            cuts = {f"{name}.order_{n:g}": cut for name, each in amplitudes.items() for n, cut in each.items()}
+            page = orders_report(record, blocks, amplitudes, waterfalls)
+            sheet = sheet_of({"speed": blocks.speed, **cuts, "time": blocks.time})
+            write_sheets(outputs, Path(out), {ORDERS: sheet}, page)
+        return found
+
+
+def _chatters(speed: Floats, angle: Floats) -> bool:
+    """Whether it turns back more than once in a turn, as the noise of a sensor at rest does."""
+    return bool(np.count_nonzero(np.diff(np.sign(speed))) > angle[-1] / (2 * pi))
+
+
+def _turns(given: int | None, total: float, orders: Sequence[float], reference: str) -> int:
+    if total < _LEAST_TURNS:
+        raise InputError(
+            f"--reference {reference} makes only {total:.2g} turns, and orders need {_LEAST_TURNS} at least."
+            " Name the speed of a shaft that turns."
+        )
+    least = max(ceil(total / _MOST_BLOCK_LENGTHS / 10), 1)
+    if given is not None and not least <= given <= total:
+        raise InputError(f"--turns {given}: it must be from {least} to the {int(total)} that {reference} makes.")
+    parting = min(tracking.turns_to_part(orders), total / 4)
+    usual = max(_USUAL_TURNS if total > 200 else _USUAL_TURNS / 2, parting, total / _MOST_BLOCK_LENGTHS)
+    return given or min(2 * ceil(usual / 2 - 1e-9), 2 * int(total / 2))
+
+
+def _check_rate(record: Signals, blocks: Blocks, orders: Sequence[float]) -> None:
+    for order in orders:
+        hidden = blocks.highest_order < order
+        if hidden.mean() > 0.5:
+            raise InputError(
+                f"--order {order:g} is above what the rate of {record.title} can show: at"
+                f" {blocks.speed.max() * RPM:.0f} rpm, its {1 / np.median(np.diff(record.time)):.4g} rows a second"
+                f" reach order {blocks.highest_order[blocks.speed.argmax()]:.3g}. Record it faster."
+            )
+        if hidden.any():
+            low, high = blocks.speed[hidden].min() * RPM, blocks.speed[hidden].max() * RPM
+            record.warnings.append(
+                f"Order {order:g} is above what the rate of {record.title} can show from {low:.0f} to {high:.0f} rpm,"
+                " and is left blank there."
+            )
+
+
+def _waterfall(blocks: Blocks, values: Floats, asked: Sequence[float]) -> Waterfall:
+    shown = np.minimum(blocks.highest_order, blocks.rows / blocks.turns / 2)
+    up_to = max([min(float(np.quantile(shown, 0.75)), _HIGHEST_SOUGHT), *(1.25 * order for order in asked)])
+    by_speed = bool(np.ptp(blocks.speed) > _STEADY * blocks.speed.max())
+    along = blocks.speed if by_speed else blocks.time
+    count = min(_MOST_BINS, len(along))
+    edges = np.linspace(along.min(), along.max(), count + 1)
+    bins = (np.searchsorted(edges, along, "right") - 1).clip(0, count - 1)
+    amplitudes = tracking.spectra(blocks, values, up_to, bins.tolist())
+    # A bin that a quick run-up has passed between two blocks shows the nearest.
+    filled = np.unique(bins)
+    nearest = filled[abs(np.subtract.outer(np.arange(count), filled)).argmin(axis=1)]
+    return Waterfall(by_speed, edges, np.arange(amplitudes.shape[1]) / blocks.turns, amplitudes[nearest])
+
+
+def _strongest(waterfall: Waterfall, turns: int) -> list[float]:
+    shown = np.isfinite(waterfall.amplitudes)
+    mean = np.nan_to_num(waterfall.amplitudes).sum(axis=0) / shown.sum(axis=0).clip(1)
+    heights = tracking.standing_out(mean[shown.mean(axis=0) >= 0.5], turns) if mean.any() else {}
+    return sorted(heights, key=lambda order: -heights[order])[: tracking.MOST_FOUND]

@@ -1,0 +1,90 @@
+"""Spectra over order, the orders that stand out in them, and each one's amplitude along a record."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from driveline_fmu.io.results import Floats
+from driveline_fmu.studies.orders.blocks import OVERLAP, Blocks
+
+MOST_FOUND = 6
+_FAINTEST, _ABOVE_NOISE = 0.02, 2.5  # of the strongest order; and times the floor around it
+_CONFIDENCE = 2.5  # standard deviations
+
+
+def spectra(blocks: Blocks, values: Floats, up_to: float, bins: Sequence[int]) -> Floats:
+    """Root mean square amplitudes, by the bin that each block is put into, and by order in steps of 1 / turns."""
+    orders = np.arange(int(up_to * blocks.turns) + 1) / blocks.turns
+    squares, counts = np.zeros((2, max(bins) + 1, len(orders)))
+    for number, (_, weighted) in enumerate(blocks.windowed(values, up_to)):
+        sizes = abs(np.fft.rfft(weighted)[: len(orders)]) / blocks.gain(number, orders)
+        squares[bins[number]] += np.nan_to_num(sizes) ** 2
+        counts[bins[number]] += ~np.isnan(sizes)
+    return np.sqrt(squares / np.where(counts, counts, np.nan))
+
+
+def standing_out(spectrum: Floats, turns: int) -> dict[float, float]:
+    """The sharp peaks of a mean spectrum, with their heights. One near a half or a whole order is taken for that."""
+    from scipy.ndimage import percentile_filter
+    from scipy.signal import find_peaks
+
+    floor = percentile_filter(spectrum, 10, size=4 * turns + 1, mode="mirror")
+    least = np.maximum(_FAINTEST * spectrum.max(), _ABOVE_NOISE * floor)
+    found = {}
+    for peak in find_peaks(spectrum, height=least, width=(None, 5))[0]:
+        before, top, after = spectrum[peak - 1 : peak + 2]
+        order = float(peak + 2 * (after - before) / (before + 2 * top + after)) / turns  # exact for Hann's window
+        half = round(2 * order) / 2
+        found[half if half and abs(order - half) < 0.2 / turns else round(order, 2)] = float(top)
+    return found
+
+
+def turns_to_part(orders: Sequence[float]) -> float:
+    """In a block of so many turns, none of the orders leaks into another. Half orders meet the window's zeros."""
+    pairs = list(pairwise(sorted({0.0, *orders})))
+    return max(((7 if low % 0.5 or high % 0.5 else 2) / (high - low) for low, high in pairs), default=1.0)
+
+
+def cuts(blocks: Blocks, values: Floats, orders: Sequence[float]) -> Floats:
+    """Amplitudes by order and block. NaN where the rows are too far apart."""
+    wanted = np.array(orders)
+    found = np.array(
+        [
+            np.exp(-1j * np.outer(wanted, angles)) @ weighted * (1 / blocks.gain(number, wanted))
+            for number, (angles, weighted) in enumerate(blocks.windowed(values, max(orders)))
+        ]
+    )
+    amplitudes = np.full(found.T.shape, np.nan)
+    for amplitude, each in zip(amplitudes, found.T, strict=True):
+        edges = np.flatnonzero(np.diff(np.isfinite(each), prepend=False, append=False))
+        for shown in map(slice, edges[::2], edges[1::2]):
+            amplitude[shown] = _denoised(each[shown], blocks.rows[shown] ** -0.5)
+    return amplitudes
+
+
+def _denoised(cut: Floats, noisiness: Floats) -> Floats:
+    """The size of a complex cut, smoothed at each block as far as that changes it by no more than its noise.
+
+    So a level stretch gets a long mean, and a resonance keeps its height. Each longer parabola is taken only while
+    its confidence interval meets those of all shorter ones.
+    """
+    from scipy.signal import savgol_filter
+
+    count, best = len(cut), abs(cut)
+    if count < 8 * OVERLAP:
+        return best
+    # Blocks this far apart share no rows. A fourth difference leaves little but their noise, 70 times its variance.
+    rough = cut / noisiness
+    for _ in range(4):
+        rough = rough[OVERLAP:] - rough[:-OVERLAP]
+    noise = noisiness * np.median(abs(rough)) / np.sqrt(70 * 2 * np.log(2))
+    low, high, length = best - _CONFIDENCE * noise, best + _CONFIDENCE * noise, 4 * OVERLAP + 1
+    from_end = np.minimum(np.arange(count), np.arange(count)[::-1])
+    while length <= count / 2:
+        size = np.hypot(*(savgol_filter(part, length, 2) for part in (cut.real, cut.imag)))
+        lopsided = 1 + 3 * (1 - 2 * from_end / length).clip(0) ** 4
+        spread = _CONFIDENCE * noise * np.sqrt((1.5 * OVERLAP * lopsided / length).clip(max=1))
+        low, high = np.maximum(low, size - spread), np.minimum(high, size + spread)
+        best, length = np.where(low <= high, size, best), 2 * length - 1
+    return best

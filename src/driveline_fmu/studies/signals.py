@@ -1,0 +1,87 @@
+"""The signals that `orders` and `loads` work on: from a log, from results, or from a simulation's own steps."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from driveline_fmu.errors import InputError
+from driveline_fmu.io.results import Floats, Results
+from driveline_fmu.io.tables import split_header
+from driveline_fmu.io.tables.signals import read_signals
+from driveline_fmu.system.builder import SystemSource
+
+SignalSource = SystemSource | Results
+_SYSTEMS = (".toml", ".ssp", ".ssd", ".fmu")
+_TYPESET = str.maketrans(".23", "·²³")
+
+
+@dataclass(frozen=True, eq=False)
+class Signals:
+    title: str
+    names: list[str]
+    time: Floats
+    values: dict[str, Floats]  # of the `names` and the `speeds`
+    units: dict[str, str]  # empty where none is known
+    speeds: dict[str, str]  # for each name, that of the speed by which it turns, if one is known
+    warnings: list[str] = field(default_factory=list)
+    is_sampled: bool = True  # or else the times are a solver's steps
+    is_from_rows: bool = False  # that a run wrote
+
+
+def typeset(unit: str) -> str:
+    return "" if unit == "1" else unit.translate(_TYPESET)
+
+
+def signals_of(
+    source: SignalSource, signals: str | Sequence[str], reference: str | None, as_for_run: Mapping[str, Any]
+) -> Signals:
+    names = list(dict.fromkeys([signals] if isinstance(signals, str) else signals))
+    if not names:
+        raise InputError("Name a signal with --signal.")
+    path = Path(source) if isinstance(source, str | Path) else None
+    is_folder = bool(path and (path / "results.csv").is_file())
+    is_log = bool(path and path.suffix and path.suffix.lower() not in _SYSTEMS and not path.is_dir())
+    if not (is_folder or is_log or isinstance(source, Results)):
+        return _checked(_simulated(source, names, reference, as_for_run))
+    for option in (name for name, value in as_for_run.items() if value and not (is_log and name == "columns")):
+        raise InputError(f"{source} is no system that could be run, so `{option}` has no effect. Leave it out.")
+    if path and is_log:
+        return _checked(_logged(path, names, reference, as_for_run.get("columns") or {}))
+    results = source if isinstance(source, Results) else Results.read(path or "")
+    found = _taken(results, path.resolve().name if path else "the results", names, reference)
+    return _checked(replace(found, is_from_rows=True))
+
+
+def _logged(path: Path, names: list[str], reference: str | None, columns: Mapping[str, str]) -> Signals:
+    table, units = read_signals(path, names, reference, columns)
+    names, values = [split_header(name)[0] for name in names], dict(table.columns)
+    speeds = dict.fromkeys(names, split_header(reference)[0]) if reference else {}
+    return Signals(path.name, names, values.pop("time"), values, units, speeds, table.warnings)
+
+
+def _taken(results: Results, title: str, names: list[str], reference: str | None) -> Signals:
+    speeds = {name: speed for name in names if (speed := reference or _own_speed(name, results))}
+    values = {name: results[name] for name in dict.fromkeys([*names, *speeds.values()])}
+    return Signals(title, names, results["time"], values, dict.fromkeys(values, ""), speeds)
+
+
+def _own_speed(signal: str, known: Mapping[str, Any]) -> str | None:
+    owner = signal.rpartition(".")[0]
+    return next((name for name in (f"{owner}.speed", f"{owner}.a.speed") if name in known), None)
+
+
+def _simulated(source: Any, names: list[str], reference: str | None, as_for_run: Mapping[str, Any]) -> Signals:
+    raise InputError(f"{source} is neither a log nor a folder of results.")
+
+
+def _checked(found: Signals) -> Signals:
+    for name, values in found.values.items():
+        if not np.isfinite(values).all():
+            time = found.time[np.isfinite(values).argmin()]
+            raise InputError(f"{name} has no finite value at {time:g} s in {found.title}.")
+    if len(found.time) < 2:
+        raise InputError(f"{found.title} has fewer than two rows.")
+    return found

@@ -1,0 +1,78 @@
+"""`loads`: ASTM's counts, time and revolutions at each level, and damage."""
+
+from math import pi
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+from driveline_fmu import InputError, loads
+from driveline_fmu.cli import app
+from driveline_fmu.studies.loads.counting import at_levels, rainflow_of, round_edges
+
+ASTM = [-2, 1, -3, 5, -1, 3, -4, 4, -2]
+
+
+def log_of(path, **columns):
+    pd.DataFrame(columns).to_csv(path, index=False)
+    return path
+
+
+def test_the_counts_are_those_of_astm_e1049(tmp_path):
+    log = log_of(tmp_path / "log.csv", time=range(9), load=ASTM)
+    command = ["loads", str(log), "--signal", "load", "--slope", "3", "--strength", "2", "--out", str(tmp_path)]
+    for _ in range(2):
+        assert CliRunner().invoke(app, command, catch_exceptions=False).exit_code == 0
+    table, expected = pd.read_csv(tmp_path / "rainflow.csv"), {3: 0.5, 4: 1.5, 6: 0.5, 8: 1, 9: 0.5}
+    assert list(table) == ["signal", "range", "mean", "count"]
+    assert table.groupby("range")["count"].sum().to_dict() == expected
+    assert list(table["mean"]) == [-0.5, -1, 1, 1, 0.5, 0, 1]
+    assert pd.read_csv(tmp_path / "rainflow-matrix.csv")["count"].sum() == 4
+    damage = sum(count * (size / 2) ** 3 for size, count in expected.items()) / 1e6
+    assert pd.read_csv(tmp_path / "damage.csv").damage[0] == pytest.approx(damage)
+
+
+@given(st.lists(st.integers(-9, 9), min_size=2, max_size=40))
+def test_cycles_and_levels_account_for_the_whole_record(numbers):
+    values = np.array(numbers, float)
+    cycles = rainflow_of(values)
+    assert 2 * cycles.counts @ cycles.ranges == abs(np.diff(values)).sum()
+    assert cycles.ranges.max(initial=0) == np.ptp(values)
+    edges = round_edges(values.min(), values.max(), 64)
+    time = at_levels(values, edges, np.ones(len(values) - 1))
+    assert time.sum() == pytest.approx(len(values) - 1)
+    mean = time @ (edges[1:] + edges[:-1]) / 2 / time.sum()
+    assert mean == pytest.approx(np.trapezoid(values) / time.sum(), abs=0.51 * (edges[1] - edges[0]))
+
+
+def test_a_ramp_spends_equal_time_and_revolutions_at_each_level(tmp_path):
+    columns = {"time": [0, 60], "torque [kN.m]": [0, 0.6], "n [rpm]": [1200, 1200]}
+    found = loads(log_of(tmp_path / "ramp.csv", **columns), signals="torque", reference="n", slope=6).spectra["torque"]
+    assert (found.unit, found.levels[0], found.time, found.revolutions) == ("N.m", 5, *map(pytest.approx, (1, 20)))
+    assert (found.cubic_mean, found.equivalent_level) == pytest.approx((600 / 4 ** (1 / 3), 600 / 7 ** (1 / 6)))
+
+
+def test_a_folder_of_coarse_rows_gets_a_warning(tmp_path):
+    time = np.arange(200) * 0.01
+    log_of(tmp_path / "results.csv", time=time, **{"shaft.torque": np.sin(2 * pi * 23 * time)})
+    assert "miss its peaks" in loads(tmp_path, signals="shaft.torque").warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"signals": "lod"}, "'load'"),
+        ({"slope": 0}, "from 1 to 30"),
+        ({"strength": 5}, "Give --slope"),
+        ({"slope": 5, "strength": -1}, "above 0"),
+        ({"reference": "speed"}, "no column 'speed'"),
+    ],
+)
+def test_bad_input_is_named_and_writes_nothing(tmp_path, arguments, message):
+    log = log_of(tmp_path / "log.csv", time=range(9), load=ASTM)
+    with pytest.raises(InputError, match=message):
+        loads(log, **{"signals": "load", "out": tmp_path / "out"} | arguments)
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,94 @@
+"""A rig's steady operating point: loads carried, engaged clutches locked and loaded lash closed."""
+
+from math import degrees, pi, sqrt
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.trains import inertia, shaft, write
+
+from driveline_fmu import modes
+
+
+def hertz(inertias, stiffnesses):
+    twists = (np.eye(len(inertias)) - np.eye(len(inertias), k=1))[:-1] * np.sqrt(stiffnesses)[:, None]
+    return np.linalg.svd(twists / np.sqrt(inertias), compute_uv=False)[::-1] / (2 * pi)
+
+
+def motor(**more):
+    return {"type": "Motor", "inertia": 0.1, "initial_speed": 100} | more
+
+
+@pytest.fixture(scope="module")
+def flywheel(tmp_path_factory):
+    stages = [{"stiffness": "1 N.m/deg", "angle": "5 deg"}, {"stiffness": "15 N.m/deg", "angle": "30 deg"}]
+    damper = {"type": "TorsionDamper", "a": {"inertia": 0}, "b": {"inertia": 0.05}, "stage": stages}
+    parts = {"m": motor(), "d": damper, "s": shaft("d.b", "load.a", 5000, backlash=0.2), "load": inertia(2)}
+    return write(tmp_path_factory.mktemp("rig") / "rig.toml", rigid=[["m.b", "d.a"]], **parts)
+
+
+@settings(max_examples=15)
+@given(st.sampled_from([(3, 1), (200, 15), (370, 15), (500, 1e5 * pi / 180)]), st.sampled_from([1, -1]), st.booleans())
+def test_a_damper_is_in_the_stage_that_its_load_needs(flywheel, case, way, balanced):
+    torque, slope = case
+    found = modes(flywheel, overrides={"m.torque_request": way * torque, "load.b.torque": -way * torque * balanced})
+    assert found.frequencies == pytest.approx(hertz([0.1, 0.05, 2], [degrees(slope), 5000]))
+    assert found.contacts["s"] == "closed"
+
+
+def test_at_0_it_is_the_start_as_it_is(flywheel):
+    found = modes(flywheel, at=0, overrides={"m.torque_request": 200})
+    assert found.frequencies == pytest.approx(hertz([0.1, 0.05], [degrees(1)]))
+
+
+def test_hysteresis_holds_the_springs_where_the_load_has_wound_them(flywheel):
+    loaded = {"m.torque_request": 200, "load.b.torque": -200, "d.hysteresis": 10}
+    assert modes(flywheel, overrides=loaded).frequencies == pytest.approx(hertz([0.15, 2], [5000]))
+    sliding = modes(flywheel, overrides=loaded, states={"d": "slipping"})
+    assert sliding.frequencies == pytest.approx(hertz([0.1, 0.05, 2], [degrees(15), 5000]))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "state", "moving"),
+    [
+        ({}, "stuck", 0.11),
+        ({"overrides": {"m.torque_request": 90, "load.b.torque": -90}}, "stuck", 0.11),
+        ({"overrides": {"m.torque_request": 150}}, "slipping", 0.01),
+        ({"overrides": {"c.engagement": 0}}, "open", 0.01),
+        ({"states": {"c": "slipping"}}, "slipping", 0.01),
+        ({"at": 0}, "slipping", 0.01),
+    ],
+)
+def test_an_engaged_clutch_is_locked_if_it_can_hold(tmp_path, arguments, state, moving):
+    clutch = {"type": "Clutch", "a": {"inertia": 0}, "b": {"inertia": 0.01}, "engagement": 1}
+    parts = {"m": motor(), "c": clutch, "s": shaft("c.b", "load.a", 5000), "load": inertia(2)}
+    found = modes(write(tmp_path / "rig.toml", rigid=[["m.b", "c.a"]], **parts), **arguments)
+    assert (found.contacts["c.plates"], found.frequencies) == (state, pytest.approx(hertz([moving, 2], [5000])))
+
+
+def test_a_load_closes_every_mesh_on_its_way_and_breaks_friction_away(tmp_path):
+    mesh = {"type": "GearMesh", "stiffness": 1e4, "sharpness": 1e6, "a": {"inertia": 0.1}, "b": {"inertia": 0.4}}
+    gear = {"type": "Gear", "drag_torque": 1, "a": {"inertia": 0}, "b": {"inertia": 0}}
+    parts = {"m": motor(initial_speed=0, torque_request=50), "one": mesh, "two": mesh, "gear": gear}
+    found = modes(write(tmp_path / "rig.toml", rigid=[["m.b", "one.a"], ["one.b", "two.a", "gear.a"]], **parts))
+    assert found.contacts == {"one": "closed", "two": "closed", "gear.losses": "slipping"}
+    assert found.frequencies == pytest.approx(hertz([0.2, 0.125, 0.025], [1e4, 2500]), rel=1e-5)
+
+
+PENDULUM = """
+from driveline_fmu.modelling import Mechanical, flange, sin
+
+class Pendulum(Mechanical):
+    a = flange()
+
+    def equations(self):
+        self.add_body(2.0, self.a.speed)
+        self.add_torque(-50 * sin(self.a.angle), self.a.speed)
+"""
+
+
+def test_a_pendulum_at_rest_swings_about_where_its_load_holds_it(tmp_path):
+    (tmp_path / "mine.py").write_text(PENDULUM, encoding="utf-8")
+    path = write(tmp_path / "rig.toml", arm={"type": "mine.py:Pendulum", "a": {"torque": 30}})
+    assert modes(path).frequencies == pytest.approx([sqrt(40 / 2) / (2 * pi)])

@@ -1,0 +1,99 @@
+"""`orders` on logs whose amplitudes are known, and on a simulated run-up."""
+
+from math import pi
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+from driveline_fmu import InputError, Results, orders
+from driveline_fmu.cli import app
+
+RPM = pi / 30
+
+
+def run_up(sizes, *, rate=5000, duration=20, low=1000, high=4000, noise=0.0, seed=0):
+    """`sizes` gives each order's complex amplitude from the speed."""
+    time = np.arange(duration * rate) / rate
+    speed = (low + (high - low) * time / duration) * RPM
+    angle, random = (low * RPM + speed) / 2 * time, np.random.default_rng(seed)
+    torque = 200 + speed + noise * random.standard_normal(len(time))
+    torque += sum((size(speed) * np.exp(1j * order * angle)).real for order, size in sizes.items())
+    return {
+        "time": time,
+        "speed": speed * (1 + 1e-3 * bool(noise) * random.standard_normal(len(time))),
+        "torque": torque,
+    }
+
+
+def as_results(columns):
+    return Results(list(columns), list(columns.values()).__getitem__)
+
+
+def resonance(speed):
+    return 8 / (1 - (speed / 250) ** 2 + 0.04j)
+
+
+SIZES = {0.5: lambda speed: 20 + 0 * speed, 2: lambda speed: 2e-3 * speed**2, 7.3: lambda speed: 15j + 0 * speed}
+
+
+def test_known_amplitudes_are_found_in_a_noisy_log(tmp_path):
+    log = run_up(SIZES, noise=4.0)
+    written = {"Time [ms]": log["time"] * 1e3, "n [rpm]": log["speed"] / RPM, "Tq [kN.m]": log["torque"] / 1e3}
+    pd.DataFrame(written).to_csv(tmp_path / "log.csv", index=False, float_format="%.7g")
+    command = ["orders", str(tmp_path / "log.csv"), "--signal", "Tq", "--reference", "n", "--out", str(tmp_path)]
+    for _ in range(2):
+        assert CliRunner().invoke(app, command, catch_exceptions=False).exit_code == 0
+    table = pd.read_csv(tmp_path / "orders.csv")
+    assert list(table) == ["speed", "Tq.order_0.5", "Tq.order_2", "Tq.order_7.3", "time"]
+    assert table.speed.iloc[[0, -1]].to_numpy() / RPM == pytest.approx([1000, 4000], abs=100)
+    for order, size in SIZES.items():
+        assert table[f"Tq.order_{order}"].to_numpy() == pytest.approx(abs(size(table.speed.to_numpy())), rel=0.02)
+
+
+def test_a_sharp_resonance_keeps_its_height_in_noise():
+    found = orders(as_results(run_up({3: resonance}, noise=4.0)), signals="torque", reference="speed", orders=[3])
+    assert found.amplitudes["torque"][3].max() == pytest.approx(200, rel=0.02)
+
+
+@settings(max_examples=6)
+@given(st.floats(0.5, 18), st.floats(0.15, 0.6), st.booleans(), st.booleans())
+def test_a_strong_neighbour_does_not_leak_whichever_way_it_runs(order, apart, backwards, falling):
+    sizes = {order: lambda speed: 5 + 0 * speed, order + apart: lambda speed: 50 + 0 * speed}
+    log = run_up(sizes, rate=2500, duration=8, **{"low": 3000, "high": 1000} if falling else {"high": 3000})
+    log["speed"] *= -1 if backwards else 1
+    found = orders(as_results(log), signals="torque", reference="speed", orders=[order])
+    assert found.amplitudes["torque"][order] == pytest.approx(5, rel=0.02)
+
+
+def test_an_order_is_blank_where_the_rate_cannot_show_it():
+    log = as_results(run_up({8: lambda speed: 5 + 0 * speed}, rate=1000))
+    found = orders(log, signals="torque", reference="speed", orders=[8])
+    cut, shown = found.amplitudes["torque"][8], 8 * found.speeds / (2 * pi) < 445
+    assert cut[shown] == pytest.approx(5, rel=0.01)
+    assert np.isnan(cut[8 * found.speeds / (2 * pi) > 455]).all()
+    assert "left blank" in found.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"orders": [60]}, "above what the rate"),
+        ({"orders": [-1]}, "above 0"),
+        ({"reference": "still"}, "makes only 0 turns"),
+        ({"reference": "shaking"}, "standstill"),
+        ({"signals": "torqe"}, "'torque'"),
+        ({"turns": 0}, "--turns 0"),
+        ({"overrides": {"a.b": 1}}, "no system"),
+    ],
+)
+def test_bad_input_is_named_and_writes_nothing(tmp_path, arguments, message):
+    log = run_up({}, rate=1000, duration=2)
+    log |= {"still": 0 * log["time"], "shaking": 20 * np.random.default_rng(0).standard_normal(2000)}
+    pd.DataFrame(log).to_csv(tmp_path / "log.csv", index=False)
+    with pytest.raises(InputError, match=message):
+        orders(tmp_path / "log.csv", **{"signals": "torque", "reference": "speed", "out": tmp_path / "o"} | arguments)
+    assert not (tmp_path / "o").exists()
