@@ -7,8 +7,10 @@ from driveline_fmu.compiler.coupling import Clock, ShaftEnd, uneven_steps
 from driveline_fmu.compiler.flat_model import FlatModel
 from driveline_fmu.compiler.imposed_motion import SAMPLED
 from driveline_fmu.compiler.kernels import Kernels
+from driveline_fmu.compiler.part_stepper import PartStepper
 from driveline_fmu.compiler.program import TOLERANCES, USUAL_TOLERANCE, Program
-from driveline_fmu.compiler.stepper import Stepper
+from driveline_fmu.compiler.stepping import Problem
+from driveline_fmu.compiler.system_stepper import SystemStepper
 from driveline_fmu.compiler.topology import Topology
 from driveline_fmu.modelling.line_end import is_sent
 from driveline_fmu.modelling.mechanical import SPEED_SHARE
@@ -18,9 +20,9 @@ from driveline_fmu.symbolic.expression import is_number, symbol
 from driveline_fmu.symbolic.graph import Kernel
 from driveline_fmu.symbolic.ops import Scalar, any_of, both, clip, either, fabs, minimum, negate, where
 
-SYSTEM_COARSENESS = 100.0  # a whole system's factor on its parts' tolerances
-SYSTEM_SPEED_SHARE = 1e-6  # before that factor: the relative tolerance of its speeds
-GLANCE = 60  # operations and operands, within which an output is worked out without the others
+SPEED_COARSENESS = 50.0  # a vibration shows in the springs, so a system's speeds need less care than a lone part's
+LOAD_SHARE = 1e-6  # the most that a system allows as a relative tolerance
+GLANCE = 110  # operations and operands, within which an output is worked out without the others
 UNFELT_STEP = 0.01  # s, for which a pedal may come late without a word
 _KEPT = (
     " was set to 0, but stays at {} for this first step of {} s, since some masters start every input at 0."
@@ -41,8 +43,7 @@ class CoSimulation:
         self.model = model = FlatModel(topology, loads, delays)
         # With no shaft to another FMU, steps may outgrow the host's for as long as the inputs stay as they are.
         self.runs_ahead = not topology.line_ends and not topology.is_one_part
-        self.is_coarse = self.runs_ahead and len(topology.parts) > 1
-        model.definitions |= model.cases | {SAMPLED: True, SPEED_SHARE: SYSTEM_SPEED_SHARE * self.is_coarse}
+        model.definitions |= model.cases | {SAMPLED: True, SPEED_SHARE: 0.0}
         model.definitions |= {name: value for end in self.ends for name, value in end.outputs().items()}
         # Outputs must not follow an input that is set between steps. Word from a shaft's far end has its own copy.
         received = tuple(f"{end.flange}.receive." for end in self.ends)
@@ -50,30 +51,33 @@ class CoSimulation:
         self.reinits: Values = model.resolve(model.said("reinits"))
 
     @cached_property
-    def stepper(self) -> Stepper:
-        model, kernels, parts = self.model, self.kernels, self.model.topology.parts.values()
-        rates = dict(model.rates)
+    def stepper(self) -> PartStepper | SystemStepper:
+        if not self.model.topology.is_one_part:
+            return SystemStepper(self._problem(self._system_tolerances(), 1.0), self.model.kinematics.coordinates)
+        (part,) = self.model.topology.parts.values()
+        jumps = {f"{end.flange}.far.torque": -end["jump"] for end in self.ends}
+        return PartStepper(self._problem(self.model.tolerances, part.coarseness), jumps, stiff=part.stiff)
+
+    def _problem(self, tolerances: dict[str, tuple[Scalar, Scalar]], coarseness: float) -> Problem:
+        model, kernels, rates = self.model, self.kernels, dict(self.model.rates)
         for end in self.ends:  # within a step, so that its mean speed keeps all its digits
             angle = f"{end.flange}.angle"
             rates[f"{end.flange}.travel"] = rates[angle] if angle in self._read_angles else rates.pop(angle)
-        coarseness = SYSTEM_COARSENESS if self.is_coarse else max(p.coarseness for p in parts)
         asked, stick_slip = symbol("solver.tolerance"), model.stick_slip
         until = symbol("solver.until")
         ahead = where(until > symbol("time"), 1e30, (symbol("time") - symbol("solver.disturbed_at")) / 4)
-        # Outputs within a step are parabolas, which would miss an energy that grows from 0 as a higher power.
-        early = 1e-3 + symbol("time") / 4 if self.runs_ahead else 1e30
+        # Within a step an energy is a cubic, which would miss one that grows from 0 as a higher power.
+        early = 1e-3 + symbol("time") / 2 if self.runs_ahead else 1e30
         longest = 1e30 if model.topology.is_one_part else minimum(symbol("max_step"), early)
-        return Stepper(
+        return Problem(
             rates={n: x for n, x in model.resolve(rates).items() if n in model.tolerances or not is_number(x, 0)},
-            tolerances=model.resolve(self._tolerances()),
+            tolerances=model.resolve(tolerances),
             never_falling=set(model.said("never_falling")),
             indicators=model.resolve(model.indicators + stick_slip.indicators),
             abrupt=either(model.resolve(stick_slip.abrupt), kernels.switch_due),
             out_of_date=either(
                 model.resolve(either(stick_slip.out_of_date, stick_slip.impact_due)), kernels.switch_due
             ),
-            jumps={f"{end.flange}.far.torque": -end["jump"] for end in self.ends},
-            stiff=any(part.stiff for part in parts),
             looseness=coarseness * where(asked > 0, clip(asked, *TOLERANCES) / USUAL_TOLERANCE, 1.0),
             longest=longest if model.longest_step is None else minimum(longest, model.resolve(model.longest_step)),
             corners=[until] * self.runs_ahead + [kernels.next_row] * (kernels.next_row is not None),
@@ -86,21 +90,24 @@ class CoSimulation:
         angles = {f"{end.flange}.angle" for end in self.ends}
         return angles and angles & names_in(*self.model.resolve(self.model.rates).values())
 
-    def _tolerances(self) -> dict[str, tuple[Scalar, Scalar]]:
-        """In a whole system, a slip or a closing speed need not be known better than the speeds on either side."""
-        tolerances, kinematics = dict(self.model.tolerances), self.model.kinematics
-        for name in kinematics.coordinates if self.is_coarse else ():
-            absolute, relative = tolerances[name]
-            moved = [symbol(other) for other in kinematics.moved_by(name) if other != name]
-            if moved and all(len(kinematics.row(speed)) > 1 for speed in moved):
-                absolute += SYSTEM_SPEED_SHARE * fabs(moved[0])
-            tolerances[name] = absolute, minimum(relative, SYSTEM_SPEED_SHARE)
+    def _system_tolerances(self) -> dict[str, tuple[Scalar, Scalar]]:
+        """No error may grow with a speed that all parts share, and hardly with the load on a spring."""
+        model, tolerances = self.model, {}
+        coarseness = {
+            name: traced.component.coarseness for traced in model.traces.values() for name in traced.said.tolerances
+        }
+        for name, (absolute, relative) in model.tolerances.items():
+            factor = coarseness.get(name, 1.0)
+            if name in model.kinematics.coordinates:
+                tolerances[name] = SPEED_COARSENESS * absolute, 0.0
+            else:
+                tolerances[name] = factor * absolute, factor * minimum(relative, LOAD_SHARE)
         return tolerances
 
-    def _starting(self) -> dict[str, Values]:
+    def _starting(self, stepper: Values) -> dict[str, Values]:
         solver = {"time": 0.0, "clock.reached": self.clock.start, "solver.proposed": 1e30, "solver.disturbed_at": -1e30}
         solver |= {name: value for end in self.ends for name, value in end.at_start().items()}
-        return self.kernels.starting(solver, {}, []) | {"update": self._update()}
+        return self.kernels.starting(solver | stepper, {}, []) | {"update": self._update()}
 
     def start_program(self) -> Program:
         """Its `observe` gives every output at the start, and `fact.NAME` is ready after `prepare` and `facts`."""
@@ -109,19 +116,19 @@ class CoSimulation:
         facts |= {f"fact.inertia[{flange}]": symbol(f"{flange}:felt") for flange in model.topology.shaft_ends}
         is_known = self.runs_ahead and model.rates and names_in(sampling) <= set(self.kernels.fixed)
         facts["fact.needs_even_steps"] = sampling if is_known else True
-        traced = self._starting() | {"observe": self.model.outputs(), "facts": self.kernels.start.before_it(facts)}
+        traced = self._starting({}) | {"observe": self.model.outputs(), "facts": self.kernels.start.before_it(facts)}
         return self.kernels.program(traced, [], self._discrete_inputs(), (), [])
 
     def program(self) -> Program:
         model, kernels, ends = self.model, self.kernels, self.ends
         continuous = list(model.rates) if all(part.model_exchange for part in model.topology.parts.values()) else []
-        traced = self._starting() | {"begin": self._begin(), "attempt": self.stepper.attempt()}
+        traced = self._starting(self.stepper.starts) | {"begin": self._begin()} | self.stepper.kernels
         traced |= {"advance": self._advance(), "finish": self._finish(), "observe": self._observe(continuous)}
         traced |= {"coast": self._coast()} if self.runs_ahead else {}
 
         modal = [*self._discrete_inputs(), *(f"{end.flange}.far.inertia" for end in ends)]
         notices = [notice for end in ends for notice in end.parameter_notices()]
-        program = kernels.program(traced, notices, modal, (), continuous)
+        program = kernels.program(traced, notices, modal, self.stepper.slots, continuous)
         glances = self._glances(program) if self.runs_ahead else {}
         program.kernels.update(glances)
         shown = {
@@ -129,7 +136,8 @@ class CoSimulation:
         }
         looks = {name.removeprefix("shown."): glance for glance, kernel in glances.items() for name in kernel}
         stale = {name.removeprefix("shown.") for name in traced["observe"].keys() - traced["finish"].keys()}
-        return replace(program, shown_slots=shown, glances=looks, observed=frozenset(stale))
+        routines = self.stepper.routines
+        return replace(program, routines=routines, shown_slots=shown, glances=looks, observed=frozenset(stale))
 
     def _discrete_inputs(self) -> list[str]:
         return [name for name in self.kernels.held if self.model.variables[name.removeprefix("held.")].discrete]

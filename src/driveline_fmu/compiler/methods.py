@@ -1,4 +1,4 @@
-"""One step of a numerical method, worked out on symbols."""
+"""One step of a method of low order, worked out on symbols into a single kernel."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -12,10 +12,7 @@ from driveline_fmu.symbolic.sparse import Factors
 
 @dataclass(frozen=True)
 class TrialStep:
-    """At a share `s` of the step, a state has changed by `s (change - (1 - s) bend)`."""
-
     change: Values
-    bend: Values
     error: Values
     error_order: int
     response: Callable[[Values], Values]  # of the states within this step, to a change in their rates
@@ -34,7 +31,7 @@ def heun(rates: Values, h: Scalar, checked: Collection[str] = ()) -> TrialStep:
     """Explicit and of second order, with Euler's method as the error estimate."""
     later = _rates_after(rates, _sum((h, rates)))
     change, error = _sum((h / 2, _sum((1, rates), (1, later)))), _sum((h / 2, _sum((1, later), (-1, rates))))
-    return TrialStep(change, error, error, 2, lambda push: dict.fromkeys(push, 0))
+    return TrialStep(change, error, 2, lambda push: dict.fromkeys(push, 0))
 
 
 def rodas3(rates: Values, h: Scalar, checked: Collection[str] = ()) -> TrialStep:
@@ -59,12 +56,9 @@ def rodas3(rates: Values, h: Scalar, checked: Collection[str] = ()) -> TrialStep
     fourth = _rates_after(rates, corrected)
     k4 = solve(_sum((1, lag), (1, fourth), (-8 / 3 * per_h, k3)))
     change = _sum((1, corrected), (1, k4))
-    # Made of the stages, not of the rates, so that it stays bounded for a stiff state.
-    bend = _sum((1, k2), (-5, k1), (1, change))
     # For a state that no rate depends on, such as an energy, the four stages add up to this much shorter sum.
     integrals = {name: rate for name, rate in rates.items() if name not in feeding_back}
     linear = changes(integrals, _sum((5, k1), (-1, k2), (-1, k3), (3, k4)))
     for name, rate in integrals.items():
         change[name] = h / 6 * (4 * rate - third[name] + 3 * fourth[name] + linear[name])
-        bend[name] = change[name] - h * rate
-    return TrialStep(change, bend, k4, 3, solve)
+    return TrialStep(change, k4, 3, solve)

@@ -6,6 +6,7 @@ from driveline_fmu.compiler.topology import Table
 from driveline_fmu.modelling.component import NOTICE_VALUES, Example
 from driveline_fmu.modelling.declaration import Variable
 from driveline_fmu.symbolic.graph import Graph, Kernel
+from driveline_fmu.symbolic.routine import Routine, kernels_in
 
 USUAL_TOLERANCE = 1e-4  # a host's tolerance at which the solver's own are as the parts state them
 TOLERANCES = 1e-10, 1e-2  # one beyond these counts as the nearer
@@ -69,6 +70,7 @@ class Program:
     default_table: Table
     tables: dict[str, tuple[float, ...]]  # the slots that hold a table's cells, each with its default
     most_rounds: int  # of an event
+    routines: dict[str, Routine] = field(default_factory=dict)  # which a runtime calls as it does the kernels
     observed: frozenset[str] = frozenset()  # the variables that are out of date after a step until `observe` has run
     shown_slots: dict[str, int] = field(default_factory=dict)  # where hosts read a state, as the solver is ahead
     glances: dict[str, str] = field(default_factory=dict)  # for some of those variables, a cheaper kernel
@@ -82,6 +84,10 @@ class Program:
 
     def slot_of(self, variable: str) -> int:
         return self.shown_slots.get(self.inner(variable)) or self.slots[self.inner(variable)]
+
+    @property
+    def called_by_routines(self) -> set[str]:
+        return {name for routine in self.routines.values() for name in kernels_in(routine)}
 
     @property
     def settings(self) -> dict[str, int]:

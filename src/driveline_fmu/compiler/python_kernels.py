@@ -20,6 +20,7 @@ from driveline_fmu.modelling.declaration import Variable
 from driveline_fmu.symbolic import cells
 from driveline_fmu.symbolic.interpreter import interpreted
 from driveline_fmu.symbolic.printer import FORGIVING_PYTHON, PYTHON, print_kernel
+from driveline_fmu.symbolic.routine import as_python
 
 _AT_EVERY_STEP = ("coast", "begin", "attempt", "advance", "finish", "observe")
 INTERPRETED_STARTS = 40  # of one model, after which printing its kernels pays, as in a sweep
@@ -92,8 +93,9 @@ def _equations_source(program: Program) -> str:
     parts = [_PREAMBLE, _ON_CELLS, *(f"{name} = {value!r}\n" for name, value in _data(program).items())]
     for name, kernel in program.kernels.items():
         if name not in program.glances.values():
-            language = PYTHON if name in _AT_EVERY_STEP else FORGIVING_PYTHON
+            language = PYTHON if name in (*_AT_EVERY_STEP, *program.called_by_routines) else FORGIVING_PYTHON
             parts += [f"\ndef {name}(m):\n", *print_kernel(language, program.graph, kernel, program.slots)]
+    parts += [f"\ndef {name}(m):\n{as_python(routine, program.slots)}" for name, routine in program.routines.items()]
     return "".join(parts) + "\n"
 
 

@@ -30,7 +30,7 @@ class Factors:
     """Elimination on the diagonal, in the order that makes the fewest new entries (Markowitz).
 
     `inverse` gives a pivot's reciprocal, and so can deal with one that vanishes. An unknown in `after` waits until
-    those that it lists have gone.
+    those that it lists have gone. With `shallow`, a chain is taken from both ends, which a processor does side by side.
     """
 
     def __init__(
@@ -38,6 +38,8 @@ class Factors:
         matrix: Matrix,
         inverse: Callable[[str, Scalar], Scalar] = lambda name, pivot: 1 / pivot,
         after: Mapping[str, Collection[str]] | None = None,
+        *,
+        shallow: bool = False,
     ) -> None:
         rows = {name: {c: value for c, value in row.items() if c in matrix} for name, row in matrix.items()}
         users: dict[str, dict[str, None]] = {name: {} for name in rows}
@@ -52,15 +54,17 @@ class Factors:
                 waiting_on.setdefault(other, []).append(name)
         place = {name: number for number, name in enumerate(rows)}
 
-        def ranked(name: str) -> tuple[int, int, str]:
-            return (len(rows[name]) - 1) * (len(users[name]) - 1), place[name], name
+        depth = dict.fromkeys(rows, 0)  # the longest run of eliminations that a row has waited for
+
+        def ranked(name: str) -> tuple[int, int, int, str]:
+            return (len(rows[name]) - 1) * (len(users[name]) - 1), depth[name], place[name], name
 
         self.pivots: Values = {}
         self.steps: dict[str, tuple[Scalar, Values, Values]] = {}  # inverse pivot, column below, row to the right
         queue = sorted(map(ranked, rows))
         while queue:
             entry = heapq.heappop(queue)
-            name = entry[2]
+            name = entry[-1]
             if name not in rows or waits.get(name) or entry != ranked(name):
                 continue
             right = rows.pop(name)
@@ -73,6 +77,7 @@ class Factors:
                     rows[other][column] = rows[other].get(column, 0.0) - factor * right[column]
                     users[column][other] = None
             self.steps[name] = reciprocal, below, right
+            depth |= {other: max(depth[other], depth[name] + 1) for other in below if shallow}
             for other in waiting_on.get(name, ()):
                 waits[other].remove(name)
             for other in (*right, *below, *waiting_on.get(name, ())):
@@ -84,6 +89,25 @@ class Factors:
         for name, (reciprocal, _, right) in reversed(self.steps.items()):
             x[name] = (x.get(name, 0.0) - dot(right, x)) * reciprocal
         return x
+
+    def solver(self, kept: Callable[[Values], Values] = dict) -> Callable[[Mapping[str, Scalar]], Values]:
+        """As `solve`, for many right sides. `kept` may put stand-ins in place of the factors, such as stored ones."""
+        steps = {
+            name: (kept({name: reciprocal})[name], kept(below), kept({c: reciprocal * x for c, x in right.items()}))
+            for name, (reciprocal, below, right) in self.steps.items()
+        }
+
+        def solve(right_side: Mapping[str, Scalar]) -> Values:
+            x = {name: right_side[name] for name in steps}
+            for name, (_, below, _) in steps.items():
+                x |= {other: x[other] - factor * x[name] for other, factor in below.items()}
+            for name, (reciprocal, _, right) in reversed(steps.items()):
+                x[name] *= reciprocal
+                for column in sorted(right, key=self.place.__getitem__, reverse=True):  # the last to be known last
+                    x[name] -= right[column] * x[column]
+            return x
+
+        return solve
 
     def between(self, one: Mapping[str, Scalar], other: Mapping[str, Scalar]) -> Scalar:
         """`one` times the inverse of a symmetric matrix times `other`, at the cost of the rows that they reach."""

@@ -6,6 +6,7 @@ from driveline_fmu.fmi.export.native.archive import HEADING
 from driveline_fmu.fmi.export.native.c_text import Code, array, structure
 from driveline_fmu.fmi.export.native.functions import kernel_functions, slots_in
 from driveline_fmu.symbolic.printer import C, print_kernel
+from driveline_fmu.symbolic.routine import as_c
 
 _HOOKS = {"refresh": "Refresh", "set": "Setter", "differentiate": "Differentiator"}
 _SELDOM = ("prepare", "guess", "initialise", "relax", "resume", "verify")
@@ -25,6 +26,10 @@ def equations_source(prefix: str, program: Program) -> str:
         last_slot = max(last_slot, *(max(slots_in(body)) for body in bodies))
         text = kernel_functions(names[name], bodies)
         kernels += text.replace("KERNEL ", "SELDOM KERNEL ") if name in _SELDOM else text
+    names = {name: code for name, code in names.items() if name not in program.called_by_routines}
+    for name, routine in program.routines.items():
+        names[name] = Code(f"{prefix}_{name}")
+        kernels += kernel_functions(names[name], [as_c(routine, program.slots, f"{prefix}_")])
     messages = [(message.is_error, message.text, program.slots.get(message.given, 0)) for message in program.messages]
     glances = [names.pop(name) for name in glance_numbers(program)]
     sections = [

@@ -1,0 +1,133 @@
+"""One step of a Rosenbrock method as two kernels, `first_stage` and `next_stage`, under a routine from its tableau."""
+
+from collections.abc import Collection
+
+from driveline_fmu.compiler.tableaus import RODAS5P, Tableau
+from driveline_fmu.modelling.statements import Values
+from driveline_fmu.symbolic.calculus import Substitution, gradients, names_in
+from driveline_fmu.symbolic.expression import is_number, symbol
+from driveline_fmu.symbolic.ops import Scalar, clip, maximum
+from driveline_fmu.symbolic.routine import Routine, Sums
+from driveline_fmu.symbolic.sparse import Factors, dot
+
+_BENDS = ("bend0", "bend1", "bend2")
+_KEPT_STAGES = tuple(f"stage{number}" for number in range(len(RODAS5P.shifts)))
+_OF_SOLVED = ("stage", "shift", "lag", *_KEPT_STAGES, "change", *_BENDS, "mean")
+_OF_INTEGRALS = ("first_rate", "rate", "mean_rate")
+
+
+def slot(vector: str, state: str) -> str:
+    return f"solver.{vector}[{state}]"
+
+
+def entry(vector: str, state: str) -> Scalar:
+    return symbol(slot(vector, state))
+
+
+class Stages:
+    """A state that no rate depends on, such as an energy, is an integral, and stays out of the linear equations."""
+
+    def __init__(self, rates: Values, checked: Collection[str], never_falling: Collection[str]) -> None:
+        """The error is known for the states that feed back and for those in `checked`."""
+        self.rates, self.never_falling = rates | {"time": 1.0}, never_falling
+        feeding_back = names_in(*rates.values())
+        self.solved = [name for name in self.rates if name in feeding_back or name in checked]
+        # Flanges that turn as one have the same integral, which is worked out for the first of them.
+        firsts: dict[tuple[int, bool], str] = {}
+        self._twins = {
+            name: firsts.setdefault((id(rate), name in never_falling), name)
+            for name, rate in rates.items()
+            if name not in feeding_back
+        }
+        self.integrals = list(firsts.values())
+        self._kept: Values = {}
+        self._slots: dict[int, str] = {}
+
+        slopes = gradients([self.rates[name] for name in (*self.solved, *self.integrals)], set(self.solved))
+        self._jacobian = dict(zip(self.solved, slopes, strict=False))
+        self._integral_slopes = {
+            name: self._keep(row) for name, row in zip(self.integrals, slopes[len(self.solved) :], strict=True)
+        }
+
+    @property
+    def slots(self) -> list[str]:
+        """In the order that the sums of vectors rely on."""
+        layout = ((_OF_SOLVED, self.solved), (_OF_INTEGRALS, self.integrals))
+        return [slot(vector, name) for vectors, names in layout for vector in vectors for name in names]
+
+    def _keep(self, values: Values) -> Values:
+        """Has `first_stage` store them, and gives what the later kernels read."""
+        for value in values.values():
+            if not is_number(value) and value.index not in self._slots:
+                self._slots[value.index] = f"solver.factor{len(self._slots)}"
+                self._kept[self._slots[value.index]] = value
+        return {name: x if is_number(x) else symbol(self._slots[x.index]) for name, x in values.items()}
+
+    def kernels(self, h: Scalar, gamma: Scalar) -> tuple[Values, Values]:
+        """`first_stage`, which factorises the matrix, and `next_stage`."""
+        diagonal = 1 / (gamma * h)
+        # No pivoting: damping and stiffness only add to the pivots, and a step that meets a bad one is refused.
+        matrix = {
+            name: {other: -slope for other, slope in slopes.items()} | {name: diagonal - slopes.get(name, 0.0)}
+            for name, slopes in self._jacobian.items()
+        }
+        factors = Factors(matrix, shallow=True)
+        first = {slot("stage", name): x for name, x in factors.solver()(self.rates).items()}
+        first |= {slot("first_rate", name): self.rates[name] for name in self.integrals}
+
+        rates = Substitution({name: symbol(name) + entry("shift", name) for name in self.solved})(self.rates)
+        right = {name: rates[name] + symbol("solver.per_step") * entry("lag", name) for name in self.solved}
+        later = {slot("stage", name): x for name, x in factors.solver(self._keep)(right).items()}
+        later |= {slot("rate", name): rates[name] for name in self.integrals}
+        return first | self._kept | {"solver.per_step": 1 / h}, later
+
+    def routine(self, method: Tableau) -> Routine:
+        """From the end of `first_stage` to the change and the bends. The last stage stays as the error."""
+        steps: list[str | Sums] = []
+        weights = method.quadrature
+        for done, (shifts, lags) in enumerate(zip(method.shifts, method.lags, strict=True)):
+            terms = {vector: self._over_stages(row) for vector, row in (("shift", shifts), ("lag", lags))}
+            steps += [*self._sums(self.solved, terms | {_KEPT_STAGES[done]: [(1.0, "stage")]}), "next_stage"]
+            so_far = (1.0, "mean_rate") if done else (weights[0], "first_rate")
+            steps += self._sums(self.integrals, {"mean_rate": [so_far, (weights[done + 1], "rate")]})
+        rows = {"change": method.change, "mean": weights} | dict(zip(_BENDS, method.bends, strict=True))
+        return steps + self._sums(self.solved, {vector: self._over_stages(row) for vector, row in rows.items()})
+
+    @staticmethod
+    def _over_stages(row: tuple[float, ...]) -> list[tuple[float, str]]:
+        return list(zip(row, (*_KEPT_STAGES[: len(row) - 1], "stage"), strict=True))
+
+    @staticmethod
+    def _sums(names: list[str], terms: dict[str, list[tuple[float, str]]]) -> list[Sums]:
+        if not names:
+            return []
+        by_slot = {slot(to, names[0]): [(w, slot(of, names[0])) for w, of in each] for to, each in terms.items()}
+        return [Sums(len(names), by_slot)]
+
+    def finished_integrals(self, h: Scalar) -> Values:
+        """Within the step, each is the cubic that has its rates at both ends."""
+        values, mean = {}, {name: entry("mean", name) for name in self.solved}
+        for name in self.integrals:
+            change = h * (entry("mean_rate", name) + dot(self._integral_slopes[name], mean))
+            first, last = h * entry("first_rate", name), h * entry("rate", name)
+            if name in self.never_falling:
+                change = maximum(change, 0.0)
+                first, last = clip(first, 0.0, 3 * change), clip(last, 0.0, 3 * change)
+            cubic = {"gain": change, "lead0": first - change, "lead1": 2 * change - first - last}
+            values |= {slot(vector, name): value for vector, value in cubic.items()}
+        return values
+
+    def within(self, share: Scalar, h: Scalar) -> Values:
+        """The states and the time at a `share` of the step."""
+        values, bulge = {}, share * (1 - share)
+        for name in self.rates:
+            if twin := self._twins.get(name):
+                moved = share * entry("gain", twin) + bulge * (entry("lead0", twin) + share * entry("lead1", twin))
+            elif name == "time":
+                moved = share * h
+            else:
+                first, second, third = (entry(vector, name) for vector in _BENDS)
+                moved = share * entry("change", name) + bulge * (first + share * (second + share * third))
+                moved = maximum(moved, 0.0) if name in self.never_falling else moved
+            values[name] = symbol(name) + moved
+        return values

@@ -1,0 +1,109 @@
+"""Step control for a system. Its steps may outgrow the host's, and outputs then come from within the pending one.
+
+A state's error is measured against how far that state has lately moved in a step. So a vibration counts by its own
+size, whatever the speed and the load on which it rides. The parts' tolerances are only the floor under that.
+"""
+
+from collections.abc import Collection
+
+from driveline_fmu.compiler.event_search import EventSearch
+from driveline_fmu.compiler.stages import Stages, entry, slot
+from driveline_fmu.compiler.stepping import SHORTEST, Problem, moved_on
+from driveline_fmu.compiler.tableaus import RODAS3, RODAS5P
+from driveline_fmu.modelling.statements import UNCHECKED, Values
+from driveline_fmu.symbolic.expression import symbol
+from driveline_fmu.symbolic.ops import Scalar, both, either, fabs, maximum, minimum, negate, piecewise, where
+from driveline_fmu.symbolic.routine import If, Routine, While
+
+# Of a state's motion in a step, that its estimated error may be. The true error of a vibration is a tenth of that.
+MOTION_SHARE, LEAST_MOTION_SHARE = 2.5e-3, 1e-5
+MEMORY = 0.95  # the share of that motion which still counts in the next step
+# Errors add up for as long as a vibration lasts, so the share falls with the square of the number of even steps, and
+# has halved after this many. A step that is longer than the recent mean by the factor says that it has died down.
+LASTING, DIED_DOWN = 40, 1.4
+STRIDE_SHARE = 1e-4  # of a speed's largest change in one step, that its error may always be
+# The step changes by these factors only. A smooth rule would let one platform's last bit steer all later steps.
+FACTORS = (8, 5, 3, 2, 1.5, 1.25, 1.1, 1, 0.9, 0.8, 0.65, 0.5, 0.35, 0.2)
+AIM = 0.6  # of the tolerance
+# Where the host cuts the steps short, the third order may do. It damps a ringing more for the same estimate of error.
+SHORT_BY, LOW_ORDER_STRICTNESS = 3.0, 3.0
+PATIENCE = 50  # steps, until the third order is tried again after it has failed
+
+
+def _own(name: str) -> Scalar:
+    return symbol(f"solver.{name}")
+
+
+def _named(**values: Scalar) -> Values:
+    return {f"solver.{name}": value for name, value in values.items()}
+
+
+class SystemStepper:
+    def __init__(self, problem: Problem, speeds: Collection[str]) -> None:
+        self.problem, self.speeds = problem, speeds
+        self.stages = Stages(problem.rates, problem.tolerances, problem.never_falling)
+        self.search = EventSearch(problem, self.stages)
+        self.kernels = self._stages() | {"judge": self._judge(), "conclude": self._conclude()}
+        steps = [If("solver.low_order", self.stages.routine(RODAS3), self.stages.routine(RODAS5P)), "judge"]
+        search = [While("solver.searching", ["probe"])] if self.search.is_needed else []
+        if search:
+            self.kernels["probe"] = self.search.probe(_own("accurate"))
+        self.routines: dict[str, Routine] = {"attempt": ["first_stage", If("solver.going", [*steps, *search, "conclude"])]}
+        self.slots = self.stages.slots
+        memories = [slot("motion", name) for name in problem.tolerances] + [slot("stride", name) for name in speeds]
+        self.starts: Values = dict.fromkeys([*memories, *self.search.memories], 0.0)
+        self.starts |= _named(patience=0.0, refused=0.0, mean_step=0.0, even_steps=0.0)
+
+    def _stages(self) -> dict[str, Values]:
+        problem = self.problem
+        reach, wish = problem.reach(), minimum(_own("proposed"), problem.longest)
+        h, stale = where(reach < 1.05 * wish, reach, wish), problem.stale()
+        low_order = both(SHORT_BY * reach <= wish, _own("patience") <= 0)
+        first, later = self.stages.kernels(h, where(low_order, RODAS3.gamma, RODAS5P.gamma))
+        first |= self.search.at_start() | _named(trying=h, low_order=low_order, unsettled=stale, going=negate(stale))
+        return {"first_stage": first, "next_stage": later}
+
+    def _judge(self) -> Values:
+        h, memories = _own("trying"), {}
+        share = maximum(MOTION_SHARE / (1 + (_own("even_steps") / LASTING) ** 2), LEAST_MOTION_SHARE)
+        error: Scalar = 0.0  # its square over what is allowed; a sum, since a maximum would drop a NaN
+        for name, (absolute, relative) in self.problem.tolerances.items():
+            change = fabs(entry("change", name))
+            motion = maximum(change + fabs(entry("bend0", name)), MEMORY * entry("motion", name))
+            allowed = absolute + relative * fabs(symbol(name)) + share * motion
+            memories[slot("motion", name)] = motion
+            if name in self.speeds:
+                memories[slot("stride", name)] = maximum(entry("stride", name), change)
+                allowed += STRIDE_SHARE * entry("stride", name)
+            error += where(absolute >= UNCHECKED, 0, (entry("stage", name) / allowed) ** 2)
+        error *= (where(_own("low_order"), LOW_ORDER_STRICTNESS, 1.0) / self.problem.looseness) ** 2
+        accurate = either(error <= 1, both(h <= SHORTEST, error < 1e300))
+        values = {name: where(accurate, value, symbol(name)) for name, value in memories.items()}
+        values |= self.stages.finished_integrals(h) | self.search.begin(accurate)
+        return values | _named(error=error, accurate=accurate)
+
+    def _conclude(self) -> Values:
+        h, share, proposed, kept, low_order = map(_own, ("trying", "share", "proposed", "accurate", "low_order"))
+        mean, even_steps, refused_before = map(_own, ("mean_step", "even_steps", "refused"))
+        growth = piecewise(_own("error"), [(AIM / factor**5) ** 2 for factor in FACTORS], [*FACTORS, 0.1])
+        growth = where(refused_before, minimum(growth, 1.0), growth)
+        # A step that was cut short says nothing against the one proposed.
+        onward = where(both(h < proposed, growth >= 1), maximum(proposed, h * growth), h * growth)
+        # An event within a refused step is the likely cause, so the next attempt aims at it.
+        shorter = where(both(share < 1, negate(refused_before)), share, minimum(share, growth))
+        return _named(
+            pending=where(kept, share * h, 0.0),
+            proposed=where(low_order, proposed, where(kept, onward, maximum(h * shorter, SHORTEST))),
+            patience=where(both(low_order, negate(kept)), PATIENCE, maximum(_own("patience") - 1, 0.0)),
+            mean_step=where(kept, mean + (h - mean) / 10, mean),
+            even_steps=where(kept, where(h > DIED_DOWN * mean, 0.0, even_steps + 1), even_steps),
+            refused=negate(either(kept, low_order)),
+        )
+
+    def within(self, share: Scalar) -> Values:
+        """The states at a `share` of the pending step, which an event may have cut short."""
+        found = self.stages.within(share * _own("share"), _own("trying"))
+        return found | {"time": symbol("time") + share * _own("pending")}
+
+    def advanced(self, share: Scalar) -> Values:
+        return moved_on(share * _own("pending"), both(_own("ends_in_event"), share >= 1))
