@@ -46,7 +46,7 @@ class EventSearch:
         share, last, before, past, probes = (
             symbol(f"solver.{name}") for name in ("share", "last_share", "before_event", "past_event", "probes")
         )
-        there = Substitution(self.stages.within(share, h))
+        there = Substitution(self.stages.within(share))
         abrupt = where(accurate, there(problem.abrupt), False)
         beyond, crossed = both(abrupt, (share - before) * h > TIMING * problem.looseness), abrupt
         values, roots = {}, []

@@ -6,7 +6,7 @@ from driveline_fmu.compiler.tableaus import RODAS5P, Tableau
 from driveline_fmu.modelling.statements import Values
 from driveline_fmu.symbolic.calculus import Substitution, gradients, names_in
 from driveline_fmu.symbolic.expression import is_number, symbol
-from driveline_fmu.symbolic.ops import Scalar, clip, maximum
+from driveline_fmu.symbolic.ops import Scalar, clip, maximum, where
 from driveline_fmu.symbolic.routine import Routine, Sums
 from driveline_fmu.symbolic.sparse import Factors, dot
 
@@ -27,10 +27,10 @@ def entry(vector: str, state: str) -> Scalar:
 class Stages:
     """A state that no rate depends on, such as an energy, is an integral, and stays out of the linear equations."""
 
-    def __init__(self, rates: Values, checked: Collection[str], never_falling: Collection[str]) -> None:
-        """The error is known for the states that feed back and for those in `checked`."""
+    def __init__(self, rates: Values, checked: Collection[str], never_falling: Collection[str], watched: set[str]) -> None:
+        """The error is known for the states that feed back and for those in `checked`. Events hang on `watched`."""
         self.rates, self.never_falling = rates | {"time": 1.0}, never_falling
-        feeding_back = names_in(*rates.values())
+        feeding_back = names_in(*rates.values()) | watched
         self.solved = [name for name in self.rates if name in feeding_back or name in checked]
         # Flanges that turn as one have the same integral, which is worked out for the first of them.
         firsts: dict[tuple[int, bool], str] = {}
@@ -39,6 +39,7 @@ class Stages:
             for name, rate in rates.items()
             if name not in feeding_back
         }
+        self.is_integral = self._twins.__contains__
         self.integrals = list(firsts.values())
         self._kept: Values = {}
         self._slots: dict[int, str] = {}
@@ -104,30 +105,38 @@ class Stages:
         by_slot = {slot(to, names[0]): [(w, slot(of, names[0])) for w, of in each] for to, each in terms.items()}
         return [Sums(len(names), by_slot)]
 
-    def finished_integrals(self, h: Scalar) -> Values:
-        """Within the step, each is the cubic that has its rates at both ends."""
+    def finished_integrals(self, h: Scalar, share: Scalar) -> Values:
+        """Over the `share` of the step that is kept, each is a cubic that has its rates at both ends."""
         values, mean = {}, {name: entry("mean", name) for name in self.solved}
         for name in self.integrals:
-            change = h * (entry("mean_rate", name) + dot(self._integral_slopes[name], mean))
+            gain = h * (entry("mean_rate", name) + dot(self._integral_slopes[name], mean))
             first, last = h * entry("first_rate", name), h * entry("rate", name)
+            square, cube = 3 * gain - 2 * first - last, first + last - 2 * gain
+            whole = share >= 1
+            gain = where(whole, gain, share * (first + share * (square + share * cube)))
+            last = where(whole, last, share * (first + share * (2 * square + 3 * share * cube)))
+            first = share * first
             if name in self.never_falling:
-                change = maximum(change, 0.0)
-                first, last = clip(first, 0.0, 3 * change), clip(last, 0.0, 3 * change)
-            cubic = {"gain": change, "lead0": first - change, "lead1": 2 * change - first - last}
+                gain = maximum(gain, 0.0)
+                first, last = clip(first, 0.0, 3 * gain), clip(last, 0.0, 3 * gain)
+            cubic = {"gain": gain, "lead0": first - gain, "lead1": 2 * gain - first - last}
             values |= {slot(vector, name): value for vector, value in cubic.items()}
         return values
 
-    def within(self, share: Scalar, h: Scalar) -> Values:
-        """The states and the time at a `share` of the step."""
+    def integrals_within(self, share: Scalar) -> Values:
+        """At a `share` of what is kept of the step."""
+        bulge = share * (1 - share)
+        return {
+            name: symbol(name)
+            + (share * entry("gain", twin) + bulge * (entry("lead0", twin) + share * entry("lead1", twin)))
+            for name, twin in self._twins.items()
+        }
+
+    def within(self, share: Scalar) -> Values:
+        """The solved states at a `share` of the whole step."""
         values, bulge = {}, share * (1 - share)
-        for name in self.rates:
-            if twin := self._twins.get(name):
-                moved = share * entry("gain", twin) + bulge * (entry("lead0", twin) + share * entry("lead1", twin))
-            elif name == "time":
-                moved = share * h
-            else:
-                first, second, third = (entry(vector, name) for vector in _BENDS)
-                moved = share * entry("change", name) + bulge * (first + share * (second + share * third))
-                moved = maximum(moved, 0.0) if name in self.never_falling else moved
-            values[name] = symbol(name) + moved
+        for name in self.solved:
+            first, second, third = (entry(vector, name) for vector in _BENDS)
+            moved = share * entry("change", name) + bulge * (first + share * (second + share * third))
+            values[name] = symbol(name) + (maximum(moved, 0.0) if name in self.never_falling else moved)
         return values

@@ -6,6 +6,7 @@ A step that is kept is `pending` until the host's time has passed its end.
 from dataclasses import dataclass
 
 from driveline_fmu.modelling.statements import Values
+from driveline_fmu.symbolic.calculus import names_in
 from driveline_fmu.symbolic.expression import symbol
 from driveline_fmu.symbolic.ops import Scalar, both, where
 
@@ -35,6 +36,10 @@ class Problem:
             to_corner = corner - symbol("time")
             reach = where(both(to_corner > SAME_TIME, to_corner < reach - SAME_TIME), to_corner, reach)
         return reach
+
+    def watched(self) -> set[str]:
+        """The symbols on which events depend."""
+        return names_in(self.abrupt, self.out_of_date, *(term for pair in self.indicators for term in pair))
 
     def stale(self) -> Scalar:
         """Whether new inputs have outdated a mode. To find that out beside the rates costs next to nothing."""

@@ -21,7 +21,9 @@ MEMORY = 0.95  # the share of that motion which still counts in the next step
 # Errors add up for as long as a vibration lasts, so the share falls with the square of the number of even steps, and
 # has halved after this many. A step that is longer than the recent mean by the factor says that it has died down.
 LASTING, DIED_DOWN = 40, 1.4
-STRIDE_SHARE = 1e-4  # of a speed's largest change in one step, that its error may always be
+# The least and the most error, as shares of a state's scale: its largest size so far, or a speed's largest change in
+# one step. At a corner in the equations the estimate has no margin, so a large motion needs a smaller share.
+SHARES_OF_A_SPEED, SHARES_OF_OTHERS = (1e-4, 1e-3), (0.0, 1e-4)
 # The step changes by these factors only. A smooth rule would let one platform's last bit steer all later steps.
 FACTORS = (8, 5, 3, 2, 1.5, 1.25, 1.1, 1, 0.9, 0.8, 0.65, 0.5, 0.35, 0.2)
 AIM = 0.6  # of the tolerance
@@ -41,7 +43,7 @@ def _named(**values: Scalar) -> Values:
 class SystemStepper:
     def __init__(self, problem: Problem, speeds: Collection[str]) -> None:
         self.problem, self.speeds = problem, speeds
-        self.stages = Stages(problem.rates, problem.tolerances, problem.never_falling)
+        self.stages = Stages(problem.rates, problem.tolerances, problem.never_falling, problem.watched())
         self.search = EventSearch(problem, self.stages)
         self.kernels = self._stages() | {"judge": self._judge(), "conclude": self._conclude()}
         steps = [If("solver.low_order", self.stages.routine(RODAS3), self.stages.routine(RODAS5P)), "judge"]
@@ -50,7 +52,7 @@ class SystemStepper:
             self.kernels["probe"] = self.search.probe(_own("accurate"))
         self.routines: dict[str, Routine] = {"attempt": ["first_stage", If("solver.going", [*steps, *search, "conclude"])]}
         self.slots = self.stages.slots
-        memories = [slot("motion", name) for name in problem.tolerances] + [slot("stride", name) for name in speeds]
+        memories = [slot(vector, name) for vector in ("motion", "scale") for name in problem.tolerances]
         self.starts: Values = dict.fromkeys([*memories, *self.search.memories], 0.0)
         self.starts |= _named(patience=0.0, refused=0.0, mean_step=0.0, even_steps=0.0)
 
@@ -64,23 +66,23 @@ class SystemStepper:
         return {"first_stage": first, "next_stage": later}
 
     def _judge(self) -> Values:
-        h, memories = _own("trying"), {}
         share = maximum(MOTION_SHARE / (1 + (_own("even_steps") / LASTING) ** 2), LEAST_MOTION_SHARE)
         error: Scalar = 0.0  # its square over what is allowed; a sum, since a maximum would drop a NaN
+        memories = {}
         for name, (absolute, relative) in self.problem.tolerances.items():
-            change = fabs(entry("change", name))
-            motion = maximum(change + fabs(entry("bend0", name)), MEMORY * entry("motion", name))
-            allowed = absolute + relative * fabs(symbol(name)) + share * motion
-            memories[slot("motion", name)] = motion
-            if name in self.speeds:
-                memories[slot("stride", name)] = maximum(entry("stride", name), change)
-                allowed += STRIDE_SHARE * entry("stride", name)
+            allowed = absolute + relative * fabs(symbol(name))
+            if not self.stages.is_integral(name):
+                change, is_speed = fabs(entry("change", name)), name in self.speeds
+                motion = maximum(change + fabs(entry("bend0", name)), MEMORY * entry("motion", name))
+                scale = maximum(change if is_speed else change + fabs(symbol(name)), entry("scale", name))
+                least, most = SHARES_OF_A_SPEED if is_speed else SHARES_OF_OTHERS
+                allowed += least * scale + minimum(share * motion, most * scale)
+                memories |= {slot("motion", name): motion, slot("scale", name): scale}
             error += where(absolute >= UNCHECKED, 0, (entry("stage", name) / allowed) ** 2)
         error *= (where(_own("low_order"), LOW_ORDER_STRICTNESS, 1.0) / self.problem.looseness) ** 2
-        accurate = either(error <= 1, both(h <= SHORTEST, error < 1e300))
+        accurate = either(error <= 1, both(_own("trying") <= SHORTEST, error < 1e300))
         values = {name: where(accurate, value, symbol(name)) for name, value in memories.items()}
-        values |= self.stages.finished_integrals(h) | self.search.begin(accurate)
-        return values | _named(error=error, accurate=accurate)
+        return values | self.search.begin(accurate) | _named(error=error, accurate=accurate)
 
     def _conclude(self) -> Values:
         h, share, proposed, kept, low_order = map(_own, ("trying", "share", "proposed", "accurate", "low_order"))
@@ -91,7 +93,7 @@ class SystemStepper:
         onward = where(both(h < proposed, growth >= 1), maximum(proposed, h * growth), h * growth)
         # An event within a refused step is the likely cause, so the next attempt aims at it.
         shorter = where(both(share < 1, negate(refused_before)), share, minimum(share, growth))
-        return _named(
+        return self.stages.finished_integrals(h, share) | _named(
             pending=where(kept, share * h, 0.0),
             proposed=where(low_order, proposed, where(kept, onward, maximum(h * shorter, SHORTEST))),
             patience=where(both(low_order, negate(kept)), PATIENCE, maximum(_own("patience") - 1, 0.0)),
@@ -102,7 +104,7 @@ class SystemStepper:
 
     def within(self, share: Scalar) -> Values:
         """The states at a `share` of the pending step, which an event may have cut short."""
-        found = self.stages.within(share * _own("share"), _own("trying"))
+        found = self.stages.within(share * _own("share")) | self.stages.integrals_within(share)
         return found | {"time": symbol("time") + share * _own("pending")}
 
     def advanced(self, share: Scalar) -> Values:
