@@ -51,7 +51,9 @@ def modelica_text(train, watched):
             continue
         a, b = train.bodies[link.a], train.bodies[link.b]
         due = f"if hold{n} > {link.holding} then 1 elseif hold{n} < -{link.holding} then -1 else 0"
-        lines.append(f"Real hold{n}; Integer mode{n}(start = {(a.speed > b.speed) - (a.speed < b.speed)}, fixed = true);")
+        lines.append(
+            f"Real hold{n}; Integer mode{n}(start = {(a.speed > b.speed) - (a.speed < b.speed)}, fixed = true);"
+        )
         equations += [
             f"hold{n} = ({net(link.a, n)} * {b.inertia} - {net(link.b, n)} * {a.inertia}) / {a.inertia + b.inertia};",
             f"t{n} = if pre(mode{n}) == 0 then hold{n} else pre(mode{n}) * {link.limit};",

@@ -40,7 +40,9 @@ def _driveline(sharpness, drive):
     for number, (*ends, stiffness, damping) in enumerate(shafts):
         tables[f"shaft{number}"] = {"type": "Shaft", "between": ends, "stiffness": stiffness, "damping": damping}
     train = Train([*map(Body, inertias, speeds)], links, shuffle.DURATION, {0: drive})
-    return Case(train, 5, sharpness < 1e6, tables | {"stop_time": train.duration}, "engine.a.torque", "shaft5.torque", 2)
+    return Case(
+        train, 5, sharpness < 1e6, tables | {"stop_time": train.duration}, "engine.a.torque", "shaft5.torque", 2
+    )
 
 
 def _rattle():
@@ -79,6 +81,8 @@ CASES = {
     "busy host": _driveline(2000, lambda t: 100 + 60 * sin(9 * t) + 20 * sin(70 * t)),
 }
 CASES = {
-    name: replace(case, tables=case.tables or case.train.tables(), output=case.output or case.train.torque_name(case.watched))
+    name: replace(
+        case, tables=case.tables or case.train.tables(), output=case.output or case.train.torque_name(case.watched)
+    )
     for name, case in CASES.items()
 }

@@ -27,7 +27,9 @@ def entry(vector: str, state: str) -> Scalar:
 class Stages:
     """A state that no rate depends on, such as an energy, is an integral, and stays out of the linear equations."""
 
-    def __init__(self, rates: Values, checked: Collection[str], never_falling: Collection[str], watched: set[str]) -> None:
+    def __init__(
+        self, rates: Values, checked: Collection[str], never_falling: Collection[str], watched: set[str]
+    ) -> None:
         """The error is known for the states that feed back and for those in `checked`. Events hang on `watched`."""
         self.rates, self.never_falling = rates | {"time": 1.0}, never_falling
         feeding_back = names_in(*rates.values()) | watched

@@ -50,7 +50,9 @@ class SystemStepper:
         search = [While("solver.searching", ["probe"])] if self.search.is_needed else []
         if search:
             self.kernels["probe"] = self.search.probe(_own("accurate"))
-        self.routines: dict[str, Routine] = {"attempt": ["first_stage", If("solver.going", [*steps, *search, "conclude"])]}
+        self.routines: dict[str, Routine] = {
+            "attempt": ["first_stage", If("solver.going", [*steps, *search, "conclude"])]
+        }
         self.slots = self.stages.slots
         memories = [slot(vector, name) for vector in ("motion", "scale") for name in problem.tolerances]
         self.starts: Values = dict.fromkeys([*memories, *self.search.memories], 0.0)

@@ -19,8 +19,8 @@ class Graph:
     def __init__(self, fixed_slots: Collection[str] = (), modal_slots: Collection[str] = ()) -> None:
         self.nodes: list[Node] = []
         self.constants: tuple[Kernel, Kernel] = ({}, {})  # FIXED and MODAL
-        self._slot_paces = dict.fromkeys(modal_slots, MODAL) | dict.fromkeys(fixed_slots, FIXED)
-        self._paces: list[int] = []
+        self._slot_variability = dict.fromkeys(modal_slots, MODAL) | dict.fromkeys(fixed_slots, FIXED)
+        self._variability: list[int] = []
         self._index: dict[Node, int] = {}
         self._taken: dict[int, int] = {}
 
@@ -48,12 +48,12 @@ class Graph:
         kernel = {slot: index for slot, index in kernel.items() if self.nodes[index] != ("load", slot)}
         return kernel if hoist is None else self.hoisted(kernel, hoist)
 
-    def hoisted(self, kernel: Kernel, pace: int) -> Kernel:
+    def hoisted(self, kernel: Kernel, variability: int) -> Kernel:
         moved: dict[int, int] = {}
 
         def placed(index: int) -> int:
             if index not in moved:
-                self.constants[self._paces[index]][f"{_CONSTANT}{index}"] = index
+                self.constants[self._variability[index]][f"{_CONSTANT}{index}"] = index
                 moved[index] = self._node("load", f"{_CONSTANT}{index}")
             return moved[index]
 
@@ -61,8 +61,8 @@ class Graph:
             operation, *operands = self.nodes[index]
             if operation in LEAVES:
                 moved[index] = index
-            elif self._paces[index] > pace:
-                if operation == "div" and self._paces[operands[1]] <= pace:
+            elif self._variability[index] > variability:
+                if operation == "div" and self._variability[operands[1]] <= variability:
                     operation, operands[1] = "mul", self._node("div", self._take(1.0), operands[1])
                 moved[index] = self._node(operation, *map(placed, operands))
         return {slot: placed(index) for slot, index in kernel.items()}
@@ -104,7 +104,7 @@ class Graph:
             index = self._index[node] = len(self.nodes)
             self.nodes.append(node)
             if node[0] in LEAVES:
-                self._paces.append(FIXED if node[0] == "number" else self._slot_paces.get(node[1], MOVING))
+                self._variability.append(FIXED if node[0] == "number" else self._slot_variability.get(node[1], MOVING))
             else:
-                self._paces.append(max([self._paces[operand] for operand in node[1:]]))
+                self._variability.append(max([self._variability[operand] for operand in node[1:]]))
         return index

@@ -52,7 +52,11 @@ def as_python(routine: Routine, slots: Mapping[str, int], indent: str = " ") -> 
                 lines += [f"{indent}{x}s = m[{slots[v]}:{slots[v] + length}]\n" for v, x in sources.items()]
                 for target, each in terms.items():
                     names = [sources[vector] for weight, vector in each if weight]
-                    loop = f"for {', '.join(names)}, in zip({'s, '.join(names)}s)" if names else f"for _ in range({length})"
+                    loop = (
+                        f"for {', '.join(names)}, in zip({'s, '.join(names)}s)"
+                        if names
+                        else f"for _ in range({length})"
+                    )
                     total = f"{names[0]}s" if len(names) == 1 and each[0][0] == 1 else f"[{_sum(each, sources)} {loop}]"
                     lines.append(f"{indent}m[{slots[target]}:{slots[target] + length}] = {total}\n")
     return "".join(lines)
