@@ -57,7 +57,8 @@ def modelica_text(train, watched):
         equations += [
             f"hold{n} = ({net(link.a, n)} * {b.inertia} - {net(link.b, n)} * {a.inertia}) / {a.inertia + b.inertia};",
             f"t{n} = if pre(mode{n}) == 0 then hold{n} else pre(mode{n}) * {link.limit};",
-            f"mode{n} = if pre(mode{n}) > 0 and r{n} > 0 then 1 elseif pre(mode{n}) < 0 and r{n} < 0 then -1 else{due};",
+            f"mode{n} = if pre(mode{n}) > 0 and r{n} > 0 then 1"
+            f" elseif pre(mode{n}) < 0 and r{n} < 0 then -1 else{due};",
         ]
     return "\n".join(["model Train", *lines, "equation", *equations, "end Train;", ""])
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from math import pi, sin
 
-import numpy as np
 from support import shuffle
 from support.train import CLUTCH, MESH, SHAFT, Body, Link, Train
 
@@ -20,26 +19,14 @@ class Case:
 
 
 def _driveline(sharpness, drive):
-    """Engine, gearbox, bearing, final drive, open differential, wheels and car. The peers get one half-shaft for both."""
-    speeds = shuffle.CAR_SPEED * np.array([8, 4, 4, 4, 1, 1, 1, 1])
-    inertias = [0.15, 4 * 0.02 + 0.02, 0.02, 0.008, 0.04, 0.06, 2.0, 120.0]
-    stiffness = shuffle.MESH_STIFFNESS / 16
-    links = [
-        Link(SHAFT, 0, 1, 2, 5e3, 1),
-        Link(SHAFT, 1, 2, 1, 2e4, 1),
-        Link(SHAFT, 2, 3, 1, 4e4, 1),
-        Link(MESH, 3, 4, 4, stiffness, stiffness * shuffle.MESH_DAMPING_TIME, 2 * shuffle.LASH, sharpness),
-        Link(SHAFT, 4, 5, 1, 3e5, 5),
-        Link(SHAFT, 5, 6, 1, 1.6e4, 30),
-        Link(SHAFT, 6, 7, 1, 0, 400),
-    ]
+    """Engine, gearbox, bearing, final drive, open differential, wheels and car. The peers get one half-shaft."""
     tables = {name: {"type": kind} | values for name, (kind, values) in shuffle.PARTS.items()}
     tables["final_drive"]["sharpness"], tables["differential"]["kind"] = sharpness, "open"
     shafts = [*shuffle.SHAFTS[:4], ("wheels.b", "car.a", 0.0, 400.0)]
     shafts += [(f"differential.{side}", "wheels.a", 8e3, 15.0) for side in ("left", "right")]
     for number, (*ends, stiffness, damping) in enumerate(shafts):
         tables[f"shaft{number}"] = {"type": "Shaft", "between": ends, "stiffness": stiffness, "damping": damping}
-    train = Train([*map(Body, inertias, speeds)], links, shuffle.DURATION, {0: drive})
+    train = shuffle.train(sharpness, drive)
     return Case(
         train, 5, sharpness < 1e6, tables | {"stop_time": train.duration}, "engine.a.torque", "shaft5.torque", 2
     )

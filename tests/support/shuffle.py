@@ -8,6 +8,7 @@ from scipy.integrate import solve_ivp
 
 from driveline_fmu.modelling.line_end import LINE
 from support.rig import Rig
+from support.train import MESH, SHAFT, Body, Link, Train
 
 DURATION, CAR_SPEED = 2.5, 30.0
 LASH, MESH_STIFFNESS, MESH_DAMPING_TIME = 0.0174, 1e6, 1e-4  # seen from the ring gear
@@ -43,6 +44,23 @@ SHAFTS = [
 
 def engine_torque(time):
     return float(np.interp(time, [0.5, 0.52, 1.5, 1.52], [-30, 200, 200, -30]))
+
+
+def train(sharpness=1e8, drive=engine_torque):
+    """Its link 5 is the half-shaft."""
+    speeds = CAR_SPEED * np.array([8, 4, 4, 4, 1, 1, 1, 1])
+    inertias = [0.15, 4 * 0.02 + 0.02, 0.02, 0.008, 0.04, 0.06, 2.0, 120.0]
+    stiffness = MESH_STIFFNESS / 16
+    links = [
+        Link(SHAFT, 0, 1, 2, 5e3, 1),
+        Link(SHAFT, 1, 2, 1, 2e4, 1),
+        Link(SHAFT, 2, 3, 1, 4e4, 1),
+        Link(MESH, 3, 4, 4, stiffness, stiffness * MESH_DAMPING_TIME, 2 * LASH, sharpness),
+        Link(SHAFT, 4, 5, 1, 3e5, 5),
+        Link(SHAFT, 5, 6, 1, 1.6e4, 30),
+        Link(SHAFT, 6, 7, 1, 0, 400),
+    ]
+    return Train([*map(Body, inertias, speeds)], links, DURATION, {0: drive})
 
 
 def values_of(part):

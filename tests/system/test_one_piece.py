@@ -1,5 +1,6 @@
 """A whole system as one native FMU, with one solver."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import accumulate
 
@@ -69,12 +70,12 @@ def test_long_host_steps_give_what_short_ones_do():
 
 
 def test_the_hosts_tolerance_sets_the_error():
-    folder, step = c_host.unpack(shuffle_fmu().read_bytes()), 1e-4
-    errors = []
+    folder, errors = c_host.unpack(shuffle_fmu().read_bytes()), []
+    expected = replace(shuffle.train(), duration=0.8).solution(1e-3, 2e-6)[0][5]
     for tolerance in (1e-2, 1e-4, 1e-6):
         inputs = {ENGINE_TORQUE: shuffle.engine_torque}
-        torque = c_host.run(folder, 0.8, [HALF_SHAFT_TORQUE], inputs, step=step, tolerance=tolerance)[HALF_SHAFT_TORQUE]
-        errors.append(shuffle.rms_error(step * np.arange(1, len(torque) + 1), torque))
+        torque = c_host.run(folder, 0.8, [HALF_SHAFT_TORQUE], inputs, tolerance=tolerance)[HALF_SHAFT_TORQUE]
+        errors.append(np.linalg.norm(torque - expected))
     assert errors[0] > 10 * errors[1] > 100 * errors[2]
 
 

@@ -25,7 +25,7 @@ class EventSearch:
 
     def at_start(self) -> Values:
         """For `first_stage`, which has most of the terms at hand."""
-        values = {}
+        values: Values = {}
         for number, (indicator, _) in enumerate(self.problem.indicators):
             values |= {f"solver.opening{number}": indicator, f"solver.probed{number}": indicator}
         return values
@@ -49,7 +49,8 @@ class EventSearch:
         there = Substitution(self.stages.within(share))
         abrupt = where(accurate, there(problem.abrupt), False)
         beyond, crossed = both(abrupt, (share - before) * h > TIMING * problem.looseness), abrupt
-        values, roots = {}, []
+        values: Values = {}
+        roots = []
         for number, (indicator, overshoot) in enumerate(problem.indicators):
             opening, earlier = symbol(f"solver.opening{number}"), symbol(f"solver.probed{number}")
             now, allowed = there(indicator), COARSENESS * problem.looseness * there(overshoot)

@@ -136,7 +136,8 @@ class Stages:
 
     def within(self, share: Scalar) -> Values:
         """The solved states at a `share` of the whole step."""
-        values, bulge = {}, share * (1 - share)
+        values: Values = {}
+        bulge = share * (1 - share)
         for name in self.solved:
             first, second, third = (entry(vector, name) for vector in _BENDS)
             moved = share * entry("change", name) + bulge * (first + share * (second + share * third))

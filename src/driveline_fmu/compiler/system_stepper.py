@@ -46,7 +46,7 @@ class SystemStepper:
         self.stages = Stages(problem.rates, problem.tolerances, problem.never_falling, problem.watched())
         self.search = EventSearch(problem, self.stages)
         self.kernels = self._stages() | {"judge": self._judge(), "conclude": self._conclude()}
-        steps = [If("solver.low_order", self.stages.routine(RODAS3), self.stages.routine(RODAS5P)), "judge"]
+        steps: Routine = [If("solver.low_order", self.stages.routine(RODAS3), self.stages.routine(RODAS5P)), "judge"]
         search = [While("solver.searching", ["probe"])] if self.search.is_needed else []
         if search:
             self.kernels["probe"] = self.search.probe(_own("accurate"))
@@ -70,7 +70,7 @@ class SystemStepper:
     def _judge(self) -> Values:
         share = maximum(MOTION_SHARE / (1 + (_own("even_steps") / LASTING) ** 2), LEAST_MOTION_SHARE)
         error: Scalar = 0.0  # its square over what is allowed; a sum, since a maximum would drop a NaN
-        memories = {}
+        memories: Values = {}
         for name, (absolute, relative) in self.problem.tolerances.items():
             allowed = absolute + relative * fabs(symbol(name))
             if not self.stages.is_integral(name):

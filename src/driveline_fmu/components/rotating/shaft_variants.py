@@ -85,7 +85,7 @@ class LooseShaft(RatedShaft):
             self.der(twist, twisting, absolute=swing_time * SPEED_TOLERANCE + 2e-7 * self.largest_twist, relative=0)
         # Where the damper cancels the spring, the motion shows nothing of how the heat builds up.
         scale = rate * self.largest_twist**2
-        self.accumulate(self.energy.dissipated, heat, absolute=where(self.backlash > 0, 1e-6 * scale + 1e-9, UNCHECKED))
+        self.accumulate(self.energy.dissipated, heat, absolute=where(self.backlash > 0, 2e-7 * scale + 1e-9, UNCHECKED))
         self.initial(self.initial_torque, sum(springs) / pieces)
         self.reinit(self.largest_twist, maximum(self.largest_twist, fabs(springs[0]) / rate))
         self._find_impacts(twists[0], speeds[0] - speeds[1], rate)
