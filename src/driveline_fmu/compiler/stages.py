@@ -109,7 +109,8 @@ class Stages:
 
     def finished_integrals(self, h: Scalar, share: Scalar) -> Values:
         """Over the `share` of the step that is kept, each is a cubic that has its rates at both ends."""
-        values, mean = {}, {name: entry("mean", name) for name in self.solved}
+        values: Values = {}
+        mean = {name: entry("mean", name) for name in self.solved}
         for name in self.integrals:
             gain = h * (entry("mean_rate", name) + dot(self._integral_slopes[name], mean))
             first, last = h * entry("first_rate", name), h * entry("rate", name)
