@@ -100,9 +100,9 @@ def housed(component: type[Component]) -> type[Component]:
 
 
 def on_the_ground(component: type[Component]) -> type[Component]:
-    """Undoes `housed`, for one of our parts."""
-    found: type[Component] = vars(component).get("_on_the_ground", component)
-    return found
+    """Undoes `housed`, and any further gears, for one of our parts."""
+    found: type[Component] | None = vars(component).get("_on_the_ground")
+    return on_the_ground(found) if found else component
 
 
 def declared_by_user(component: type[Component]) -> dict[str, Variable]:

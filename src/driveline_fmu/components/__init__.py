@@ -2,6 +2,7 @@
 
 from driveline_fmu.components.control.motor_controller import MotorController
 from driveline_fmu.components.control.shift_controller import ShiftController
+from driveline_fmu.components.electric.battery import Battery
 from driveline_fmu.components.electric.motor import Motor
 from driveline_fmu.components.rotating.adapters import GearAdapter, ShaftAdapter
 from driveline_fmu.components.rotating.cardan_joint import CardanJoint
@@ -28,6 +29,7 @@ from driveline_fmu.modelling.component import Component
 
 __all__ = [
     "COMPONENTS",
+    "Battery",
     "CardanJoint",
     "Chassis",
     "Clutch",
@@ -57,7 +59,7 @@ COMPONENTS: dict[str, type[Component]] = {
     for component in (
         *(Gearbox, GearMesh, RackAndPinion, RevoluteJoint, Differential, Engine, Chassis, Driver),
         *(Inertia, Gear, Clutch, Freewheel, Planetary, TorsionDamper, Motor, TorqueConverter),
-        *(CardanJoint, Variator, Propeller, Cylinder, ThermalMass),
+        *(CardanJoint, Variator, Propeller, Cylinder, ThermalMass, Battery),
         *(MotorController, ShiftController, ShaftAdapter, GearAdapter),
     )
 }

@@ -11,7 +11,8 @@ from typing import Any, ClassVar
 from driveline_fmu.modelling.declaration import Group, Variable, internal, number_or_formula, walk
 from driveline_fmu.modelling.flange import Flange
 from driveline_fmu.modelling.statements import Notice, Statements
-from driveline_fmu.symbolic.ops import Scalar, either, negate, where
+from driveline_fmu.modelling.table import Lookup
+from driveline_fmu.symbolic.ops import Scalar, either, minimum, negate, where
 
 NOTICE_VALUES = 3  # that one message can show
 
@@ -145,6 +146,13 @@ class Component(Group):
         for number, (before, value) in enumerate(pairwise(values), 2):
             text = f"{name.format(number)} = {{}}: it must be above {name.format(number - 1)}, which is {{}}."
             self.require(either(in_use < number, before < value), text, value, before)
+
+    def require_listed(self, length: str, name: str, table: Lookup, listed: int) -> None:
+        """Of a `Lookup.listed` whose `length` is that parameter, and whose first points are `listed` as `name`."""
+        in_use, held = getattr(self, length), table.room
+        text = f"{length} = {{}}: it must be at most {{}}. A system file can give a longer table."
+        self.require(in_use <= held, text, in_use, held)
+        self.require_rising(name, [table.point(minimum(n, held - 1)) for n in range(listed + 1)], in_use)
 
     def warn(self, when: Scalar, text: str, *values: Scalar) -> None:
         """Warn once."""

@@ -46,6 +46,7 @@ class Options(TypedDict, total=False):
     nominal: float
     usual: tuple[float, float]
     zero_at_zero: bool
+    per_gear: bool
 
 
 class Axis(NamedTuple):
@@ -78,6 +79,7 @@ class Variable:
     axes: tuple[Axis, ...] = ()  # of a table
     cells: tuple[float, ...] = ()  # a table's default, laid out as modelling/table.py says
     zero_at_zero: bool = False  # whatever its bounds, a table may be 0 where an axis is, as an efficiency is at rest
+    per_gear: bool = False  # its list, or else its upper bound, grows in a system with more gears than it declares
     name: str = ""
 
     @property
@@ -138,8 +140,8 @@ def count(default: int, description: str, **options: Unpack[Options]) -> Any:
     return Variable("parameter", "Integer", "", default, description, **options)
 
 
-def flag(default: bool, description: str) -> Any:
-    return Variable("parameter", "Boolean", "", default, description)
+def flag(default: bool, description: str, **options: Unpack[Options]) -> Any:
+    return Variable("parameter", "Boolean", "", default, description, **options)
 
 
 def choice(*items: str, description: str, **options: Unpack[Options]) -> Any:

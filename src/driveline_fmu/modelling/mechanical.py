@@ -138,14 +138,14 @@ class Mechanical(Component):
         return self.add_motion(name, speed, 0.0, when=when) + symbol(f"{full}:jolt")
 
     def periodic(
-        self, angle: Scalar, speed: Scalar, period: Scalar, *, harmonics: int = 1, when: Scalar = True
+        self, angle: Scalar, speed: Scalar, period: Scalar, *, harmonics: Scalar = 1, when: Scalar = True
     ) -> None:
         """The state `angle` turns at `speed`, and the equations repeat with it every `period`, `when` it matters.
 
         No solver step passes over any of the first `harmonics`. A linear analysis takes the mean over a period, and
         what is left as excitation.
         """
-        if not (isinstance(harmonics, int) and 1 <= harmonics <= MOST_HARMONICS):
+        if is_number(harmonics) and not (isinstance(harmonics, int) and 1 <= harmonics <= MOST_HARMONICS):
             raise TypeError(f"harmonics = {harmonics!r}: it must be a whole number from 1 to {MOST_HARMONICS}")
         self.der(angle, speed)
         self._statements.periods[name_of(angle)] = Period(number_or_formula(period), harmonics, when)

@@ -56,7 +56,7 @@ class Period(NamedTuple):
     """Of an angle with which a part's equations repeat. `Mechanical.periodic` explains the members."""
 
     length: Scalar
-    harmonics: int
+    harmonics: Scalar
     when: Scalar
 
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Unpack
 from driveline_fmu.modelling.declaration import Axis, Options, count, parameter
 from driveline_fmu.modelling.si_units import checked
 from driveline_fmu.symbolic.expression import apply, symbol
-from driveline_fmu.symbolic.ops import TINY, Scalar, clip, maximum, where
+from driveline_fmu.symbolic.ops import TINY, Scalar, clip, floor, maximum, where
 
 Cells = tuple[float, ...]
 CELLS = ":table"
@@ -116,6 +116,11 @@ class Lookup:
         return cls(cells, values[0][0], (clip(in_use, 1, rows), clip(columns, 1, width)))
 
     @property
+    def room(self) -> Scalar:
+        """For rows, in use or not."""
+        return _cell(self.cells, ROWS)
+
+    @property
     def varies(self) -> Scalar:
         return self.lengths[0] * self.lengths[1] > 1
 
@@ -169,7 +174,7 @@ class Lookup:
 
     def _around(self, x: Scalar, period: Scalar) -> _Between:
         first, last = self.span()
-        x = x - period * apply("floor", (x - first) / period)
+        x = x - period * floor((x - first) / period)
         closing = _Between(self.lengths[0] - 1, 0.0, (x - last) / maximum(first + period - last, TINY))
         return _Between(*(where(x > last, *pair) for pair in zip(closing, self._between(0, x), strict=True)))
 

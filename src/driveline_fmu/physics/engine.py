@@ -1,9 +1,9 @@
 """A combustion engine's mean torque."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from driveline_fmu.symbolic.ops import TINY, Scalar, clip, maximum, piecewise, smooth_step
+from driveline_fmu.symbolic.ops import TINY, Scalar, clip, maximum, smooth_step
 
 FRICTION_FADE = 5.0  # rad/s, below which friction fades so that a stalled engine comes to rest
 LIMITER_BAND = 0.015  # share of the limit over which the fuel is cut
@@ -13,18 +13,11 @@ STALL, FIRING = 0.3, 0.5  # shares of idle speed between which combustion dies a
 
 @dataclass(frozen=True)
 class EngineMap:
-    speeds: Sequence[Scalar]
-    torques: Sequence[Scalar]
+    full_load: Callable[[Scalar], Scalar]  # the net torque, over the speed
     braking_torque: Scalar
     braking_slope: Scalar
     idle_speed: Scalar
     limit_speed: Scalar
-
-    def full_load(self, speed: Scalar) -> Scalar:
-        """Straight lines between the curve's points, level beyond its ends."""
-        points = zip(self.speeds, self.torques, self.speeds[1:], self.torques[1:], strict=False)
-        lines = [t0 + (t1 - t0) / maximum(s1 - s0, TINY) * (speed - s0) for s0, t0, s1, t1 in points]
-        return piecewise(speed, self.speeds, [self.torques[0], *lines, self.torques[-1]])
 
     def friction(self, speed: Scalar) -> Scalar:
         return self.braking_torque * clip(speed / FRICTION_FADE, -1, 1) + self.braking_slope * speed

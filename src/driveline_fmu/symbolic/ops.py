@@ -18,7 +18,7 @@ def _of_one(operation: str, name: str = "") -> Callable[[Scalar], Scalar]:
 
 
 sqrt, exp, log, fabs, sin, cos, tan, atan = map(_of_one, ("sqrt", "exp", "log", "fabs", "sin", "cos", "tan", "atan"))
-negate = _of_one("not", "negate")
+negate, floor = _of_one("not", "negate"), _of_one("floor")
 
 
 def where(condition: Scalar, then: Scalar, otherwise: Scalar) -> Scalar:

@@ -57,7 +57,7 @@ C = Language(
         name: "(double)" + form
         for name, form in (_COMPARISONS | {"not": "(!{})", "and": "({} && {})", "or": "({} || {})"}).items()
     }
-    | {"select": "({} ? {} : {})"}
+    | {"select": "({} ? {} : {})", "floor": "rounded_down({})"}
     | {"cell": "cell(m, {}, {})", "put": "put(m, {}, {}, {})", "seek": "seek(m, {}, {}, {}, {})"},
     infinity="HUGE_VAL",
     not_a_number="NAN",

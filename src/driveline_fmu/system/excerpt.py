@@ -17,6 +17,7 @@ from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.symbolic.expression import symbol
 from driveline_fmu.symbolic.ops import any_of, negate
+from driveline_fmu.system.formulas import FORMULA, formula_ties
 from driveline_fmu.system.layout import Layout
 from driveline_fmu.system.settings import Setting, Settings
 from driveline_fmu.system.system import System
@@ -34,7 +35,7 @@ def system_of_one(component: type[Component]) -> System:
 
 def lone_part(layout: Layout) -> str:
     """The name of the only part, whose variables then need no prefix, or else ""."""
-    parts = [part for part, kind in layout.declared.items() if kind is not SpeedSource]
+    parts = [part for part, kind in layout.declared.items() if kind is not SpeedSource and kind.role != FORMULA]
     return parts[0] if len(parts) == 1 else ""
 
 
@@ -59,6 +60,9 @@ def with_only(system: System, names: Collection[str]) -> System:
         return name == GROUND or layout.split(name)[0] in chosen
 
     chosen |= {shaft for shaft, ends in layout.between.items() if all(map(is_kept, ends))}
+    for driven, formula in formula_ties(layout):  # which stays if all that it reads does
+        read = (source for target, source in layout.signals.items() if _within(target, formula))
+        chosen |= {formula} if driven in chosen and all(map(is_kept, read)) else set()
     declared, between = {part: kind for part, kind in layout.declared.items() if part in chosen}, {}
     for shaft in (shaft for shaft in layout.between if shaft in chosen):
         ends = list(layout.between[shaft])

@@ -10,6 +10,8 @@ from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import models_folder
 from driveline_fmu.io.toml_file import TomlFile, read_toml
 from driveline_fmu.modelling.component import Component
+from driveline_fmu.system.formulas import signal_end, with_formulas
+from driveline_fmu.system.gear_counts import gears_of, with_enough_gears
 from driveline_fmu.system.layout import Ends, Layout
 from driveline_fmu.system.part_types import shaped, type_named, with_housings
 
@@ -63,8 +65,10 @@ def read_layout(file: TomlFile, tables: list[str], base: Layout) -> Layout:
         groups[name] = tuple(part for part in parts if part not in between and f"{part}[1]" not in between)
     signals = _signals(file, _table(file, "signals"))
     wired = {target: source for target, source in {**base.signals, **signals}.items() if source}
+    declared = with_enough_gears(declared, file.data, max(map(gears_of, base.declared.values()), default=0))
     declared = with_housings(declared, {name for ends in (*between.values(), *base.rigid, *rigid) for name in ends})
     layout = Layout(declared, between, (*base.rigid, *rigid), wired, {**base.groups, **groups})
+    layout = with_formulas(layout, lambda target: file.where("signals", target))
     _check(file, layout, places)
     return layout
 
@@ -123,8 +127,8 @@ def _signals(file: TomlFile, table: dict[str, Any], *keys: str) -> dict[str, str
     for key, raw in table.items():
         target, where = ".".join((*keys, key)), file.where("signals", *keys, key)
         if not (isinstance(raw, str | dict) or raw is False):
-            raise InputError(f"{where}: {target} = {raw}: it must be an output's name in quotes, or false.")
-        new = _signals(file, raw, *keys, key) if isinstance(raw, dict) else {target: raw or ""}
+            raise InputError(f"{where}: {target} = {raw}: it must be an output or a formula in quotes, or false.")
+        new = _signals(file, raw, *keys, key) if isinstance(raw, dict) else {target: (raw or "").strip()}
         for twice in new.keys() & found.keys():
             raise InputError(f"{where}: {twice} has two sources, {found[twice]} and {new[twice]}. Keep one.")
         found |= new
@@ -142,14 +146,10 @@ def _check(file: TomlFile, layout: Layout, places: dict[str, str]) -> None:
         raise InputError(f"{file.where('rigid')}: {list(names)} joins nothing. List two flanges or more in each join.")
     for target, source in layout.signals.items():
         where = file.where("signals", target)
-        for name, causality in ((target, "input"), (source, "output")):
-            if name not in layout.variables or layout.variables[name].causality != causality:
-                known = [other for other, variable in layout.variables.items() if variable.causality == causality]
-                known = [other for other in known if not re.search(r"\.(send|receive)\.", other)]
-                raise InputError(f"{where}: '{name}' is no {causality}. Write input = output. {suggest(name, known)}")
-        kinds = layout.variables[target].type, layout.variables[source].type
+        kinds = signal_end(layout, target, "input", where).type, signal_end(layout, source, "output", where).type
         if kinds[0] != kinds[1]:
-            raise InputError(f"{where}: {target} is of type {kinds[0]}, but {source} is of type {kinds[1]}.")
+            remedy = f'A formula converts it: "1 * {source}".'
+            raise InputError(f"{where}: {target} is of type {kinds[0]}, but {source} is of type {kinds[1]}. {remedy}")
     for group, parts in layout.groups.items():
         for part in (part for part in parts if part not in layout.parts):
             raise InputError(f"{file.where('groups', group)}: there is no part '{part}'. {suggest(part, layout.parts)}")

@@ -11,6 +11,7 @@ from driveline_fmu.components.rotating.shaft import Shaft
 from driveline_fmu.components.rotating.shaft_variants import MOST_ELEMENTS, LooseShaft, RatedShaft, Tube, tube
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.modelling.component import Component
+from driveline_fmu.system.gear_counts import gears_of
 from driveline_fmu.system.own_parts import is_own_part, load_part
 
 TYPES: dict[str, type[Component]] = {**COMPONENTS, "Shaft": Shaft}
@@ -80,7 +81,9 @@ def can_be_a_line(kind: type[Component]) -> bool:
 
 def table_of(kind: type[Component]) -> dict[str, Any]:
     """What `type_named` and `shaped` make that class of again, in a package."""
-    kind = on_the_ground(kind)
+    kind, gears = on_the_ground(kind), gears_of(kind)
+    if gears > gears_of(kind):
+        return {"type": kind.__name__, "gears": gears}
     if issubclass(kind, Tube):
         return {"type": "Shaft", "elements": int(kind.variables()["elements"].default)}
     if kind is LooseShaft:

@@ -1,5 +1,6 @@
 """Values that users give to a system's variables, in files or as overrides, turned into SI."""
 
+import itertools
 import re
 import tomllib
 from collections.abc import Mapping
@@ -7,30 +8,31 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from driveline_fmu.components.rotating.engine import MOST_POINTS, Engine
+from driveline_fmu.components.electric.motor import Motor
+from driveline_fmu.components.electric.motor_losses import LISTED
+from driveline_fmu.components.rotating.gearbox import MOST_GEARS
 from driveline_fmu.components.rotating.shaft import Shaft
 from driveline_fmu.components.rotating.shaft_variants import Tube
 from driveline_fmu.components.vehicle.chassis import Chassis
 from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.io.tables import read_dyno
 from driveline_fmu.io.toml_file import TomlFile
 from driveline_fmu.modelling.declaration import Variable
 from driveline_fmu.modelling.table import CELLS, LEVEL, PEAK, Cells, Lookup, sound
 from driveline_fmu.system.layout import Layout
 from driveline_fmu.system.layout_reader import TOP_KEYS
-from driveline_fmu.system.table_values import is_table, read_cells_of
+from driveline_fmu.system.listed_curves import has_listed_curve, read_listed_curve
+from driveline_fmu.system.table_files import is_file, points_in_file
+from driveline_fmu.system.table_points import cells_of, is_table, points_given
 from driveline_fmu.units import to_si
 
 # A list also sets the parameter that says how many of its entries are in use.
 _COUNTED_BY = {
     "Gearbox.ratio": "gears",
     "TorsionDamper.stage": "stages",
-    "TorqueConverter.curve": "points",
     "Motor.map_row": "map_speeds",
     "Motor.map_torque": "map_torques",
 }
+_LISTED_MAP = ("map_torque", "map_row")
 _MOST_LISTED = 16  # of a part's names, in a message
 _TRUTH = {"true": 1.0, "1": 1.0, "1.0": 1.0, "false": 0.0, "0": 0.0, "0.0": 0.0}
 
@@ -61,6 +63,15 @@ class Settings(dict[str, Setting]):
         """The cells of the tables, by the names under which a model takes them beside its start values."""
         return {name + CELLS: setting.cells for name, setting in self.items() if setting.cells}
 
+    def for_all_gears(self, layout: Layout) -> "Settings":
+        """A copy in which one value that was given for all gears holds for those that the layout has gained too."""
+        copy = Settings(self)
+        for names in (list(names) for alias, names in layout.aliases.items() if f"{alias}[1]" in names):
+            given = [self.get(name) for name in names[: MOST_GEARS - 1]]
+            if layout.settable[names[0]].per_gear and given[0] and given.count(given[0]) == len(given):
+                copy.update({name: given[0] for name in names if name not in self})
+        return copy
+
     def values_of(self, part: str) -> dict[str, float]:
         prefix = f"{part}."
         return {key.removeprefix(prefix): float(s.value) + 0.0 for key, s in self.items() if key.startswith(prefix)}
@@ -72,16 +83,14 @@ class Settings(dict[str, Setting]):
         if name.endswith(CELLS):  # as `tables` gives it, after the number that goes with it
             owner = name.removesuffix(CELLS)
             self[owner] = replace(self[owner], cells=sound(raw))
-        elif takes_a_table(layout, name) and typed != "Engine.curve":
+        elif _is_listed_curve(layout, name):
+            named, length, cells = read_listed_curve(layout.declared[part], raw, label, folder, self.warnings)
+            self.update({f"{part}.{short}": Setting(value, origin, note) for short, value in named.items()})
+            self[f"{part}.points"] = Setting(length, origin, note, cells)
+        elif takes_a_table(layout, name):
             for target in targets(layout, name, origin):
                 peak, cells = self._table(layout.settable[target], raw, label, folder)
                 self[target] = Setting(peak, origin, note, cells)
-        elif typed == "Engine.curve":
-            points = self._curve(raw, label, folder)
-            values = {f"{name}[{n}].{key}": value for n, point in enumerate(points, 1) for key, value in point.items()}
-            self.update(
-                {key: Setting(value, origin, note) for key, value in (values | {f"{part}.points": len(points)}).items()}
-            )
         elif isinstance(raw, Mapping):
             for key, item in raw.items():
                 self.put(layout, f"{name}.{key}", item, origin, note, folder)
@@ -98,38 +107,41 @@ class Settings(dict[str, Setting]):
 
     def put_table(self, layout: Layout, file: TomlFile, table: Mapping[str, Any], *keys: str, part: str = "") -> None:
         """Take in the table under `keys`. Its names go on from those keys, or from `part` if that is given."""
+        owner = part or ".".join(keys)
+        lists = {key: raw for key, raw in table.items() if key in _LISTED_MAP and isinstance(raw, list)}
+        is_long = (
+            owner in layout.of_type(Motor) and any(len(raw) > LISTED for raw in lists.values()) if lists else False
+        )
         for key, raw in table.items():
-            name = f"{part or '.'.join(keys)}.{key}"
+            name = f"{owner}.{key}"
+            if is_long and key in lists:
+                continue
             if isinstance(raw, Mapping) and not takes_a_table(layout, name):
                 self.put_table(layout, file, raw, *keys, key, part=name)
             else:
                 origin = file.where(*keys, key)
                 self.put(layout, name, raw, origin, _comment(file, origin), file.path.parent)
+        if is_long:
+            self._put_listed_map(layout, owner, table, file.where(*keys, next(iter(lists))))
 
     def _table(self, variable: Variable, raw: Any, label: str, folder: Path) -> tuple[float, Cells]:
         if not is_table(raw):
             return parse_value(variable, raw, label), LEVEL if variable.cells != LEVEL else ()
-        cells = read_cells_of(variable, raw, label, folder, self.warnings)
+        points = points_in_file(variable, raw, label, folder) if is_file(raw) else points_given(variable, raw, label)
+        cells = cells_of(variable, points, label)
+        self.warnings += points.warnings
         return cells[PEAK], cells
 
-    def _curve(self, raw: Any, label: str, folder: Path) -> list[dict[str, float]]:
-        if isinstance(raw, str | Path):
-            table = read_dyno(folder / raw)
-            speeds, torques = table.columns["speed"], table.columns["torque"]
-            kept, miss = _thinned(speeds, torques)
-            self.warnings += table.warnings
-            if miss > 0.005 * torques.max():
-                self.warnings.append(
-                    f"{raw} was thinned to {MOST_POINTS} points, which miss it by up to {miss:.3g} N.m."
-                )
-            return [{"speed": float(speeds[index]), "torque": float(torques[index])} for index in kept]
-        pairs = isinstance(raw, list) and all(isinstance(point, list) and len(point) == 2 for point in raw)
-        if not pairs or not 0 < len(raw) <= MOST_POINTS:
-            raise InputError(
-                f"{label} must be the path of a dyno file, or 1 to {MOST_POINTS} pairs"
-                ' such as [["1000 rpm", "150 N.m"], ["4750 rpm", "240 N.m"]].'
-            )
-        return [{"speed": to_si(speed, "rad/s", label), "torque": to_si(torque, "N.m", label)} for speed, torque in raw]
+    def _put_listed_map(self, layout: Layout, part: str, table: Mapping[str, Any], origin: str) -> None:
+        """A motor's `map_row` and `map_torque`, where they are longer than its parameters, become its `efficiency`."""
+        torques, rows = table.get("map_torque"), table.get("map_row")
+        if not (isinstance(torques, list) and isinstance(rows, list) and all(isinstance(r, Mapping) for r in rows)):
+            raise InputError(f"{origin}: a map of over {LISTED} by {LISTED} needs map_torque and map_row side by side.")
+        values = [row.get("efficiency") for row in rows]
+        values = [each if isinstance(each, list) else [each] * len(torques) for each in values]
+        grid = {"speed": [row.get("speed") for row in rows], "torque": torques, "values": values}
+        self.put(layout, f"{part}.efficiency", grid, origin)
+        self[f"{part}.map_speeds"] = Setting(0, origin)
 
 
 class Values:
@@ -153,7 +165,12 @@ class Values:
 
 def takes_a_table(layout: Layout, name: str) -> bool:
     variable = layout.settable.get(next(iter(layout.aliases.get(name, [name]))))
-    return bool(variable and variable.axes) or layout.typed(name) == "Engine.curve"
+    return bool(variable and variable.axes) or _is_listed_curve(layout, name)
+
+
+def _is_listed_curve(layout: Layout, name: str) -> bool:
+    part, short = layout.split(name)
+    return short == "curve" and has_listed_curve(layout.declared.get(part))
 
 
 def refusal(given: Settings, name: str, text: str, time: float = 0.0) -> InputError:
@@ -164,13 +181,14 @@ def refusal(given: Settings, name: str, text: str, time: float = 0.0) -> InputEr
 def from_overrides(layout: Layout, overrides: Mapping[str, Any]) -> Settings:
     settings = Settings()
     for name, raw in overrides.items():
-        is_list = isinstance(raw, str) and raw.startswith("[") and raw.endswith("]")
-        settings.put(layout, name, _listed(raw) if is_list else raw, note="override")
+        settings.put(layout, name, as_listed(raw), note="override")
     return settings
 
 
-def _listed(text: str) -> Any:
+def as_listed(text: Any) -> Any:
     """A list typed as in a vehicle file, or with the quotes left out, since shells take them."""
+    if not (isinstance(text, str) and text.startswith("[") and text.endswith("]")):
+        return text
     try:
         return tomllib.loads("list = " + re.sub(r"""[^][,"'\s][^][,"']*""", r'"\g<0>"', re.sub("[\"']", "", text)))[
             "list"
@@ -183,7 +201,7 @@ def targets(layout: Layout, name: str, origin: str = "") -> dict[str, float]:
     """The variables that `name` sets, each with a factor."""
     if name in layout.aliases or name in layout.settable:
         return layout.aliases.get(name, {name: 1.0})
-    curves = [f"{part}.curve" for part in layout.of_type(Engine)]
+    curves = [f"{part}.curve" for part, kind in layout.declared.items() if has_listed_curve(kind)]
     known = [other for other in (*layout.settable, *layout.aliases, *curves) if ".receive." not in other]
     hint, (part, short) = suggest(name, known), layout.split(name)
     own = [
@@ -193,6 +211,12 @@ def targets(layout: Layout, name: str, origin: str = "") -> dict[str, float]:
         hint = f"{part} takes {', '.join(other.removeprefix(f'{part}.') for other in own)}."
     if origin and (key := re.split(r"[.\[]", short)[0]) in TOP_KEYS:
         hint = f"Below a table's heading, {key} belongs to that table. Move it above the first table."
+    if (element := re.fullmatch(r"(.*)\[\d+](.*)", name)) and f"{element[1]}[1]{element[2]}" in layout.settable:
+        length = next(n for n in itertools.count(1) if f"{element[1]}[{n + 1}]{element[2]}" not in layout.settable)
+        hint = f"The names run from {element[1]}[1] to [{length}]."
+        hint += " Give the whole table to change what lies beyond." * takes_a_table(layout, element[1])
+        hint += " A longer list, or gears, makes more." * layout.settable[f"{element[1]}[1]{element[2]}"].per_gear
+        hint += f" A larger map goes in {part}.efficiency." * short.startswith(_LISTED_MAP)
     if layout.typed(name) == "GearMesh.ratio":
         hint = f"The ratio is {part}.b.teeth over {part}.a.teeth."
     shaft, _, short = name.rpartition(".")
@@ -227,13 +251,3 @@ def _comment(file: TomlFile, origin: str) -> str:
     """The remark at the end of a line, where vehicle files say whether a value is published or assumed."""
     line = origin.rpartition(" ")[2]
     return file.text.split("\n")[int(line) - 1].partition(" # ")[2].strip() if line.isdecimal() else ""
-
-
-def _thinned(speeds: Any, torques: Any) -> tuple[list[int], float]:
-    """The points that best stand for a long curve, and by how much the lines between them miss it."""
-    kept = sorted({0, len(speeds) - 1})
-    while True:
-        misses = np.abs(np.interp(speeds, speeds[kept], torques[kept]) - torques)
-        if len(kept) == MOST_POINTS or not misses.any():
-            return kept, float(misses.max())
-        kept = sorted([*kept, int(misses.argmax())])

@@ -12,6 +12,7 @@ from driveline_fmu.files import DEFAULT_VEHICLE
 from driveline_fmu.io.input_curve import InputCurve
 from driveline_fmu.io.toml_file import TomlFile, read_toml
 from driveline_fmu.system.builder import SystemBuilder, SystemSource
+from driveline_fmu.system.gear_counts import with_enough_gears
 from driveline_fmu.system.inputs import inputs_of_layout
 from driveline_fmu.system.layout import Layout
 from driveline_fmu.system.layout_reader import (
@@ -26,7 +27,7 @@ from driveline_fmu.system.layout_reader import (
 from driveline_fmu.system.model_files import SYSTEM_FORMAT, bundled, check_format, locate
 from driveline_fmu.system.nesting import assemblies, is_nested, with_a_table_per_part, with_nested, without
 from driveline_fmu.system.part_types import is_like, reshaped
-from driveline_fmu.system.settings import Settings, from_overrides
+from driveline_fmu.system.settings import Settings, as_listed, from_overrides
 from driveline_fmu.system.supplier.declaration import KEYS, Supplier, read_supplier
 from driveline_fmu.system.supplier.stand_in import with_stand_ins
 from driveline_fmu.units import to_si
@@ -65,10 +66,12 @@ class System:
         return replace(self, settings=settings, inputs={**self.inputs, **curves})
 
     def shaped_by(self, overrides: Mapping[str, Any]) -> "System":
-        """With the kinds of shaft that these overrides need, such as one with backlash."""
+        """With the kinds of shaft that these overrides need, such as one with backlash, and room for their gears."""
         declared = self.layout.declared
         shafts = reshaped({name: declared[name] for name in self.layout.between}, overrides)
-        return replace(self, layout=replace(self.layout, declared={**declared, **shafts}))
+        lists = {name: as_listed(raw) for name, raw in overrides.items()}
+        layout = replace(self.layout, declared=with_enough_gears({**declared, **shafts}, lists))
+        return replace(self, layout=layout, settings=self.settings.for_all_gears(layout))
 
     def split(self, overrides: Mapping[str, Any]) -> tuple["System", Settings]:
         """The system with those overrides that are for its suppliers' FMUs, and the rest."""
@@ -199,7 +202,7 @@ def _amended(base: System, file: TomlFile) -> System:
     def stays(name: str) -> bool:
         return base.layout.split(name)[0] in kept and (name not in layout.signals or name in base.layout.signals)
 
-    settings = Settings(base.settings)
+    settings = base.settings.for_all_gears(layout)
     for name in [name for name in settings if not stays(name)]:
         del settings[name]
     for key in tables:

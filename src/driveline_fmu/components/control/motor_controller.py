@@ -28,7 +28,9 @@ class MotorController(Component):
 
     throttle = signal("1", "Accelerator pedal; 1 is down", at_least=0, at_most=1, keeps_initial=True)
     brake = signal("1", "Brake pedal; 1 is down", at_least=0, at_most=1, keeps_initial=True)
-    gear = signal("Integer", "-1 is reverse and 0 neutral", 1, at_least=-1, at_most=MOST_GEARS, keeps_initial=True)
+    gear = signal(
+        "Integer", "-1 is reverse and 0 neutral", 1, at_least=-1, at_most=MOST_GEARS, per_gear=True, keeps_initial=True
+    )
     motor_speed = signal("rad/s", "The motor's speed", keeps_initial=True)
     available_torque = signal("N.m", "Torque that the motor can give now", at_least=0, keeps_initial=True)
 

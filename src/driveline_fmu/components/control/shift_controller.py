@@ -15,14 +15,17 @@ UNLOCKING = 0.8  # share of lockup.speed at which the converter opens again
 
 def _line(light: float, full: float, what: str) -> Any:
     return group(
-        light=[parameter("rad/s", light, f"Input speed in the lower gear {what}, off the throttle", above=0)] * SHIFTS,
-        full=[parameter("rad/s", full, "The same at full throttle", above=0)] * SHIFTS,
+        light=[
+            parameter("rad/s", light, f"Input speed in the lower gear {what}, off the throttle", above=0, per_gear=True)
+        ]
+        * SHIFTS,
+        full=[parameter("rad/s", full, "The same at full throttle", above=0, per_gear=True)] * SHIFTS,
     )
 
 
 def _element() -> Any:
     return group(
-        closed=[flag(False, "The element is closed in this forward gear")] * MOST_GEARS,
+        closed=[flag(False, "The element is closed in this forward gear", per_gear=True)] * MOST_GEARS,
         reverse=flag(False, "It is closed in reverse"),
     )
 
@@ -41,7 +44,7 @@ class ShiftController(Component):
         {"gear": [(0.0, 1), (0.05, 2)], "input_speed": [(0.0, 300.0)], "output_speed": [(0.0, 100.0)]},
     )
 
-    gears = count(1, "Number of forward gears", at_least=1, at_most=MOST_GEARS)
+    gears = count(1, "Number of forward gears", at_least=1, at_most=MOST_GEARS, per_gear=True)
     element = [_element()] * MOST_ELEMENTS
     upshift = _line(210, 600, "above which it shifts up")
     downshift = _line(165, 520, "below which it shifts down")
@@ -53,17 +56,21 @@ class ShiftController(Component):
         speed=parameter("rad/s", 135, "Input speed above which it does", above=0),
         time=parameter("s", 1, "Time in which its clutch closes; it opens in a fifth of that", above=0),
     )
-    ratio = [parameter("1", 1, "Input speed over output speed in this gear", above=0)] * MOST_GEARS
+    ratio = [parameter("1", 1, "Input speed over output speed in this gear", above=0, per_gear=True)] * MOST_GEARS
     capacity = group(
-        lower=[parameter("N.m", 1000, "Input torque that the lower gear's own element carries", above=0)] * SHIFTS,
-        upper=[parameter("N.m", 1000, "Input torque that the upper gear's own element carries", above=0)] * SHIFTS,
+        lower=[parameter("N.m", 1000, "Input torque that the lower gear's own element carries", above=0, per_gear=True)]
+        * SHIFTS,
+        upper=[parameter("N.m", 1000, "Input torque that the upper gear's own element carries", above=0, per_gear=True)]
+        * SHIFTS,
     )
     input_inertia = parameter("kg.m2", 0.05, "Inertia that turns with the input", at_least=0)
     engine_inertia = parameter("kg.m2", 0.2, "Inertia that the lock-up adds to it", at_least=0)
-    initial_gear = count(1, "Gear at the start", at_least=-1, at_most=MOST_GEARS)
+    initial_gear = count(1, "Gear at the start", at_least=-1, at_most=MOST_GEARS, per_gear=True)
     initial_lockup = flag(False, "The converter is locked up at the start")
 
-    gear = signal("Integer", "The gear asked for", 1, at_least=-1, at_most=MOST_GEARS, keeps_initial=True)
+    gear = signal(
+        "Integer", "The gear asked for", 1, at_least=-1, at_most=MOST_GEARS, per_gear=True, keeps_initial=True
+    )
     in_drive = signal("Boolean", "The schedule picks the gear instead")
     throttle = signal("1", "Accelerator pedal; 1 is down", at_least=0, at_most=1, keeps_initial=True)
     input_speed = signal("rad/s", "Speed of the gear set's input", keeps_initial=True)
@@ -115,7 +122,7 @@ class ShiftController(Component):
         up = both(gear < self.gears, both(passes(self.upshift, gear), either(rested, self.went_up)))
         down = both(gear > 1, both(negate(passes(self.downshift, gear - 1)), either(rested, negate(self.went_up))))
         from_neutral: Scalar = 1
-        for shift in range(1, MOST_GEARS):
+        for shift in range(1, len(self.ratio)):
             from_neutral = where(both(shift < self.gears, passes(self.upshift, shift)), shift + 1, from_neutral)
         scheduled = where(gear < 1, from_neutral, where(up, gear + 1, where(down, gear - 1, gear)))
         asked = where(both(gear > 0, self.gear > 0), clip(self.gear, gear - 1, gear + 1), self.gear)
@@ -176,7 +183,7 @@ class ShiftController(Component):
             self.gear,
             self.gears,
         )
-        for gear in range(1, MOST_GEARS):
+        for gear in range(1, len(self.ratio)):
             unused = gear >= self.gears
             pairs = [(is_closed(element, gear), is_closed(element, gear + 1)) for element in self.element]
             opening, closing = (sum(where(both(p[n], negate(p[1 - n])), 1, 0) for p in pairs) for n in (0, 1))

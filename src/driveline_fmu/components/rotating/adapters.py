@@ -1,12 +1,11 @@
 """What stands between our parts and an FMU with other kinds of ports. docs/guides/supplier-fmus.md has the reasons."""
 
-from driveline_fmu.components.rotating.gearbox import MOST_GEARS
 from driveline_fmu.modelling.component import Component, Example
 from driveline_fmu.modelling.declaration import choice, group, internal, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
 from driveline_fmu.modelling.line_end import LineEnd
 from driveline_fmu.modelling.mechanical import Mechanical
-from driveline_fmu.symbolic.ops import Scalar, both, fabs, negate, pick, where
+from driveline_fmu.symbolic.ops import Scalar, both, fabs, floor, negate, where
 
 # Steps by which the port's input is extrapolated. The loop through the other FMU is 1.5 steps late if that FMU
 # integrates what it is sent, and 2 if it passes it straight on to another adapter. Any lag left is negative damping.
@@ -98,12 +97,12 @@ class GearAdapter(Component):
     example = Example({}, {"whole_in": [(0.0, 1), (0.1, 2)], "real_in": [(0.0, 0.0), (0.05, 2.9)]})
 
     whole_in = signal("Integer", "A gear's number")
-    real_in = signal("1", "A gear's number as a Real", at_least=-1.5, at_most=MOST_GEARS + 0.5)
+    real_in = signal("1", "A gear's number as a Real", at_least=-1.5, at_most=1000)
     real_out = output("1", "whole_in as a Real")
     whole_out = output("Integer", "real_in, rounded")
 
     def equations(self) -> None:
-        rounded = pick(self.real_in, range(-1, MOST_GEARS + 1), first=-1)
+        rounded = floor(self.real_in + 0.5)
         for given, value in ((self.real_out, self.whole_in), (self.whole_out, rounded)):
             self.start(given, value)
             # The first step's inputs may be a master's zeros, so the start values stand.

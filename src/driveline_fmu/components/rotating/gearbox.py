@@ -6,7 +6,7 @@ from driveline_fmu.modelling.mechanical import Mechanical
 from driveline_fmu.physics.inertia import reflected, side_inertias
 from driveline_fmu.symbolic.ops import Scalar, both, fabs, negate, pick, where
 
-MOST_GEARS = 8
+MOST_GEARS = 8  # as declared; system/gear_counts.py makes room for more
 LEAST_SHARE = 1e-9  # of the train's inertia, lent to a side with none, for when the train is split
 
 
@@ -23,16 +23,20 @@ class Gearbox(Mechanical):
     b = flange()
     housing = housing()
     rod = [group(inertia=parameter("kg.m2", 0.01, "Inertia about the rod's own axis", at_least=0))] * 4
-    gears = count(MOST_GEARS, "Number of forward gears", at_least=1, at_most=MOST_GEARS)
+    gears = count(MOST_GEARS, "Number of forward gears", at_least=1, at_most=MOST_GEARS, per_gear=True)
     ratio = [
-        parameter("1", 1, "Speed of rod 1 over that of rod 4 in this gear", nonzero=True, usual=(0.2, 30))
+        parameter(
+            "1", 1, "Speed of rod 1 over that of rod 4 in this gear", nonzero=True, usual=(0.2, 30), per_gear=True
+        )
     ] * MOST_GEARS
     reverse_ratio = parameter(
         "1", -1, "Overall ratio in reverse, which turns b backward whatever the sign", nonzero=True, usual=(0.2, 30)
     )
     primary_ratio = parameter("1", 1, "Speed of rod 1 over that of rod 2", nonzero=True)
     drop_ratio = parameter("1", 1, "Speed of rod 3 over that of rod 4", nonzero=True)
-    efficiency = [parameter("1", 1, "Share of the power that this gear passes on", above=0, at_most=1)] * MOST_GEARS
+    efficiency = [
+        parameter("1", 1, "Share of the power that this gear passes on", above=0, at_most=1, per_gear=True)
+    ] * MOST_GEARS
     reverse_efficiency = parameter("1", 1, "Share of the power that reverse passes on", above=0, at_most=1)
     drag_torque = parameter("N.m", 0, "Dry friction on rod 1", at_least=0)
     drag_damping = parameter("N.m.s/rad", 0, "Viscous friction on rod 1", at_least=0)
@@ -46,6 +50,7 @@ class Gearbox(Mechanical):
         1,
         at_least=-1,
         at_most=MOST_GEARS,
+        per_gear=True,
         keeps_initial=True,
     )
 

@@ -20,8 +20,8 @@ class GearChanging(Orders):
     drivetrain = choice(
         "manual", "automatic", "electric", description="Only a manual has a clutch pedal; an automatic picks its gears"
     )
-    gears = count(1, "Number of forward gears", at_least=1, at_most=MOST_GEARS)
-    gearing = [parameter("rad/m", 40, "Engine speed over road speed in this gear", above=0)] * MOST_GEARS
+    gears = count(1, "Number of forward gears", at_least=1, at_most=MOST_GEARS, per_gear=True)
+    gearing = [parameter("rad/m", 40, "Engine speed over road speed in this gear", above=0, per_gear=True)] * MOST_GEARS
     feels_gearing = flag(False, "The driver tells the gearing from disc_speed instead, as with a variator")
     disc_ratio = parameter("1", 1, "Engine speed over disc_speed with the clutch closed", nonzero=True)
     idle_speed = parameter("rad/s", 90, "The engine's idle speed", above=0, usual=(30, 400))

@@ -43,14 +43,14 @@ class Orders(Component):
         "host_auto_gears",
         description="Who drives: the maneuver, or the host, alone or helped with the clutch or the gears too",
     )
-    initial_gear = count(1, "Gear at the start", at_least=-1, at_most=MOST_GEARS)
+    initial_gear = count(1, "Gear at the start", at_least=-1, at_most=MOST_GEARS, per_gear=True)
     initial_speed = parameter("m/s", 0, "The car's speed at the start", display="km/h")
 
     host = group(
         throttle=_pedal("accelerator"),
         brake=_pedal("brake"),
         clutch=_pedal("clutch"),
-        gear=signal("Integer", "The host's gear", 1, at_least=-1, at_most=MOST_GEARS),
+        gear=signal("Integer", "The host's gear", 1, at_least=-1, at_most=MOST_GEARS, per_gear=True),
         steering=signal("rad", "The host's angle of the front wheels", above=-pi / 2, below=pi / 2),
     )
 

@@ -1,5 +1,6 @@
 """How a driver works the throttle and the brake, to follow a speed or to give an effort."""
 
+from functools import partial
 from typing import Any
 
 from driveline_fmu.components.vehicle.gear_changing import GearChanging
@@ -7,7 +8,7 @@ from driveline_fmu.components.vehicle.orders import STANDING
 from driveline_fmu.modelling.declaration import group, internal, parameter, signal, state
 from driveline_fmu.physics.engine import EngineMap
 from driveline_fmu.physics.tyre import GRAVITY
-from driveline_fmu.symbolic.ops import TINY, Scalar, both, clip, fabs, maximum, minimum, negate, where
+from driveline_fmu.symbolic.ops import TINY, Scalar, both, clip, fabs, look_up, maximum, minimum, negate, where
 
 SPEED_GAIN, SPEED_RESET = 1.5, 0.6  # 1/s and 1/s2, a well-damped loop that is slow beside shuffle
 HOLDING_BRAKE, HOLDING_LAG = 0.3, 1.0  # and s, over which the foot settles on it
@@ -49,7 +50,8 @@ class Pedalling(GearChanging):
         speeds = [self.idle_speed, maximum(known.peak_speed, 1.01 * self.idle_speed)]
         most = known.max_power / maximum(fabs(self.engine_speed), TINY)
         torques = [where(known.max_power > 0, minimum(t, most), t) for t in (known.idle_torque, known.peak_torque)]
-        return EngineMap(speeds, torques, known.braking_torque, known.braking_slope, self.idle_speed, self.shift_speed)
+        full_load = partial(look_up, xs=speeds, ys=torques)
+        return EngineMap(full_load, known.braking_torque, known.braking_slope, self.idle_speed, self.shift_speed)
 
     def _pedals(self, now: Any, changing: Scalar) -> tuple[Scalar, Scalar, Scalar]:
         """The throttle, the brake, and from 0 to 1 how much the driver wants to move off."""

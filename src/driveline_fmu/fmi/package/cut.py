@@ -9,6 +9,7 @@ from driveline_fmu.compiler.library import Source, program_of
 from driveline_fmu.compiler.topology import GROUND, Topology
 from driveline_fmu.compiler.variables import variables_of
 from driveline_fmu.modelling.declaration import Variable
+from driveline_fmu.system.formulas import formula_ties
 from driveline_fmu.system.layout import Layout
 from driveline_fmu.system.part_types import can_be_a_line
 
@@ -53,7 +54,7 @@ class Cut:
         together = {part: [part] for part in layout.parts}
         joins = [*layout.joins, *(ends for s, ends in layout.shafts.items() if not can_be_a_line(layout.declared[s]))]
         ties = [[layout.split(flange)[0] for flange in join if flange != GROUND] for join in joins]
-        for tie in (*ties, *layout.groups.values()):
+        for tie in (*ties, *layout.groups.values(), *formula_ties(layout)):
             merged = list(dict.fromkeys(member for part in tie for member in together[part]))
             together |= dict.fromkeys(merged, merged)
         order = {part: number for number, part in enumerate(layout.parts)}

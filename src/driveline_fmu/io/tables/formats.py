@@ -1,12 +1,12 @@
 """Opens a table by the format of its file."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
 from driveline_fmu.errors import InputError
-from driveline_fmu.io.tables.cells import CellError, Cells, parse_cells
+from driveline_fmu.io.tables.cells import CellError, Cells, Floats, parse_cells
 from driveline_fmu.io.tables.columns import Column
 from driveline_fmu.io.tables.header import NOT_A_ROW, is_numeric, split
 from driveline_fmu.io.tables.mdf import MDF_SIGNATURES, MdfFile
@@ -53,16 +53,9 @@ class CellSheet:
             {"."} if separator == "," and "," not in "".join(cells.blocks) else set()
         )
 
-    def number(self, cell: str) -> float | None:
-        """None for a blank, a word or a number with a unit. A doubtful 1,234 is refused."""
-        return self.quantity(cell, "1") if is_numeric(cell) and cell.strip(")")[-1] in "0123456789." else None
-
-    def quantity(self, cell: str, unit: str, stated: str = "") -> float:
-        """In the SI `unit`, from the cell's own unit or else the `stated` one. NaN for a blank."""
+    def quantities(self, cells: list[str], unit: str, stated: str, place: Callable[[int], str]) -> Floats:
+        """In the SI `unit`, from the cells' own units or else the `stated` one. NaN for a blank."""
         try:
-            return float(parse_cells(Cells([cell]), Column("", unit), stated, self._marks)[0][0])
+            return parse_cells(Cells(cells), Column("", unit), stated, self._marks)[0]
         except CellError as error:
-            raise InputError(f"'{cell[:60]}': {error}") from None
-
-
-read_cells = CellSheet
+            raise InputError(f"{place(error.row)}: '{cells[error.row][:60]}': {error}") from None

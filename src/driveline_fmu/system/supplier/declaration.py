@@ -14,6 +14,7 @@ from driveline_fmu.fmi.master.structure import Fmu, Value
 from driveline_fmu.fmi.master.variables import can_start, checked, declared, family
 from driveline_fmu.io.toml_file import TomlFile
 from driveline_fmu.system.layout import Layout
+from driveline_fmu.system.settings import takes_a_table
 from driveline_fmu.units import to_si
 
 KEYS = ("fmu", "map", "parameters", "adapter")  # of a part's table
@@ -50,9 +51,7 @@ class Supplier:
         full = f"{self.part}.{name}"
         if full in self.layout.settable:
             return name in self.fmu.variables and name in self.map and self.map[name].name != name
-        return name in self.fmu.variables or not (
-            full in self.layout.aliases or self.layout.typed(full) == "Engine.curve"
-        )
+        return name in self.fmu.variables or not (full in self.layout.aliases or takes_a_table(self.layout, full))
 
     def changed(self, name: str, raw: Any, origin: str = "") -> "Supplier":
         """With a value for a name that it owns."""

@@ -127,6 +127,11 @@ _DRAWINGS: dict[str, list[Shape]] = {
         *_filled(_BLUE, _half_disc(-1), _box(-0.75, 0, 0.45, 0.2)),
         *_filled(_ORANGE, _half_disc(1), _box(0.75, 0, 0.45, 0.2)),
     ],
+    "Battery": [
+        *_filled(_BLUE, _box(-0.08, 0, 1.64, 1), _box(0.8, 0, 0.25, 0.4)),
+        (_CLEAR, _box(-0.08, 0, 1.4, 0.76)),
+        *_filled(_ORANGE, _box(-0.52, 0, 0.34, 0.58), _box(-0.08, 0, 0.34, 0.58)),
+    ],
     "Engine": [
         *_filled(_BLUE, _box(0, 0.45, 1.1, 1), _disc(0, -0.55, 0.4)),
         *_filled(_CLEAR, _box(0, 0.36, 0.86, 0.94), _disc(0, -0.55, 0.24)),

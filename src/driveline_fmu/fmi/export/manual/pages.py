@@ -36,6 +36,7 @@ PAGES = {
     "Cylinder": "cylinder.md",
     "ThermalMass": "thermal-mass.md",
     "Motor": "motor.md",
+    "Battery": "battery.md",
     "TorqueConverter": "torque-converter.md",
     "Engine": "engine.md",
     "Chassis": "chassis.md",

@@ -36,6 +36,12 @@ static inline bool is_set(const double *slot) {
     return value.bits != 0;
 }
 
+/* Not every platform's binary is linked with floor. */
+static inline double rounded_down(double x) {
+    double whole = fabs(x) < 4e15 ? (double)(long long)x : x;
+    return whole > x ? whole - 1 : whole;
+}
+
 /* A table's slot holds the place of its cells in the memory. symbolic/cells.py says what these do. */
 static inline double cell(const double *m, double cells, double place) { return m[(int)(cells + place)]; }
 

@@ -1,7 +1,7 @@
-"""A curve or a map as users give it: points in a system file, or a file of its own."""
+"""A curve or a map as points, such as a system file lists."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ class Points:
     xs: Numbers
     ys: Numbers
     values: Numbers
-    warnings: list[str] = field(default_factory=list)
+    warnings: Sequence[str] = ()
 
 
 def is_table(raw: Any) -> bool:
@@ -36,16 +36,15 @@ def is_table(raw: Any) -> bool:
     return quantity is None or (has_file_ending and not is_unit(quantity[1]))
 
 
-def read_cells_of(variable: Variable, raw: Any, label: str, folder: Path, warnings: list[str]) -> Cells:
+def points_given(variable: Variable, raw: Any, label: str) -> Points:
     """`label` names the table, with the file and line that give it."""
-    if isinstance(raw, Mapping) and "file" not in raw:
-        points = _from_grid(variable, raw, label)
-    else:
-        points = _from_rows(variable, raw, label)
+    return (_from_grid if isinstance(raw, Mapping) else _from_rows)(variable, raw, label)
+
+
+def cells_of(variable: Variable, points: Points, label: str) -> Cells:
     if points.values.size > MOST_CELLS:
         raise InputError(f"{label} has {points.values.size} values, and a table can have {MOST_CELLS} at most.")
     _check_bounds(variable, points, label)
-    warnings += points.warnings
     return packed(points.xs.tolist(), points.ys.tolist(), points.values.ravel().tolist())
 
 
@@ -67,7 +66,9 @@ def spelt(value: float, unit: str) -> str:
     return f"{value:g}" + f" {unit}" * (unit != "1")
 
 
-def gridded(variable: Variable, xs: Numbers, ys: Numbers, values: Numbers, label: str) -> Points:
+def gridded(
+    variable: Variable, xs: Numbers, ys: Numbers, values: Numbers, label: str, warnings: Sequence[str] = ()
+) -> Points:
     """A map from its three columns, in any order of rows."""
     (x_points, rows), (y_points, columns) = (np.unique(each, return_inverse=True) for each in (xs, ys))
     places, counts = np.unique(rows * len(y_points) + columns, return_counts=True)
@@ -86,7 +87,7 @@ def gridded(variable: Variable, xs: Numbers, ys: Numbers, values: Numbers, label
         )
     grid = np.empty((len(x_points), len(y_points)))
     grid[rows, columns] = values
-    return Points(x_points, y_points, grid)
+    return Points(x_points, y_points, grid, warnings)
 
 
 def _from_rows(variable: Variable, raw: Any, label: str) -> Points:

@@ -1,0 +1,153 @@
+"""A curve or a map from a CSV file or a workbook. A map is a grid, or three columns."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from driveline_fmu.errors import InputError
+from driveline_fmu.io.tables import CellSheet, Column, read_columns, read_curve, read_dyno, split_header
+from driveline_fmu.modelling.declaration import Axis, Variable
+from driveline_fmu.system.table_points import Numbers, Points, gridded, rising
+from driveline_fmu.units import is_unit, split_quantity
+
+_GRID_KEYS = ("rows", "columns", "values")
+_WITH_UNIT = re.compile(r"[^][()\\/|]*[\[(][^][]*?[])](?![])])")  # such as speed [rpm]
+
+
+def is_file(raw: Any) -> bool:
+    return isinstance(raw, str | Path) or (isinstance(raw, Mapping) and "file" in raw)
+
+
+def curve_columns(
+    raw: Any, units: Mapping[str, str], label: str, folder: Path, warnings: list[str], *, is_dyno: bool
+) -> dict[str, Numbers]:
+    """Those with these `units`, in SI."""
+    path, mapping = _file(raw, label, folder)
+    table = read_dyno(path, mapping) if is_dyno else read_columns(path, [Column(*u) for u in units.items()], mapping)
+    warnings += table.warnings
+    return {name: table.columns[name] for name in units}
+
+
+def points_in_file(variable: Variable, raw: Any, label: str, folder: Path) -> Points:
+    path, mapping = _file(raw, label, folder)
+    name = variable.name.rpartition(".")[2]
+    words = (re.sub("_(map|curve)$", "", name), "value", "values", *["factor"] * (variable.unit == "1"))
+    value = Column(name, variable.unit, own_names=tuple(word for word in words if word != name))
+    axes, label = [Column(*each) for each in variable.axes], f"{label}: {path.name}"
+    if axes[1:]:
+        sheet = CellSheet(path)
+        if (top := _top_of_grid(sheet, is_told="rows" in mapping or "columns" in mapping)) is not None:
+            return _Grid(sheet, top, path, mapping).points(variable, value)
+        is_curve = max(sum(map(bool, row)) for _, row in sheet.rows[-3:] or [(0, [])]) < 3
+        if not (is_curve or mapping.get(axes[1].name) == "none"):
+            table = read_columns(path, [*axes, value], mapping)
+            xs, ys, values = (table.columns[column.name] for column in (*axes, value))
+            return gridded(variable, xs, ys, values, label, table.warnings)
+        mapping.pop(axes[1].name, None)
+    table = read_curve(path, axes[0], value, mapping)
+    return Points(table.columns[axes[0].name], np.zeros(1), table.columns[name][:, None], table.warnings)
+
+
+def _file(raw: Any, label: str, folder: Path) -> tuple[Path, dict[str, str]]:
+    given = dict(raw) if isinstance(raw, Mapping) else {"file": raw}
+    for key, text in given.items():
+        if not isinstance(text, str | Path):
+            raise InputError(f"{label}: {key} = {text}: it must be text in quotes, a file's name or a column's.")
+    if not (path := folder / given.pop("file")).is_file():
+        raise InputError(f"{label}: there is no file {path}, and that is no number either.")
+    return path, given
+
+
+def _is_quantity(cell: str) -> bool:
+    parts = split_quantity(cell)
+    return parts is not None and (not parts[1] or is_unit(parts[1]))
+
+
+def _top_of_grid(sheet: CellSheet, *, is_told: bool) -> int | None:
+    """The row that has a corner and then the points of an axis, unless rows of numbers come first."""
+    for number, (_, (corner, *cells)) in enumerate((line, row or [""]) for line, row in sheet.rows):
+        points = [cell for cell in cells if cell]
+        if len(points) > 1 and all(map(_is_quantity, points)) and (is_told or not _is_quantity(corner)):
+            return number
+        if _is_quantity(corner):
+            break
+    return None
+
+
+class _Grid:
+    """Its corner names the axis that runs down, the one that runs across, and perhaps the values."""
+
+    def __init__(self, sheet: CellSheet, top: int, path: Path, mapping: Mapping[str, str]) -> None:
+        self.sheet, self.path, self.mapping = sheet, path, mapping
+        (self.line, head), *self.body = sheet.rows[top:]
+        self.corner, self.across = head[0], head[1 : max(n for n, cell in enumerate(head) if cell) + 1]
+        self.titles = [cell for _, row in sheet.rows[:top] for cell in row if cell]
+        for key in mapping.keys() - _GRID_KEYS:
+            raise InputError(f"{path} is a grid, so it takes {', '.join(_GRID_KEYS)}, and not {key}.")
+
+    def points(self, variable: Variable, value: Column) -> Points:
+        named = _WITH_UNIT.findall(self.corner)
+        named = [each.strip() for each in (named if named[1:] else re.split(r"\\|\||\s/\s", self.corner))]
+        named = named[0].split("/") if len(named) == 1 and re.fullmatch(r"[^/[(]+/[^/[(]+", named[0]) else named
+        down, across, values = (self.mapping.get(k, "".join(named[n : n + 1])) for n, k in enumerate(_GRID_KEYS))
+        lines, width = [line for line, _ in self.body], len(self.across)
+        if not lines:
+            raise InputError(f"{self.path}, line {self.line}: the grid has no rows below this one.")
+        cells = [[*row[1:], *[""] * width][:width] for _, row in self.body]
+        sides = [(down, [row[0] for _, row in self.body], lines), (across, self.across, [self.line] * width)]
+        fits = [all(map(self._fits, order, variable.axes)) for order in (sides, sides[::-1])]
+        if not any(fits):
+            first, second = (f"{name} [{unit}]" for name, unit in variable.axes)
+            raise InputError(
+                f"{self.path}, line {self.line}: the grid's corner must say what runs down and what runs across, with"
+                f' units, as in {first} \\ {second}. Or give {{ file = "{self.path.name}", rows = "{first}",'
+                f' columns = "{second}" }} in place of the file\'s name.'
+            )
+        for (line, row), listed in zip(self.body, cells, strict=True):
+            if "" in listed or any(row[width + 1 :]):
+                fault = f"a hole under {self.across[listed.index('')]}" if "" in listed else "a value under no heading"
+                raise InputError(f"{self.path}, line {line}: the map has {fault}. It needs one value in each cell.")
+        flat, places = [cell for row in cells for cell in row], [line for line in lines for _ in range(width)]
+        grid = self._numbers(flat, places, variable.unit, self._unit_of_values(values, value, flat)).reshape(-1, width)
+        grid, sides = (grid, sides) if fits[0] else (grid.T, sides[::-1])
+        axes = []
+        for number, ((header, texts, at), (name, unit)) in enumerate(zip(sides, variable.axes, strict=True)):
+            points = self._numbers(texts, at, unit, _stated(header, unit))
+            if points[0] > points[-1]:
+                points, grid = points[::-1], np.flip(grid, number)
+            axes.append(rising(points, name, unit, str(self.path)))
+        return Points(axes[0], axes[1], grid)
+
+    @staticmethod
+    def _fits(side: tuple[str, list[str], list[int]], axis: Axis) -> bool:
+        header, texts, _ = side
+        own = (split_quantity(texts[-1]) or ("", ""))[1]
+        stated = own or split_header(header)[1] or _stated(header, axis.unit)
+        return is_unit(stated, like=axis.unit) if stated else header.strip().lower() == axis.name
+
+    def _unit_of_values(self, header: str, value: Column, cells: list[str]) -> str:
+        headers = [header, *self.titles]
+        for stated in filter(None, (_stated(each, value.unit) for each in headers)):
+            return stated
+        is_ours = {each.strip().lower() for each in headers} & {value.name, *value.own_names}
+        if not (is_ours or value.unit == "1" or (split_quantity(cells[-1]) or ("", ""))[1]):
+            raise InputError(
+                f"{self.path}: the grid's values state no unit. Put {value.name} [{value.unit}] above it, or give"
+                f' {{ file = "{self.path.name}", values = "{value.unit}" }} in place of the file\'s name.'
+            )
+        return ""
+
+    def _numbers(self, texts: list[str], lines: list[int], unit: str, stated: str) -> Numbers:
+        numbers = self.sheet.quantities(texts, unit, stated, lambda place: f"{self.path}, line {lines[place]}")
+        for place in np.flatnonzero(~np.isfinite(numbers))[:1]:
+            raise InputError(f"{self.path}, line {lines[place]}: '{texts[place]}' leaves a hole. Give a number there.")
+        return numbers
+
+
+def _stated(header: str, unit: str) -> str:
+    """The unit of that kind which a header has in brackets, or is."""
+    found = (text for text in (split_header(header)[1], header.strip(" []()")) if text and is_unit(text, like=unit))
+    return next(found, "")
