@@ -22,6 +22,7 @@ DECLARED: dict[str, tuple[str, ...]] = {
     "motor_controller": ("throttle", "brake", "coast_torque", "full_brake_torque"),
     "final_drive": (),
     "differential": (),
+    "formula": (),  # of a signal
 }
 WHEELS = {"front_left": "front_left", "front_right": "front_right", "left": "rear_left", "right": "rear_right"}
 
