@@ -71,24 +71,18 @@ _NUMBER = {
 def to_si(value: str | float | int, unit: str, name: str) -> float:
     """`value`, such as "60 deg", in the FMI unit `unit`. A bare number is in that unit already."""
     try:
-        return _quantity(value, unit)
+        text = _plain(str(value))
+        if (fraction := _FRACTION.fullmatch(text)) and float(fraction[2]):
+            text = f"{float(fraction[1]) / float(fraction[2]):.17e} {fraction[3]}"
+        digits, stated = split_quantity(text) or ("nan", "")
+        readings = number_readings(digits)
+        if len(set(readings.values())) > 1 and "," in digits:
+            raise InputError(f"this may mean {readings[',']:g} or {readings['.']:g}. Write the one that you mean.")
+        if not readings or not math.isfinite(number := convert(next(iter(readings.values())), stated or unit, unit)):
+            raise InputError(f"this is not a finite number. {_allowed(unit)}")
+        return number
     except InputError as error:
         raise InputError(f"{name} = {value!r}: {error}") from None
-
-
-def _quantity(value: object, unit: str) -> float:
-    if (fraction := _FRACTION.fullmatch(_plain(str(value)))) and float(fraction[2]):
-        value = f"{float(fraction[1]) / float(fraction[2]):.17e} {fraction[3]}"
-    parts = split_quantity(str(value))
-    readings = number_readings(parts[0]) if parts else {}
-    if not parts or not readings:
-        raise InputError(f"this is not a finite number. {_allowed(unit)}")
-    if len(set(readings.values())) > 1 and "," in parts[0]:
-        raise InputError(f"this may mean {readings[',']:g} or {readings['.']:g}. Write the one that you mean.")
-    number = convert(readings.get(".", readings.get(",", math.nan)), parts[1] or unit, unit)
-    if not math.isfinite(number):
-        raise InputError(f"this is not a finite number. {_allowed(unit)}")
-    return number
 
 
 def split_quantity(text: str) -> tuple[str, str] | None:
@@ -121,8 +115,7 @@ def conversion(from_unit: str, to_unit: str) -> tuple[float, float]:
         return 1.0, 0.0
     # Kept on disk, since loading pint takes half of a short run's time.
     known = cached(f"conversion {(from_unit, to_unit)!a}", lambda: struct.pack("2d", *_worked_out(from_unit, to_unit)))
-    factor, offset = struct.unpack("2d", known)
-    return factor, offset
+    return struct.unpack("2d", known)
 
 
 def _worked_out(from_unit: str, to_unit: str) -> tuple[float, float]:
@@ -177,10 +170,8 @@ def is_unit(text: str, like: str | None = None) -> bool:
 
 
 def _allowed(unit: str) -> str:
-    if unit in ("", "1"):
-        return "Give a plain number, or a percentage."
     others = f", or with a unit such as {_OTHER_UNITS[unit]}" if unit in _OTHER_UNITS else ""
-    return f"Give a number in {unit}{others}."
+    return "Give a plain number, or a percentage." if unit in ("", "1") else f"Give a number in {unit}{others}."
 
 
 def _plain(text: str) -> str:

@@ -50,6 +50,8 @@ LAYOUTS = {
     "keys and values": '"Format","Log"\n"Time","9:30 AM"\n"Rate","1"\n\n"Time","GPS Speed","Oil"\n"s","km/h","°C"\n\n'
     + rows(lambda t, v: f'"{t}.000","{v}.0000","88"'),
     "units first": "Driver,A\nsec,km/h\nTime,Ground Speed\n" + PLAIN,
+    "units first, the clock's odd": 'A, w_1\nsec.ms, km/h\n"TIME","GroundSpeed"\n' + PLAIN,
+    "units first, the clock's left out": ",km/h\ntime,speed\n" + PLAIN,
     "names twice and channel numbers": "Time,GPS_Speed\nTime,GPS_Speed\nsec,km/h\n,1\n" + PLAIN,
     "only the unit tells": "Time,vFront\ns,km/h\n" + PLAIN,
     "sources below the units": "Made by a lap timer.\nFormat,3\n\ntimestamp,lap,speed,speed\nunix time,,m/s,m/s\n"
@@ -239,6 +241,41 @@ def test_a_workbook(tmp_path):
     (tmp_path / "log.xlsx").write_bytes((tmp_path / "log.xlsx").read_bytes()[:900])
     with pytest.raises(InputError, match="not a workbook that can be read"):
         read_trace(tmp_path / "log.xlsx")
+
+
+def test_a_workbooks_cells_mean_what_they_show(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "log.xlsx") as workbook:
+        sheet, formats = workbook.add_worksheet(), ("hh:mm:ss", "0", "0.0%", '0.0"%"')
+        sheet.write_row(0, 0, ["time", "gear", "throttle [%]", "grade [%]"])
+        for row in range(3):
+            for column, value in enumerate([1 + (row - 1) / 86400, 1, 0.08, 0.5]):
+                sheet.write(row + 1, column, value, workbook.add_format({"num_format": formats[column]}))
+    columns = read_trace(tmp_path / "log.xlsx").columns
+    assert (columns["time"].tolist(), columns["throttle"][0], columns["grade"][0]) == ([0, 1, 2], 0.08, 0.005)
+
+
+def test_an_mdf_files_units_masters_and_words(tmp_path):
+    from asammdf import MDF, Signal
+
+    def saved(*signals, **master):
+        with MDF() as file:
+            for name, values, extra in signals:
+                file.append(Signal(np.array(values), np.array([0.0, 10, 20]), name=name, **extra, **master))
+            return file.save(tmp_path / "log.mf4", overwrite=True)
+
+    speed = "speed", [0, 3600, 7200], {"unit": "km/h", "conversion": {"a": 0.01, "b": 0, "unit": "m/s"}}
+    gear = "gear", [5, 5, 6], {"conversion": {"val_0": 5, "text_0": "Gear 1", "val_1": 6, "text_1": "GEAR_2"}}
+    columns = read_trace(saved(speed, gear)).columns
+    assert (columns["speed"].tolist(), columns["gear"].tolist()) == ([0, 10, 20], [1, 1, 2])
+    assert list(read_trace(saved(speed, master_metadata=("x", 3))).columns) == ["distance", "speed"]
+    with pytest.raises(InputError, match="not recorded over time"):
+        read_trace(saved(speed, master_metadata=("time", 2)))
+
+    content = bytearray(saved(speed).read_bytes())
+    content[:8], content[60] = b"UnFinMF ", 1
+    (tmp_path / "log.mf4").write_bytes(content)
+    assert read_trace(tmp_path / "log.mf4").columns["speed"][-1] == 20
+    assert (tmp_path / "log.mf4").read_bytes() == content
 
 
 def test_an_mdf_file(tmp_path):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driveline_fmu.errors import InputError
-from driveline_fmu.io.tables import Column, read_dyno, read_log, read_table, read_trace
+from driveline_fmu.io.tables import Column, read_curve, read_dyno, read_log, read_table, read_trace
 
 CLEAN = "time,throttle,gear\n0,0,0\n0.7,0.35,1\n1.5,1,-1\n"
 EXPECTED = {"time": [0, 0.7, 1.5], "throttle": [0, 0.35, 1], "gear": [0, 1, -1]}
@@ -148,6 +148,10 @@ def test_dyno_curves(save, text):
     [
         ("speed,torque\n3000,100\n6000,200", r"speed \[rpm\]"),
         ("rpm,power\n3000,100\n6000,200", r"power \[kW\]"),
+        ("RPM,Power (hp),Torque\n2000,45.7,120\n4000,114.2,150", r'agree with the power.*"Torque \[lb-ft\]"'),
+        ("RPM,Wheel output (hp),torque\n2000,40,120\n4000,99,150", "agree with the power"),
+        ("RPM,Tq\n2000,120\n4000,150", "'Tq' states no unit"),
+        ("rpm,Nm\n3000,100\n6000,110\n4000,200\n7000,90", "line 4: speed goes back"),
         ("rpm,torque\n3.000,100\n6.000,200", "only 6 rpm"),
         ("rpm,torque\n3000,100\n3000,110\n6000,200", "line 3.*second value"),
     ],
@@ -198,3 +202,67 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(tmp_path_factory, p
         assert read_trace(path).columns["time"][0] == 0
     except InputError as error:
         assert str(path) in str(error)
+
+
+PULL = "".join(f"{n / 1000},{n},{200 - abs(n - 4000) / 50}\n" for n in range(2000, 6001, 100))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"time,rpm,Nm\n{PULL}6.1,6010,40\n6.2,6005,-30\n6.3,5800,-40\n",
+        f"Sample,rpm,Nm\n{PULL}6.1,6010,40\n6.2,5000,-30\n",
+        f"time,rpm,Nm\n0,900,5\n1,2600,60\n1.5,1990,8\n{PULL}6.1,6020,120\n6.2,6030,10\n",
+        f"No,n_mot [1/min],M_eff [Nm]\n{PULL}",
+        "n [1/min],full load torque [Nm],motoring torque [Nm]\n2000,160,-9\n4000,200,-20\n6000,160,-30",
+        "speed [rpm],Torque,Output [kW]\n2000,160,33.5\n4000,200,83.8\n6000,160,100.5",
+    ],
+)
+def test_a_pull_is_found_in_a_dynos_log(save, text):
+    columns = read_dyno(save(text)).columns
+    rpm = columns["speed"] * 30 / pi
+    assert (rpm[0], rpm[-1]) == pytest.approx((2000, 6000))
+    assert columns["torque"] == pytest.approx(200 - abs(rpm - 4000) / 50)
+
+
+def test_a_typed_curve_keeps_its_governors_droop(save):
+    assert read_dyno(save("rpm,Nm\n1000,500\n2000,500\n2020,0")).columns["torque"].tolist() == [500, 500, 0]
+
+
+@pytest.mark.parametrize("separator", ["|", " ", ", ", ";"])
+def test_a_curve_with_no_header_is_read_by_the_mapping_that_its_refusal_gives(save, separator):
+    path = save("Engine\n3000|100\n6000|200".replace("|", separator))
+    with pytest.raises(InputError, match=r'file = "file.csv", speed = "#1 \[rpm\]"'):
+        read_dyno(path)
+    columns = read_dyno(path, {"speed": "#1 [rpm]", "torque": "#2 [lb-ft]"}).columns
+    assert columns["torque"] == pytest.approx([135.5818, 271.1636])
+
+
+def test_a_curve_of_any_two_columns(save):
+    columns = Column("slip", "rad/s"), Column("factor", "1")
+    assert values(read_curve(save("dn [rpm];factor\n60;0,9\n0;1"), *columns)) == {
+        "slip": pytest.approx([0, 2 * pi]),
+        "factor": [1, 0.9],
+    }
+    with pytest.raises(InputError, match=r"line 4: slip goes back"):
+        read_curve(save("slip,factor\n0,1\n2,1\n1,1\n3,1"), *columns)
+
+
+@pytest.mark.parametrize("header", ["distance [m],speed [km/h],stop [s]", "<s>,<v>,<stop>", "s [m],v [km/h],stop"])
+def test_a_distance_is_never_taken_for_the_time(save, header):
+    table = read_trace(save(f"{header}\n100,0,2\n101,36,0\n300,36,0"))
+    assert values(table) == {"distance": [0, 1, 200], "speed": [0, 10, 10], "stop": [2, 0, 0]}
+
+
+def test_vecto_defines_its_units(save):
+    for mapping in ({}, {"speed": "<v>"}):
+        table = read_trace(save("<t>,<v>,<grad>,<gear>\n0,0,0.12,1\n9,36,0.12,2nd gear"), mapping)
+        assert values(table) == {"time": [0, 9], "speed": [0, 10], "gear": [1, 2], "grade": [0.0012, 0.0012]}
+
+
+@pytest.mark.parametrize("late", ["6,x", "6,7", "1,1", "6,0,5", '6,"0', "6,x\n5,0\n7,0,5"])
+def test_a_fault_after_the_stop_time_does_not_count(save, late):
+    path = save(f"time,throttle [1]\n0,0\n5,1\n{late}\n9,1")
+    assert values(read_trace(path, until=4)) == {"time": [0, 5], "throttle": [0, 1]}
+    with pytest.raises(InputError, match=r"line [46]"):
+        read_trace(path, until=8)

@@ -45,10 +45,8 @@ def in_order(source: Recording, rows: Rows, written: Callable[[int], str]) -> Ro
     edge = np.r_[True, advances] | np.r_[advances, True]
     ordered = rows.taken(kept[edge])
     if not edge.all():
-        source.warnings.append(
-            f"{source.where(rows.lines[kept[edge.argmin()]])}: more than two different rows have the same {name}; only "
-            f"the first and last are used ({(~edge).sum()} left out in all). Was {name} saved with too few decimals?"
-        )
+        crowd = f"{source.where(rows.lines[kept[edge.argmin()]])}: over two different rows have the same {name}"
+        source.warnings.append(f"{crowd}, so the first and last are used. Was {name} saved with too few decimals?")
         for key, values in rows.values.items():  # a channel whose reading is in a row between keeps it
             lost = kept[~edge & ~np.isnan(values[kept])]
             places = np.searchsorted(ordered.abscissa, abscissa[lost])
@@ -77,10 +75,6 @@ def merged(groups: Sequence[Rows]) -> Rows:
 def filled(abscissa: Floats, values: Floats, column: Column) -> Floats:
     """Straight from reading to reading, and level beyond the first and the last. A whole number holds."""
     read = np.flatnonzero(~np.isnan(values))
-    before = np.searchsorted(read, np.arange(len(values)), "right") - 1
-    last, following = read[before.clip(0)], read[(before + 1).clip(max=len(read) - 1)]
     if column.integer:
-        return np.asarray(values[last])
-    span = abscissa[following] - abscissa[last]
-    share = np.divide(abscissa - abscissa[last], span, out=np.zeros(len(span)), where=span > 0)
-    return np.asarray(values[last] + share * (values[following] - values[last]))
+        return np.asarray(values[read[(np.searchsorted(read, np.arange(len(values)), "right") - 1).clip(0)]])
+    return np.where(np.isnan(values), np.interp(abscissa, abscissa[read], values[read]), values)

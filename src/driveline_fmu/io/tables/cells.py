@@ -14,6 +14,7 @@ from driveline_fmu.io.tables.columns import Column
 from driveline_fmu.units import convert, number_readings, split_quantity
 
 Floats = NDArray[np.float64]
+Lines = NDArray[np.int64]
 
 NO_READING = {"", "-", "--", "---", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none", "no data", "nodata", "∞"}
 NO_READING |= {"sna", "invalid", "not available"}  # as a bus's value tables say it
@@ -60,8 +61,7 @@ class Cells:
 
 def parse_cells(cells: Cells, column: Column, unit: str, marks: set[str]) -> tuple[Floats, bool]:
     """The values in SI, or NaN for no reading, and whether the cells carry units. `unit` is the header's, or empty."""
-    reader = _CellReader(column, unit, marks, Clock(day_first=False))
-    values = reader.read(cells)
+    values = (reader := _CellReader(column, unit, marks, Clock(day_first=False))).read(cells)
     if reader.clock.has_dates and np.nanmax(values) - np.nanmin(values) > 20 * 86400:
         # A log that runs from 01/02 into 02/02 has taken a day, not a month.
         other = _CellReader(column, unit, marks, Clock(day_first=True)).read(cells)
@@ -137,10 +137,8 @@ class _CellReader:
         if len(set(readings.values())) > 1:
             if len(self._marks) != 1:
                 small, large = sorted(readings.values(), key=abs)
-                raise InputError(
-                    f"it may mean {small:g} or {large:g}, and the file's other numbers do not show which. "
-                    "Save it without thousands separators, or with other than three decimals."
-                )
+                advice = "Save it without thousands separators, or with other than three decimals."
+                raise InputError(f"it may mean {small:g} or {large:g}, and no other number shows which. {advice}")
             readings = {mark: readings[mark] for mark in self._marks}
         value = next(iter(readings.values()), math.nan)
         if not math.isfinite(value):

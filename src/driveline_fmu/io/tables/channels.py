@@ -28,30 +28,22 @@ def _pedal(name: str, *aliases: str | re.Pattern[str]) -> Column:
     return replace(pedal, words={} if name == "throttle" else _SWITCH, usual_unit="%")
 
 
-def _spellings(pedal: str) -> tuple[str, ...]:
-    return _names(f"driver.{pedal}, {pedal} pedal, {pedal} position, {pedal} pos, {pedal} pedal position")
-
-
 def _any_but(words: str, likelier: str) -> re.Pattern[str]:
     return re.compile(f"(?!.*(?:{words}))(?:.*({likelier}))?.*")
 
 
-TIME = Column(
-    "time",
-    "s",
-    (
-        *_names("t, elapsed time, test time, zeit, temps, timestamp, seconds [s], secs [s], sec [s], ms [ms]"),
-        *_names("cycSecs [s], <t> [s]"),
-        family(
-            "(?:total)?(?:elapsed|session|section|log|run|relative|rel|cycle|sim|simulation)time|time(?:elapsed|offset)"
-        ),
-        family("(?:device|system|local|pc|abs|absolute|date|dateand)time|time(?:stamps|ofday)|zeit(?:marke|stempel)"),
-        family("(?:gps|utc|unix|epoch)(?:time|timestamp)|utc|tiempo|tempo|tijd|uhrzeit"),
-        family("elapsed|(?:secs|seconds)elapsed|offset|stamp|marke|xvalue"),
-    ),
-    last_resort=_any_but("inj|ign|dwell|pulse|delay|dur|step$|best|delta|left|remain|stop|wait|idle", "time|seconds?"),
+_TIMES: tuple[str | re.Pattern[str], ...] = (
+    *_names("t, elapsed time, test time, zeit, temps, timestamp, seconds [s], secs [s], sec [s], ms [ms], cycSecs [s]"),
+    "<t> [s]",
+    family("(total)?(elapsed|session|section|log|run|rel(ative)?|cycle|sim(ulation)?)time|time(elapsed|offset)"),
+    family("(?:device|system|local|pc|abs|absolute|date|dateand)time|time(?:stamps|ofday)|zeit(?:marke|stempel)"),
+    family("(?:gps|utc|unix|epoch)(?:time|timestamp)|utc|tiempo|tempo|tijd|uhrzeit"),
+    family("elapsed|(?:secs|seconds)elapsed|offset|stamp|marke|xvalue"),
 )
-DISTANCE = Column("distance", "m", ("<s> [m]", "s [m]", family("(?:lap)?dist(?:ance)?|odometer|weg|strecke")))
+_NO_CLOCK = "inj|ign|dwell|pulse|delay|dur|step$|best|delta|left|remain|stop|wait|idle"
+TIME = Column("time", "s", _TIMES, last_resort=_any_but(_NO_CLOCK, "time|seconds?"))
+_DISTANCES = ("<s> [m]", family("(?:lap)?dist(?:ance)?|odometer|weg|strecke"))
+DISTANCE = Column("distance", "m", _DISTANCES, last_resort=re.compile("(?:(?!)())?s"))
 STOP = Column("stop", "s", ("<stop> [s]", "stop time", "stop duration", "standstill"), minimum=0)
 # The pedal comes before the throttle plate, which the engine's controller moves too.
 THROTTLE = _pedal(
@@ -72,32 +64,18 @@ THROTTLE = _pedal(
         "|drosselklappe(?:nstellung|nwinkel)?"
     ),
 )
-BRAKE = _pedal("brake", *_spellings("brake"), "brakes", "bremse", family(f"brake(?:pedal)?{_POSITION}|bremspedal"))
-CLUTCH = _pedal("clutch", *_spellings("clutch"), "kupplung", family(f"clutch(?:pedal)?{_POSITION}|kupplungspedal"))
-GEAR = Column(
-    "gear",
-    "1",
-    (
-        *_names("driver.gear, gear number, gear position, selected gear, gang"),
-        family("(?:current|actual|engaged|trans|transmission|n)*gear(?:pos|position|no|num|current|actual|engaged)?"),
-    ),
-    ("driver.gear",),
-    minimum=-1,
-    integer=True,
-    words=_GEARS,
-    note="Reverse is -1 or R, and neutral is 0 or N.",
-)
-STEERING = Column(
-    "steering",
-    "rad",
-    _names("road wheel angle, steering angle, steer, steer angle"),
-    ("driver.steering",),
-    minimum=-MOST_STEERING,
-    maximum=MOST_STEERING,
-    si_peak=(0, 0.8),
-    usual_unit="deg",
-    note="It is the road wheels' angle: divide a steering wheel's angle by the steering ratio.",
-)
+_BRAKES = _names("brake pedal, brake position, brake pos, brake pedal position, brakes, bremse")
+BRAKE = _pedal("brake", *_BRAKES, family(f"brake(?:pedal)?{_POSITION}|bremspedal"))
+_CLUTCHES = _names("clutch pedal, clutch position, clutch pos, clutch pedal position, kupplung")
+CLUTCH = _pedal("clutch", *_CLUTCHES, family(f"clutch(?:pedal)?{_POSITION}|kupplungspedal"))
+_ENGAGED = "current|actual|engaged"
+_LOGGED_GEAR = family(f"(?:{_ENGAGED}|trans|transmission|n)*gear(?:pos|position|no|num|{_ENGAGED})?")
+GEAR = Column("gear", "1", (*_names("gear number, gear position, selected gear, gang"), _LOGGED_GEAR), ("driver.gear",))
+GEAR = replace(GEAR, minimum=-1, integer=True, words=_GEARS, note="Reverse is -1 or R, and neutral is 0 or N.")
+_STEERING = _names("road wheel angle, steering angle, steer, steer angle")
+STEERING = Column("steering", "rad", _STEERING, ("driver.steering",), si_peak=(0, 0.8), usual_unit="deg")
+STEERING = replace(STEERING, minimum=-MOST_STEERING, maximum=MOST_STEERING)
+STEERING = replace(STEERING, note="It is the road wheels' angle: divide a steering wheel's by the steering ratio.")
 DRIVER_INPUTS = (THROTTLE, BRAKE, CLUTCH, GEAR, STEERING)
 
 MEASURED_SPEED: tuple[str | re.Pattern[str], ...] = (
@@ -110,49 +88,21 @@ MEASURED_SPEED: tuple[str | re.Pattern[str], ...] = (
     family(f"(?:gps|gnss){_SPEED}|{_SPEED}(?:gps|gnss)"),
     family(f"{_ANY_START}(?:vehicle|veh|ground){_SPEED}"),
 )
-SPEED = Column(
-    "speed",
-    "m/s",
-    (
-        "target speed",
-        *MEASURED_SPEED,
-        family(
-            f"(?:target|ref|reference|cycle|schedule|trace|desired|set){_SPEED}|(?:wlt|nedc).*speed|(?:driven)?wheelspeed"
-        ),
-    ),
-    ("chassis.speed",),
-    _any_but(f"{_DERIVED}|wind|air|accura|vert|lateral|slip|piston|toler|upper|lower", "speed|spd|velocity"),
-    minimum=0,
-    slack=0.3,
-    no_reading=-1,  # a phone's, with no fix
-    si_peak=(0, 70),
-    usual_unit="km/h",
-)
-GRADE = Column(
-    "grade",
-    "1",
-    ("<grad> [%]", family("(?:cyc|road)?(?:grade|grad|gradient|slope|incline|inclination)|steigung|pente")),
-    ("chassis.road.grade",),
-    minimum=-1,
-    maximum=1,
-    si_peak=(0, 0.5),
-    usual_unit="%",
-    slope=True,
-    note="It is rise over run.",
+_WANTED = "target|ref|reference|cycle|schedule|trace|desired|set"
+_TARGET = family(f"(?:{_WANTED}){_SPEED}|(?:wlt|nedc).*speed|(?:driven)?wheelspeed")
+_ANY_SPEED = _any_but(f"{_DERIVED}|wind|air|accura|vert|lateral|slip|piston|toler|upper|lower", "speed|spd|velocity")
+SPEED = Column("speed", "m/s", ("target speed", *MEASURED_SPEED, _TARGET), ("chassis.speed",), _ANY_SPEED, minimum=0)
+SPEED = replace(SPEED, slack=0.3, no_reading=-1, si_peak=(0, 70), usual_unit="km/h")  # a phone with no fix gives -1
+_GRADES = ("<grad> [%]", family("(?:cyc|road)?(?:grade|grad|gradient|slope|incline|inclination)|steigung|pente"))
+GRADE = Column("grade", "1", _GRADES, ("chassis.road.grade",), minimum=-1, maximum=1, note="It is rise over run.")
+GRADE = replace(GRADE, slope=True, si_peak=(0, 0.5), usual_unit="%")
+_ENGINE_SPEEDS: tuple[str | re.Pattern[str], ...] = (
+    *_names("engine speed, rpm [rpm], engine rpm [rpm], revs [rpm], n, drehzahl, 1/min [rpm], U/min [rpm], <n> [rpm]"),
+    family(f"(?:engine|eng)(?:{_SPEED}|rpm)|rpm|nengine|nmot|motordrehzahl"),
+    family(f"{_ANY_START}engine(?:{_SPEED}|rpm)"),
 )
 ENGINE_SPEED = Column(
-    "speed",
-    "rad/s",
-    (
-        *_names("engine speed, rpm [rpm], engine rpm [rpm], revs [rpm], n, drehzahl, 1/min [rpm], U/min [rpm]"),
-        family(f"(?:engine|eng)(?:{_SPEED}|rpm)|rpm|nengine|nmot|motordrehzahl"),
-        "<n> [rpm]",
-        family(f"{_ANY_START}engine(?:{_SPEED}|rpm)"),
-    ),
-    ("engine.speed",),
-    minimum=0,
-    si_peak=(0, 1500),
-    usual_unit="rpm",
+    "speed", "rad/s", _ENGINE_SPEEDS, ("engine.speed",), minimum=0, si_peak=(0, 1500), usual_unit="rpm"
 )
 _TORQUES = "engine torque, tq, trq, drehmoment, Nm [Nm], lb-ft [lb-ft], ft-lb [lb-ft], ft-lbs [lb-ft]"
 _NOT_FULL_LOAD = "motoring|drag|loss|friction|wheel|axle|hub|drum|roller|schlepp"

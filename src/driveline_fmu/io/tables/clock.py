@@ -22,8 +22,9 @@ _NO_DATE = datetime(1970, 1, 1)
 def bare_seconds(stamps: NDArray[np.float64]) -> tuple[NDArray[np.float64], str]:
     """Rising stamps that state no unit, as seconds from the first; and in words what they are, if not seconds."""
     first, steps = stamps[0], np.diff(stamps)
-    if (ticks := ticks_per_second(first)) > 1:
-        return from_zero(stamps) / ticks, ""
+    for ticks in (1e3, 1e6, 1e9):
+        if 1e9 < first / ticks < 4e9:  # counted from 1970, a stamp's size tells its unit
+            return from_zero(stamps) / ticks, ""
     if 3e4 < first < 7e4 and stamps[-1] - first < 1 and np.median(steps) < 1e-3:
         return np.round((stamps - first) * 86400, 3), "a spreadsheet's days"
     minutes, seconds = np.divmod(stamps, 100)
@@ -36,11 +37,6 @@ def bare_seconds(stamps: NDArray[np.float64]) -> tuple[NDArray[np.float64], str]
     return from_zero(stamps), ""
 
 
-def ticks_per_second(stamp: float) -> float:
-    """Counted from 1970, a stamp's size tells its unit."""
-    return next((ticks for ticks in (1e3, 1e6, 1e9) if 1e9 < stamp / ticks < 4e9), 1.0)
-
-
 def from_zero(time: NDArray[np.float64]) -> NDArray[np.float64]:
     """Rounded to the digits that the stamps can hold, since 100.1 - 100 is not quite 0.1."""
     decimals = min(12, 15 - math.floor(math.log10(np.abs(time).max()) + 0.5))
@@ -51,10 +47,9 @@ class Clock:
     """Reads one column's stamps. Each minute is parsed once, since a date parser is far too slow for every row."""
 
     def __init__(self, day_first: bool) -> None:
-        self._day_first = day_first
+        self._day_first, self._period = day_first, 0.0
         self._minutes: dict[str, float] = {}
         self._starts: dict[str, float] = {}  # the same, by the text in front of the seconds
-        self._period = 0.0
         self.has_dates = False  # that could have the day or the month first
 
     def seconds(self, cell: str) -> float:

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from driveline_fmu.errors import InputError
-from driveline_fmu.io.tables.cells import Floats
 from driveline_fmu.io.tables.channels import ENGINE_SPEED, POWER, TIME, TORQUE
 from driveline_fmu.io.tables.columns import Column, mapped
 from driveline_fmu.io.tables.formats import open_recording
@@ -41,12 +40,14 @@ def read_dyno(path: str | Path, mapping: Mapping[str, str] | None = None) -> Tab
     source, known = _opened(path, (replace(ENGINE_SPEED, required=True), TORQUE, POWER, TIME), mapping)
     if Path(path).suffix.lower() == ".lut" and not mapping and not any(map(source.has, known)):
         return read_dyno(path, _LUT)
+    torques = [channel for _, channel in source.ranked(TORQUE)]
+    if bare := bool(torques) and not torques[0].unit:  # then the power shows whether the torque is in N.m
+        source.guess(replace(POWER, last_resort=_BY_UNIT))
     loads = sorted((c for c in known[1:] if c.unit != "s" and (c.mapped or source.has(c))), key=lambda c: not c.mapped)
     if not (source.has(known[0]) and loads):
         raise source.missing(POWER, TORQUE) if source.has(known[0]) else source.missing(known[0])
-    load, torques = loads[0].name, [channel for _, channel in source.ranked(TORQUE)[:1]]
-    # Where the torque states no unit, the power shows whether it is in N.m.
-    witness = [replace(POWER, si_peak=(0, math.inf))] * (len(loads) > 1 and load == "torque" and not torques[0].unit)
+    load = loads[0].name
+    witness = [replace(POWER, si_peak=(0, math.inf))] * (bare and len(loads) > 1 and load == "torque")
     table = Reading(source, ordered=False).table([known[0], replace(loads[0], required=True), *witness])
     speed, power = table.columns["speed"], table.columns.pop("power", None)
     if load == "power" and power is not None:
@@ -105,8 +106,7 @@ def _rising(table: Table, name: str) -> Table:
 
 
 def _rows(table: Table, rows: np.ndarray | slice) -> Table:
-    columns: dict[str, Floats] = {name: values[rows] for name, values in table.columns.items()}
-    return replace(table, columns=columns, lines=table.lines[rows])
+    return replace(table, columns={name: v[rows] for name, v in table.columns.items()}, lines=table.lines[rows])
 
 
 def _opened(
@@ -117,5 +117,5 @@ def _opened(
     source.mapping_form = f'{{{{ file = "{Path(path).name}", {{}} = "{{}}" }}}} in place of the file\'s name'
     for column in known:
         if column.required or not (column.unit == "s" or source.has(TORQUE)):
-            source.guess(replace(column, last_resort=column.last_resort or _BY_UNIT))
+            source.guess(replace(column, last_resort=column.last_resort or _BY_UNIT), alone=True)
     return source, known

@@ -30,7 +30,9 @@ def open_recording(
     most = max(sheet.header.named for sheet in sheets.values())
     first, *others = (name for name, sheet in sheets.items() if sheet.header.named == most)
     sheets[first].hides_percent = hides_percent
-    sheets[first].warnings += [f"{path}: sheet '{first}' is read, not '{n}'. The first is read." for n in others[:1]]
+    sheets[first].warnings += [
+        f"{path}: sheet '{first}' is read, not '{n}'. Move the one to read first." for n in others[:1]
+    ]
     return sheets[first]
 
 

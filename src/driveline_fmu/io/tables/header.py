@@ -34,7 +34,7 @@ class Header:
     """The row that best names the `columns`, with the rows of text around it."""
 
     def __init__(self, records: list[Record], columns: Sequence[Column], separator: str = "") -> None:
-        self._records, self._abscissa = records, columns[0]
+        self._records, self._abscissa, self.ignored_lines = records, columns[0], list[int]()
         self.matcher, self._reading_matcher = HeaderMatcher(columns), HeaderMatcher(READING)
         self._separators = (separator,) if separator else _SEPARATORS
         self.named = 0  # how many of the columns
@@ -42,7 +42,6 @@ class Header:
         self._rise_from_units()
         self.line = records[self._position][0]
         self.reading_columns = self._reading_columns(self.names)
-        self.ignored_lines: list[int] = []
         self._above, self._below, self._units = self._row_above(), list[list[str]](), list[str]()
         if all(map(_PLAIN_NUMBER.fullmatch, filter(None, self.names))):  # there is no header
             self.names, self.end = [""] * len(self.names), self._position
@@ -228,9 +227,8 @@ class Header:
                 if re.search(r"\d", clocks) or (has_numbers and not describes):
                     return position
             named = [unit_text(cell) for index, cell in enumerate(row) if self._may_be_named(index)]
-            if not self._units and (
-                self._states_units(row) or (not has_numbers and any(map(is_unit, filter(None, named))))
-            ):
+            has_units = not has_numbers and any(map(is_unit, filter(None, named)))
+            if not self._units and (has_units or self._states_units(row)):
                 self._units = row
             elif has_numbers:
                 self.ignored_lines.append(line)

@@ -42,9 +42,9 @@ class MdfFile(Recording):
                     blank = blank or not any(h.match for h in self.headings if h.context == str(group))
                 self.headings.append(Heading(index, name, match, unit, str(group), blank, leads_group=master))
 
-    def guess(self, column: Column, *, needed: bool = True) -> None:
+    def guess(self, column: Column, *, needed: bool = True, alone: bool = False) -> None:
         if column.unit != "s":  # the file says which channels are its clocks
-            super().guess(column, needed=needed)
+            super().guess(column, needed=needed, alone=alone)
 
     def missing(self, *choices: Column) -> InputError:
         if choices[0].unit != "s" or choices[0].mapped:

@@ -4,11 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.io.tables.cells import Cells
+from driveline_fmu.io.tables.cells import Cells, Floats, Lines
 from driveline_fmu.io.tables.columns import Column, Match, key, parted, split_header
 from driveline_fmu.units import conversion, is_unit
 
@@ -46,16 +43,15 @@ class Samples:
     """Channels that were sampled together. The first is their abscissa."""
 
     channels: list[Channel]
-    readings: list[Cells | NDArray[np.float64]]
-    lines: NDArray[np.int64]
+    readings: list[Cells | Floats]
+    lines: Lines
 
 
 class Recording:
     ROW = "line"
 
     def __init__(self, path: Path, abscissa: Column) -> None:
-        self.path, self.abscissa = path, abscissa
-        self.header_place = str(path)
+        self.path, self.abscissa, self.header_place = path, abscissa, str(path)
         self.headings: list[Heading] = []
         self.warnings: list[str] = []
         self.decimal_point = False  # a point can be taken for the decimal mark if no number shows which it is
@@ -84,8 +80,8 @@ class Recording:
     def unknown(self) -> list[Heading]:
         return [heading for heading in self.headings if heading.label and not heading.match]
 
-    def guess(self, column: Column, *, needed: bool = True) -> None:
-        """For a column with no known name, take the likeliest by its unit. Unless `needed`, more must tell."""
+    def guess(self, column: Column, *, needed: bool = True, alone: bool = False) -> None:
+        """Take a column of no known name by its unit, if it fits `alone` or best. Unless `needed`, more must tell."""
         if self.has(column) or column.mapped or not column.last_resort:
             return
         found = []
@@ -94,8 +90,7 @@ class Recording:
             stated, fit = unit or heading.unit_apart, column.last_resort.fullmatch(key(name))
             if fit and (column.takes(stated) and (needed or fit[1] or not unit) if stated else needed and fit[1]):
                 found.append((not stated, not fit[1], "sec" not in key(name), heading.index, heading, unit))
-        # A log has many speeds, all much alike, but the columns of a curve are different things.
-        if found and (self.mapping_form.startswith("--") or [f[:2] for f in found].count(min(found)[:2]) == 1):
+        if found and (not alone or [f[:2] for f in found].count(min(found)[:2]) == 1):
             *_, best, unit = min(found)
             self.headings[self.headings.index(best)] = replace(best, match=Match(column, 0, unit, "", by_pattern=True))
             hint = self.hint(column, "HEADER", "If it is another")
@@ -107,10 +102,8 @@ class Recording:
     def no_unit(self, channel: Channel, cause: str = "", unit: str = "") -> InputError:
         column, label = channel.column, channel.heading.label
         header = f"{split_header(label)[0]} [{unit or column.usual_unit or column.unit}]"
-        return InputError(
-            f"{self.header_place}: column '{label}' states no unit{cause}. Put its true unit in the header, as in "
-            f"'{header}'.{self.hint(column, header, 'Or else')}"
-        )
+        advice = f"Put its true unit in the header, as in '{header}'.{self.hint(column, header, 'Or else')}"
+        return InputError(f"{self.header_place}: column '{label}' states no unit{cause}. {advice}")
 
     def missing(self, *choices: Column) -> InputError:
         """The error for a header that has none of `choices`."""
@@ -125,12 +118,11 @@ class Recording:
             return InputError(f"{self.header_place}: there is no column {wanted}, nor any header. Add one.{hint}")
         if choices[0].mapped:
             return InputError(f"{message} {suggest(names[0], labels) if len(labels) > 12 else ''}".strip())
-        for heading in self.unknown():
-            if (advice := suggest(split_header(heading.label)[0], names)).startswith("Did"):
-                return InputError(f"{message} '{heading.label}' is not known. {advice}")
         for heading in reversed(self.unknown()):
-            if (unit := split_header(heading.label)[1] or heading.unit_apart) and column.takes(unit):
-                header = heading.label
+            name, unit = split_header(heading.label)
+            if (advice := suggest(name, names)).startswith("Did"):
+                return InputError(f"{message} '{heading.label}' is not known. {advice}")
+            header = heading.label if (unit := unit or heading.unit_apart) and column.takes(unit) else header
         hint = self.hint(column, header, "If one has another name")
         return InputError(f"{message} Name the columns in a row above the numbers.{hint}")
 
@@ -149,9 +141,8 @@ class Recording:
         if not (ranked := self.ranked(column)):
             raise self.missing(column)
         (standing, best), *others = ranked
-        first = best.heading
         for other_standing, other in others[:1]:
-            second = other.heading
+            first, second = best.heading, other.heading
             labels = [f"{heading.index + 1} ('{heading.label}')" for heading in (first, second)]
             both = f"{self.header_place}: columns {' and '.join(labels)} both give {column.name}"
             alike = key(first.label) == key(second.label)
@@ -163,9 +154,8 @@ class Recording:
         return self.checked(best)
 
     def checked(self, channel: Channel) -> Channel:
-        column = channel.column
         try:
-            conversion(channel.unit or column.unit, column.unit_for(channel.unit))
+            conversion(channel.unit or channel.column.unit, channel.column.unit_for(channel.unit))
         except InputError as error:
             raise InputError(f"{self.header_place}: column '{channel.heading.label}': {error}") from None
         return channel

@@ -32,8 +32,7 @@ class Sheet(Recording):
     def __init__(self, path: Path, lines: Iterable[str], columns: Sequence[Column], separator: str = "") -> None:
         super().__init__(path, columns[0])
         records = chain.from_iterable(self._records(iter(lines)))
-        head = list(islice(records, 2 * LONGEST_PREAMBLE))
-        if not head:
+        if not (head := list(islice(records, 2 * LONGEST_PREAMBLE))):
             raise InputError(f"{path} is empty.")
         self.header = header = Header(head, columns, separator)
         self.header_place, self.decimal_point = self.where(header.line), header.separator == ","
@@ -115,8 +114,7 @@ class Sheet(Recording):
         if not has_rows:
             raise InputError(f"{self.header_place}: there are no rows of numbers below the header.")
         if self._remark_lines:
-            more = f", as are {len(self._remark_lines) - 1} more" * (len(self._remark_lines) > 1)
-            self.warnings.append(f"{self.where(self._remark_lines[0])}: this row is a remark, and is ignored{more}.")
+            self.warnings.append(f"{self.where(self._remark_lines[0])}: remarks such as this row are ignored.")
 
     def _all_at_once(self, block: list[Record], used: list[int], width: int) -> _Block | None:
         """The quick way, if the block holds nothing but rows of one width."""

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.io.tables.alignment import Rows, filled, in_order, merged
-from driveline_fmu.io.tables.cells import NO_READING, CellError, Cells, Floats, in_si, parse_cells
-from driveline_fmu.io.tables.clock import ticks_per_second
+from driveline_fmu.io.tables.cells import NO_READING, CellError, Cells, Floats, Lines, in_si, parse_cells
 from driveline_fmu.io.tables.columns import NO_COLUMN, Column, split_header
 from driveline_fmu.io.tables.formats import open_recording
 from driveline_fmu.io.tables.recording import Channel, Recording, Samples
@@ -25,7 +24,7 @@ _WORD = re.compile(r"(?<![\w/.])(?<!\d )(%|[A-Za-z][\w/·-]+)")  # but for the u
 class Table:
     path: Path
     columns: dict[str, Floats]
-    lines: NDArray[np.int64]  # each row's line in the file
+    lines: Lines  # each row's line in the file
     warnings: list[str]
     unitless: dict[str, Channel]  # the columns that stated no unit, and so were taken as SI
     read: dict[str, NDArray[np.bool_]] = field(default_factory=dict)  # of a column with gaps filled in, its readings
@@ -35,10 +34,7 @@ class Table:
 
 
 def read_table(path: str | Path, columns: Sequence[Column], *, keep_others: bool = False) -> Table:
-    """Those of `columns` that the file has. The first is the abscissa: it is required, and never decreases.
-
-    With `keep_others`, other columns of numbers come too, as written and under their own headers.
-    """
+    """Those of `columns` that the file has, the first never decreasing. Any others kept stay as they are written."""
     return Reading(open_recording(Path(path), columns)).table(columns, keep_others)
 
 
@@ -59,10 +55,8 @@ class Reading:
         texts = {id(cells): cells for group in groups for cells in group.readings if isinstance(cells, Cells)}
         marks = {key: cells.decimal_marks() for key, cells in texts.items()}
         parts = [part for group in groups if (part := self._rows(group, marks))]
-        if len(parts) > 1 and not self._ordered:
-            raise InputError(f"{source.path}: each channel has rows of its own. Export a table with a column for each.")
-        if not parts:
-            raise InputError(f"{source.header_place}: none of the columns that are needed has any values.")
+        if not parts or (len(parts) > 1 and not self._ordered):
+            raise InputError(f"{source.header_place}: no row has a value in each of the columns that are needed.")
         rows = merged([part for part in parts if part.values] or parts[:1])
         if self._ordered and not (len(rows.abscissa) and np.ptp(rows.abscissa)):
             where = source.where(groups[0].lines[0])
@@ -106,17 +100,19 @@ class Reading:
         if (abscissa := values[0]) is None:
             return None
         named = {c.column.name: v for c, v in zip(group.channels[1:], values[1:], strict=True) if v is not None}
-        if not self._ordered:
-            return Rows(abscissa, named, group.lines)
-        rows = in_order(source, Rows(abscissa, named, group.lines), lambda row: _written(group.readings[0], row))
         for channel, numbers in zip(group.channels, values, strict=True):
-            if numbers is not None:
-                self._tell_gaps(channel, numbers, abscissa, group.lines)
-        return rows
+            if (
+                numbers is not None
+                and (gaps := np.isnan(numbers) & (~np.isnan(abscissa) | (numbers is abscissa))).any()
+            ):
+                place = f"{source.where(group.lines[gaps.argmax()])}: '{channel.heading.label}' has no reading here"
+                source.warnings.append(
+                    f"{place}, and in {gaps.sum()} of {len(gaps)} rows. Its other readings are used."
+                )
+        rows = Rows(abscissa, named, group.lines)
+        return in_order(source, rows, lambda row: _written(group.readings[0], row)) if self._ordered else rows
 
-    def _values(
-        self, channel: Channel, readings: Cells | Floats, marks: set[str], lines: NDArray[np.int64]
-    ) -> Floats | None:
+    def _values(self, channel: Channel, readings: Cells | Floats, marks: set[str], lines: Lines) -> Floats | None:
         source, column, label = self._source, channel.column, channel.heading.label
         if isinstance(readings, Cells):
             if not marks and source.decimal_point and not any("," in block for block in readings.blocks):
@@ -127,10 +123,8 @@ class Reading:
         if not source.typed_rows and column.minimum > column.no_reading:
             values[values == convert(column.no_reading, channel.unit or column.unit, column.unit)] = np.nan
         if np.isnan(values).all():
-            emptiness = f"{source.header_place}: column '{label}' has no values"
-            if column.required:
-                raise InputError(f"{emptiness}.")
-            source.warnings.append(f"{emptiness}, and is ignored.")
+            emptiness = InputError(f"{source.header_place}: column '{label}' has no values.")
+            self._give_up(replace(column, dispensable=True), emptiness)
             return None
         for row in np.flatnonzero(np.isnan(values)).tolist() if source.typed_rows else ():
             others = [cell for cell in source.typed_rows[lines[row]] if cell.strip().lower() not in NO_READING]
@@ -161,7 +155,7 @@ class Reading:
             raise source.no_unit(channel, f", and with a peak of {peak:g} it is not {meaning}")
         self._unitless[column.name] = channel
 
-    def _within_bounds(self, values: Floats, channel: Channel, lines: NDArray[np.int64]) -> Floats:
+    def _within_bounds(self, values: Floats, channel: Channel, lines: Lines) -> Floats:
         column, rounding = channel.column, 1e-9
         excess = np.maximum(column.minimum - values, values - column.maximum)
         wrong = excess > rounding + column.slack * (not self._source.typed_rows)
@@ -174,21 +168,9 @@ class Reading:
             allowed = f"{'a whole number ' if column.integer else ''}{span}{'' if unit == '1' else f' {unit}'}"
             if wrong.any():
                 raise CellError(int(wrong.argmax()), f"{column.name} must be {allowed}. {column.note}".strip())
-            self._source.warnings.append(
-                f"{self._source.where(lines[beyond.argmax()])}: {column.name} must be {allowed}, so readings just "
-                f"past that are clipped ({beyond.sum()} in all)."
-            )
+            clipped = f"{column.name} must be {allowed}, so readings just past that are clipped ({beyond.sum()} in all)"
+            self._source.warnings.append(f"{self._source.where(lines[beyond.argmax()])}: {clipped}.")
         return np.clip(values, column.minimum, column.maximum)
-
-    def _tell_gaps(self, channel: Channel, values: Floats, abscissa: Floats, lines: NDArray[np.int64]) -> None:
-        if (missing := np.isnan(values) & (~np.isnan(abscissa) | (values is abscissa))).any():
-            longest = np.nanmax(np.abs(np.diff(np.r_[abscissa[0], abscissa[~missing], abscissa[-1]])), initial=0)
-            longest /= ticks_per_second(abscissa[0])
-            remedy = f"The gaps, of up to {longest:.3g} {self._source.abscissa.unit}, are filled in from the readings."
-            self._source.warnings.append(
-                f"{self._source.where(lines[missing.argmax()])}: '{channel.heading.label}' has no reading here, and in "
-                f"{missing.sum()} of {len(values)} rows. {'Those are left out.' if values is abscissa else remedy}"
-            )
 
     def _tell_ignored(self, labels: list[str], columns: Sequence[Column]) -> None:
         where, names = self._source.header_place, [column.name for column in columns]
