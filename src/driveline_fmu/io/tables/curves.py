@@ -81,9 +81,8 @@ def _pull(table: Table, logged: bool) -> Table:
     climb = np.maximum.accumulate(speed[first : top + 1])
     rows = first + np.flatnonzero(np.diff(climb, prepend=-1) > 0)
     before, after = (np.interp(speed[rows] + way * ripple, speed[rows], torque[rows]) for way in (-1, 1))
-    full = np.flatnonzero((torque[rows] > 0.9 * before) & (torque[rows] > 0.75 * after) & (torque[rows] > 0))
-    # The lift-off begins at the first steep fall after which the torque stays low.
-    full = full[torque[rows[full]] > 0.5 * np.maximum.accumulate(torque[rows[full]])] if len(full) else full
+    loaded = torque[rows] > 0.1 * np.maximum.accumulate(torque[rows].clip(0))
+    full = np.flatnonzero((torque[rows] > 0.9 * before) & (torque[rows] > 0.75 * after) & loaded)
     rows = rows[full[0] : full[-1] + 1] if len(full) else rows
     if len(rows) < len(speed):
         lines = f"lines {table.lines[rows[0]]} to {table.lines[rows[-1]]}"

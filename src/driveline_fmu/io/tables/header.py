@@ -86,7 +86,7 @@ class Header:
             if match:
                 fullness = -1 if text in whole and name else 0 if text == name else 1
                 label, match = text or f"#{index + 1}", replace(match, rank=match.rank + _BY_ROWS * fullness)
-                unit = unit or (name if text == above else "")
+                unit = unit or name * (fullness == 1 and is_unit(name))
                 break
         if match and unit and not is_unit(unit) and self._is_abscissa(match) and self.matcher.match(f"{name} {unit}"):
             unit = ""
@@ -223,7 +223,7 @@ class Header:
             row = [cell.strip() for cell in split(text, self.separator)]
             clocks, has_numbers = "".join(self._clock_cells(row)), any(map(_PLAIN_NUMBER.fullmatch, row))
             if not self._states_units(row) and any(map(is_numeric, row)):
-                describes = _ABOUT_CHANNELS.search(clocks) if clocks else self._units
+                describes = _ABOUT_CHANNELS.search(clocks) if clocks else self._units and self._clock_cells(row)
                 if re.search(r"\d", clocks) or (has_numbers and not describes):
                     return position
             named = [unit_text(cell) for index, cell in enumerate(row) if self._may_be_named(index)]

@@ -38,7 +38,7 @@ def read_trace(path: str | Path, mapping: Mapping[str, str] | None = None, until
 def _trace(opened: _Opener, known: dict[str, Column]) -> Table:
     source, time, distance = opened(list(known.values())), known.get("time"), known.get("distance")
     source.guess(distance if distance and not source.has(TIME) else STOP)
-    source.guess(time or STOP, needed=not source.has(DISTANCE))
+    source.guess(time or STOP, needed=all(heading.index for heading, _ in source.candidates(DISTANCE)))
     timed = time and (time.mapped or any(not heading.blank for heading, _ in source.candidates(TIME)))
     if distance and source.has(distance) and not (timed and ((time and time.mapped) or not distance.mapped)):
         source = opened([distance, *(column for column in known.values() if column not in (time, distance))])
