@@ -29,6 +29,7 @@ def export(
     native: Annotated[
         bool, typer.Option("--native", help="Compile it, add Model Exchange, and write a Modelica model beside it.")
     ] = False,
+    fmi: Annotated[int, typer.Option(metavar="2|3", help="With --native: the version of FMI.")] = 2,
     stimulus: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="Your own inputs for the FMU's reference test.")
     ] = None,
@@ -56,6 +57,7 @@ def export(
             expose=expose or (),
             hide=hide or (),
             native=native,
+            fmi=fmi,
             stimulus=stimulus,
             sources=sources,
             platforms=platform,

@@ -15,7 +15,7 @@ from driveline_fmu.compiler.view import View
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import write_file
 from driveline_fmu.fmi.export.modelica import modelica_model, modelica_name
-from driveline_fmu.fmi.export.native import ALL_PLATFORMS, build_native_fmu
+from driveline_fmu.fmi.export.native import ALL_PLATFORMS, build_native_fmu, check_version
 from driveline_fmu.fmi.export.python_fmu import build_fmu, runs_here
 from driveline_fmu.fmi.host_ports import HostPorts, Wishes
 from driveline_fmu.fmi.package.one_piece import identifier
@@ -43,6 +43,7 @@ def export_fmu(
     expose: Sequence[str] = (),
     hide: Sequence[str] = (),
     native: bool = False,
+    fmi: int = 2,
     stimulus: str | Path | None = None,
     sources: bool | None = None,
     platforms: Sequence[str] | None = None,
@@ -53,13 +54,14 @@ def export_fmu(
     `source` is a part's type, a bundled vehicle or a system file, of which `parts` chooses some. The flanges in
     `speeds` take a speed and give the torque. `expose` names further inputs and outputs, and `hide` values, parts or
     "all" to be fixed and hidden, with all that is derived from them. The C `sources` go in unless something is hidden.
-    `stimulus` is a table of inputs for the reference test, in place of the one that is worked out.
+    `stimulus` is a table of inputs for the reference test, in place of the one that is worked out. `fmi` is 2 or 3.
     """
     path = Path(out) if out is not None else Path(f"{Path(str(source).rpartition('.py:')[2]).stem}.fmu")
     if path.suffix != ".fmu" or path.is_dir():
         raise InputError(f"--out {path}: give the name of a file that ends in .fmu, such as Axle.fmu.")
     if not native and (platforms or sources is False):
         raise InputError("Platforms and sources can be chosen for native FMUs only. Add --native.")
+    check_version(fmi, native=native)
     with guarded_outputs() as outputs:
         system = excerpt.with_speeds(_system(source, parts, overrides or {}), speeds)
         setup = _setup(system, Request(source, maneuver, overrides or {}, columns={} if stimulus else columns or {}))
@@ -84,10 +86,10 @@ def export_fmu(
 
         files: dict[Path, str | bytes] = {}
         if native:
-            options = {"platforms": platforms or ALL_PLATFORMS, "sources": sources, "view": view}
-            files[path] = archive = build_native_fmu(topology, values, setup.table, **options)  # type: ignore[arg-type]
+            options = {"platforms": platforms or ALL_PLATFORMS, "sources": sources, "view": view, "fmi": fmi}
+            files[path] = build_native_fmu(topology, values, setup.table, **options)  # type: ignore[arg-type]
             if program.continuous_states:
-                files[model] = modelica_model(view, view.starts(values), archive, path.name)
+                files[model] = modelica_model(topology, values, setup.table or (), view, platforms or ALL_PLATFORMS)
         else:
             files[path] = build_fmu(topology, values, setup.table, view)
         for file, content in files.items():

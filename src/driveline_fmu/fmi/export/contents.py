@@ -1,21 +1,29 @@
 """The files that an FMU holds beside its model, whichever form it takes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from driveline_fmu.cache import cached
 from driveline_fmu.compiler.library import Source, key_of, topology_of
 from driveline_fmu.compiler.topology import Table
 from driveline_fmu.compiler.view import View
 from driveline_fmu.files import PACKAGE, unzipped, zipped
+from driveline_fmu.fmi.export.arrays import Array
 from driveline_fmu.fmi.export.reference import reference_files
 
 
 def shared_contents(
-    source: Source, values: Mapping[str, float], table: Table, view: View | None, *, native: bool
+    source: Source,
+    values: Mapping[str, float],
+    table: Table,
+    view: View | None,
+    *,
+    native: bool,
+    arrays: Sequence[Array] | None = None,
 ) -> dict[str, bytes]:
+    """`arrays` are those of an FMI 3.0 FMU."""
     shown = view.starts(values) if view else {}
     manual = cached(f"manual {key_of(source)} {native} {view} {shown}", lambda: _manual(source, native, view, shown))
-    return unzipped(manual) | licence_files() | reference_files(source, values, table, view)
+    return unzipped(manual) | licence_files() | reference_files(source, values, table, view, arrays)
 
 
 def licence_files() -> dict[str, bytes]:

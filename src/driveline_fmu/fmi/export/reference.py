@@ -11,6 +11,7 @@ from driveline_fmu.compiler.python_kernels import instantiate
 from driveline_fmu.compiler.topology import Table, Topology
 from driveline_fmu.compiler.view import View
 from driveline_fmu.errors import InputError
+from driveline_fmu.fmi.export.arrays import Array, gathered
 from driveline_fmu.fmi.export.ssp_xml import parameter_set, xml_file
 from driveline_fmu.fmi.export.stimulus import FAILURES, STEP, stimulus_for
 from driveline_fmu.io.input_curve import InputCurve
@@ -33,18 +34,24 @@ class _Experiment:
 
 
 def reference_files(
-    source: Source, values: Mapping[str, float], table: Table, view: View | None = None
+    source: Source,
+    values: Mapping[str, float],
+    table: Table,
+    view: View | None = None,
+    arrays: Sequence[Array] | None = None,
 ) -> dict[str, bytes]:
     """For an FMU that starts from `values`: a part's example, an export's stimulus, or the start of a system's run."""
     try:
-        return _files(source, values, table, view)
+        return _files(source, values, table, view, arrays)
     except FAILURES as error:
         if view and view.stimulus:
             raise InputError(f"The FMU cannot run its stimulus: {error}") from None
         return {}  # the host is told why when it runs the FMU
 
 
-def _files(source: Source, values: Mapping[str, float], table: Table, view: View | None) -> dict[str, bytes]:
+def _files(
+    source: Source, values: Mapping[str, float], table: Table, view: View | None, arrays: Sequence[Array] | None
+) -> dict[str, bytes]:
     program, parameters = program_of(source), dict[str, float]()
     example, variables = program.example, program.variables
     held = {
@@ -72,10 +79,11 @@ def _files(source: Source, values: Mapping[str, float], table: Table, view: View
         if view and view.stimulus:
             raise InputError("The stimulus moves none of the FMU's outputs, so its results would prove nothing.")
         return {}
+    bound = {name: (variables[name], value) for name, value in parameters.items()}
     files = {
         "fmi-ls-manifest.xml": _manifest(),
         _EXPERIMENTS: _experiments(view.name if view else program.name, experiment.step, rows[-1][0]),
-        _PARAMETERS: parameter_set("example", {name: (variables[name], value) for name, value in parameters.items()}),
+        _PARAMETERS: parameter_set("example", gathered(bound, arrays or ()), version=1 if arrays is None else 2),
         _STIMULI: timed_csv(list(experiment.inputs), stimuli),
         _RESULTS: timed_csv(outputs, rows),
     }

@@ -1,16 +1,17 @@
-"""A Modelica model with rotational flanges round an exported native FMU. It needs no library."""
+"""A Modelica model with mechanical flanges round an export's compiled equations. It needs no library."""
 
-import io
 import re
-import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from urllib.parse import quote
-from xml.etree import ElementTree
+from typing import NamedTuple
 
 from driveline_fmu.compiler.kernels import references_of
-from driveline_fmu.compiler.view import View
+from driveline_fmu.compiler.library import Source, exchange_program_of, program_of
+from driveline_fmu.compiler.topology import Table
+from driveline_fmu.compiler.view import View, seen_through
 from driveline_fmu.fmi.export.fmi_units import nominal
+from driveline_fmu.fmi.export.modelica.binary import constructor_source
+from driveline_fmu.fmi.export.native.native_fmu import exchange_libraries
 from driveline_fmu.modelling.declaration import Variable
 from driveline_fmu.version import __version__
 
@@ -25,6 +26,36 @@ _RESERVED = re.compile(
 _TYPE_CODES = {"Real": 0, "Integer": 1, "Enumeration": 1, "Boolean": 2}  # as glue.c reads them
 
 
+class _Kind(NamedTuple):
+    """What the model calls the things of a rotating or a translating flange."""
+
+    library: str
+    connector: str
+    place: str
+    place_unit: str
+    flow: str
+    flow_unit: str
+    inertia: str
+    inertia_unit: str
+    stiffness: str
+    damping: str
+    sizes: tuple[str, str, str]  # of those three
+    most: float  # by which the coupling gives before it is warned of
+    excess: str
+    shape: str
+    colour: str
+
+
+_ROTATING = _Kind(
+    *("Rotational", "FmuFlange", "phi", "rad", "tau", "N.m", "fmuInertia", "kg.m2", "fmuStiffness", "fmuDamping"),
+    *(("1e-6", "1e7", "1e3"), 2e-3, "twists by over 2 mrad", "Ellipse", "{95, 95, 95}"),
+)
+_TRANSLATING = _Kind(
+    *("Translational", "FmuTranslatingFlange", "s", "m", "f", "N", "fmuMass", "kg", "fmuLinearStiffness"),
+    *("fmuLinearDamping", ("1e-4", "1e9", "1e5"), 2e-4, "gives by over 0.2 mm", "Rectangle", "{0, 127, 0}"),
+)
+
+
 def modelica_name(name: str) -> str:
     """`rod[1].inertia` becomes `rod_1_inertia`."""
     plain = re.sub(r"\W+", "_", name.removesuffix("]"), flags=re.ASCII)
@@ -35,56 +66,61 @@ def _quoted(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-def modelica_model(view: View, starts: Mapping[str, float], archive: bytes, file_name: str) -> str:
-    """`archive` is the FMU, which the model looks for beside itself under `file_name`."""
+def modelica_model(
+    source: Source, values: Mapping[str, float], table: Table, view: View, platforms: Sequence[str]
+) -> str:
     from jinja2 import Environment, StrictUndefined
 
-    with zipfile.ZipFile(io.BytesIO(archive)) as members:
-        root = ElementTree.fromstring(members.read("modelDescription.xml"))
+    program, exchange, starts = program_of(source), exchange_program_of(source), view.starts(values)
+    guid, libraries = exchange_libraries(source, values, table, view, platforms)
+    constructor, binary = constructor_source(libraries, view.name, guid, exchange.event_indicators)
     variables, references = view.variables, references_of(view.variables)
-    order, names = list(variables), _unique([*(flange.name for flange in view.flanges), *variables])
+    names = _unique([*(flange.name for flange in view.flanges), *variables])
     inputs, parameters = view.named("input"), view.named("parameter")
-
-    def knowns(unknown: ElementTree.Element) -> list[str]:
-        return [name for index in unknown.attrib["dependencies"].split() if (name := order[int(index) - 1]) in inputs]
-
-    def code(name: str) -> str:
-        return f"{4 * references[name] + _TYPE_CODES[variables[name].type]}.0"
+    direct, states = view.dependencies(exchange.dependencies, program), seen_through(view, program).continuous_states
 
     def as_real(name: str) -> str:
         forms = {"Enumeration": "Integer({})", "Boolean": "(if {} then 1 else 0)"}
         return forms.get(variables[name].type, "{}").format(names[name])
 
-    def given(listed: Iterable[str]) -> str:
-        pairs = [("-1.0", "0.0"), *((code(name), as_real(name)) for name in listed)]
-        return ", ".join("{" + ", ".join(side) + "}" for side in zip(*(pairs[1:] or pairs), strict=True))
+    def typed(listed: Iterable[str]) -> str:
+        rows = [(references[name], _TYPE_CODES[variables[name].type], as_real(name)) for name in listed]
+        return _columns(rows or [(-1, 0, 0.0)])
 
-    ported = {f"{flange.name}.{short}" for flange in view.flanges for short in ("torque", "speed", "angle")}
-    states = [order[int(u.attrib["index"]) - 1][4:-1] for u in root.iterfind("ModelStructure/Derivatives/Unknown")]
-    torques = {f"{flange.name}.torque" for flange in view.flanges}
+    flanges = [(flange, _TRANSLATING if flange.translates else _ROTATING) for flange in view.flanges]
+    ported = {name for flange in view.flanges for name in (flange.load, flange.speed, flange.place)}
+    loads = {flange.load for flange in view.flanges}
     templates = Environment(undefined=StrictUndefined, keep_trailing_newline=True, trim_blocks=True)
     templates.filters["quoted"] = _quoted
     return templates.from_string((_HERE / "model.mo.jinja").read_text("utf-8")).render(
         view=view,
         name=modelica_name(view.name),
         version=__version__,
-        file_name=quote(file_name),
-        guid=root.attrib["guid"],
-        indicators=root.attrib["numberOfEventIndicators"],
+        constructor=constructor,
         names=names,
         variables=variables,
+        references=references,
+        flanges=flanges,
+        kinds=list(dict.fromkeys(kind for _, kind in flanges)),
         declarations=[_parameter(names[name], variables[name], starts[name]) for name in parameters],
         signals=[name for name in inputs if name not in ported],
-        outputs={order[int(u.attrib["index"]) - 1]: knowns(u) for u in root.iterfind("ModelStructure/Outputs/Unknown")},
+        outputs={name: [known for known in direct[name] if known in inputs] for name in view.named("output")},
         results=[name for name in view.named("local") if not name.startswith(("der(", "state["))],
         ported=ported,
         nominals=[min(nominal(variables[state]), variables[state].nominal or 1.0) for state in states],
-        code=code,
-        given=given,
+        code=lambda name: f"{references[name]}, {_TYPE_CODES[variables[name].type]}",
+        given=lambda listed: _columns([(references[name], names[name]) for name in listed] or [(-1, 0.0)]),
+        typed=typed,
         inputs=inputs,
-        at_start=[*parameters, *(name for name in inputs if name not in torques)],
-        glue=(_HERE / "glue.c").read_text("utf-8"),
+        parameters=parameters,
+        at_start=[*parameters, *(name for name in inputs if name not in loads)],
+        glue=(_HERE / "glue.c").read_text("utf-8") + binary,
     )
+
+
+def _columns(rows: Iterable[Iterable[object]]) -> str:
+    """As one Modelica array each."""
+    return ", ".join("{" + ", ".join(map(str, column)) + "}" for column in zip(*rows, strict=True))
 
 
 def _unique(names: Iterable[str]) -> dict[str, str]:

@@ -7,9 +7,11 @@ from driveline_fmu.compiler.program import Program
 from driveline_fmu.compiler.python_kernels import ports
 from driveline_fmu.compiler.topology import Table
 from driveline_fmu.errors import InputError, suggest
+from driveline_fmu.fmi.export.arrays import Array
 from driveline_fmu.fmi.export.native.archive import HEADING
 from driveline_fmu.fmi.export.native.c_text import Code, array, structure
 from driveline_fmu.fmi.export.native.kernel_source import glance_numbers
+from driveline_fmu.modelling.table import CELLS
 
 
 def variables_source(prefix: str, program: Program) -> str:
@@ -44,16 +46,38 @@ def variables_source(prefix: str, program: Program) -> str:
     return "\n".join(sections)
 
 
+def _cells_of(program: Program, values: Mapping[str, Any]) -> tuple[list[float], dict[str, int]]:
+    """Those of all tables in a row, and the place at which each table begins."""
+    cells, places = list[float](), dict[str, int]()
+    for name, default in program.tables.items():
+        places[name] = len(cells)
+        cells += values.get(name, default)
+    return cells, places
+
+
+def arrays_source(program: Program, arrays: Sequence[Array], values: Mapping[str, Any]) -> str:
+    """Defines FMI 3.0's `model_arrays`."""
+    sections, rows, places = [f'{HEADING}#include "fmi3.h"\n'], [], _cells_of(program, values)[1]
+    for number, each in enumerate(arrays):
+        variable, members = each.variable, Code(f"array_members_{number}") if each.members else None
+        sections += [array("unsigned", members, map(program.references.get, each.members))] if members else []
+        table = places[program.inner(each.table) + CELLS] if each.table else 0
+        peak = program.references[each.table] if each.table and not each.is_axis else 0
+        kind = Code(variable.type.replace("Enumeration", "Integer").upper())
+        limits = map(float, variable.limits)
+        rows.append((variable.name, each.reference, kind, len(each.starts), members, table, each.offset, peak, *limits))
+    sections += [array("Array", "all_arrays", rows)] if rows else []
+    listed = Code("all_arrays") if rows else None
+    return "\n".join([*sections, structure("Arrays", "model_arrays", all=listed, count=len(rows))])
+
+
 def model_source(
     guid: str, values: Mapping[str, Any], table: Table, models: Sequence[tuple[Program, str, Mapping[str, Code]]]
 ) -> str:
     """Defines the runtime's `Model` called PREFIX_model for each program, prefix and further members."""
     lines = (Code(", ".join(repr(float(cell)) for cell in row)) for row in table)
     sections = ['#include "runtime.h"\n', array("double", "time_table", lines)]
-    cells, places = list[float](), dict[str, float]()
-    for name, default in models[0][0].tables.items():
-        places[name] = len(cells)
-        cells += values.get(name, default)
+    cells, places = _cells_of(models[0][0], values)
     values = {**values, **places}
     sections.append(array("double", "table_cells", [Code(",".join(map(repr, cells)))] * bool(cells)))
     for program, prefix, more in models:

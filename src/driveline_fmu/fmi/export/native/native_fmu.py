@@ -5,19 +5,37 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from driveline_fmu.cache import cached
-from driveline_fmu.compiler.library import Source, exchange_program_of, key_of, program_of
+from driveline_fmu.compiler.library import Source, exchange_program_of, key_of, program_of, topology_of
+from driveline_fmu.compiler.program import Program
 from driveline_fmu.compiler.topology import Table
 from driveline_fmu.compiler.view import View, seen_through
+from driveline_fmu.errors import InputError
 from driveline_fmu.files import digest, zipped
+from driveline_fmu.fmi.export.arrays import arrays_of
 from driveline_fmu.fmi.export.contents import shared_contents
 from driveline_fmu.fmi.export.description import Form, describe, guid_of, interface_of
-from driveline_fmu.fmi.export.native.archive import HEADING, code_members, runtime_files, source_files
-from driveline_fmu.fmi.export.native.c_text import Code
+from driveline_fmu.fmi.export.description_fmi3 import fmi3_files
+from driveline_fmu.fmi.export.native.archive import (
+    HEADING,
+    code_members,
+    interface_files,
+    platform_keys,
+    runtime_files,
+    source_files,
+)
+from driveline_fmu.fmi.export.native.c_text import Code, structure
 from driveline_fmu.fmi.export.native.kernel_source import equations_source, exchange_source
-from driveline_fmu.fmi.export.native.model_source import model_source, variables_source
-from driveline_fmu.fmi.export.native.toolchain import ALL_PLATFORMS
+from driveline_fmu.fmi.export.native.model_source import arrays_source, model_source, variables_source
+from driveline_fmu.fmi.export.native.toolchain import ALL_PLATFORMS, binaries
 
 TOOL = "native"
+
+
+def check_version(fmi: int, *, native: bool) -> None:
+    if fmi not in (2, 3):
+        raise InputError(f"--fmi {fmi}: it must be 2 or 3.")
+    if fmi == 3 and not native:
+        raise InputError("FMI 3.0 can be chosen for native FMUs only, as pythonfmu makes FMI 2.0. Add --native.")
 
 
 def build_native_fmu(
@@ -30,10 +48,11 @@ def build_native_fmu(
     times: tuple[float, float] | None = None,
     model_exchange: bool = True,
     view: View | None = None,
+    fmi: int = 2,
 ) -> bytes:
     """The archive, with `values` as its start values and `table` as its time table.
 
-    `times` are the step and the stop time that it suggests to a host.
+    `times` are the step and the stop time that it suggests to a host. `fmi` is the standard's version, 2 or 3.
     """
     key, starts = key_of(component), dict(values or {})
     start = json.dumps({"format": 1, "values": starts, "table": table or _default_table(component)}, sort_keys=True)
@@ -44,35 +63,64 @@ def build_native_fmu(
             table or program.default_table,
             model_exchange and program.continuous_states and exchange_program_of(component),
         )
-        files = runtime_files("fmi2.c")
+        files = runtime_files(*interface_files(fmi, model_exchange=bool(exchange)))
         files["equations.c"] = cached(f"C {key}", lambda: equations_source("co_simulation", program).encode()).decode()
         files["ports.c"] = variables_source("co_simulation", seen_through(view, program))
         interface, form = interface_of(program, view), Form(TOOL, source_files(sources))
         if times:
             interface = replace(interface, step=times[0], stop_time=times[1])
         if exchange:
-            files |= runtime_files("model_exchange.h", "model_exchange.c", "fmi2_exchange.c")
-            files["exchange_equations.c"] = cached(
-                f"C exchange {key}", lambda: exchange_source(exchange).encode()
-            ).decode()
-            files["exchange_ports.c"] = variables_source("exchange", seen_through(view, exchange.program))
+            files |= _exchange_files(component, view)
             initial = _either(interface.initial_dependencies, exchange.program.initial_dependencies)
             direct = view.dependencies(exchange.dependencies, program) if view else exchange.dependencies
-            interface = replace(interface, dependencies=direct, initial_dependencies=initial)
+            jumping = _jumping_states(seen_through(view, exchange.program))
+            interface = replace(interface, dependencies=direct, initial_dependencies=initial, jumping_states=jumping)
             form = replace(form, event_indicators=exchange.event_indicators)
         identity = digest(start, repr((times, view)), *files.values())
         models = [(exchange.program, "exchange", {"exchange": Code("&exchange_layout")})] if exchange else []
         models.append((program, "co_simulation", {"for_exchange": Code("&exchange_model")} if exchange else {}))
         files["model.c"] = HEADING + model_source(guid_of(identity), starts, rows, models)
-        members = code_members(interface.name, files, platforms, sources)
-        members["modelDescription.xml"] = describe(interface, starts, identity, form)
+        shown = seen_through(view, program)
+        arrays = arrays_of(shown, starts, topology_of(component).parts) if fmi == 3 else None
+        contents = shared_contents(component, starts, rows, view, native=True, arrays=arrays)
+        if arrays is not None:
+            files["arrays.c"] = arrays_source(shown, arrays, starts)
+            contents |= fmi3_files(interface, arrays, starts, identity, form)
+            contents["terminalsAndIcons/icon.png"] = contents.pop("model.png")
+        else:
+            contents["modelDescription.xml"] = describe(interface, starts, identity, form)
+        members = code_members(interface.name, files, platforms, sources, fmi) | contents
         if not view:
             members["resources/start.json"] = start  # for joining it with others; the binary reads no file
-        # An export's Modelica model takes its binary straight from the archive.
-        stored = (".so", ".dll", ".dylib") if view else ()
-        return zipped(members | shared_contents(component, starts, rows, view, native=True), stored)
+        return zipped(members)
 
-    return cached(f"native {key} {sorted(platforms)} {sources} {times} {model_exchange} {view} {start}", build)
+    return cached(f"native {fmi} {key} {sorted(platforms)} {sources} {times} {model_exchange} {view} {start}", build)
+
+
+def _exchange_files(source: Source, view: View | None) -> dict[str, str]:
+    exchange = exchange_program_of(source)
+    equations = cached(f"C exchange {key_of(source)}", lambda: exchange_source(exchange).encode()).decode()
+    ports = variables_source("exchange", seen_through(view, exchange.program))
+    return {"exchange_equations.c": equations, "exchange_ports.c": ports}
+
+
+def exchange_libraries(
+    source: Source, values: Mapping[str, float], table: Table, view: View, platforms: Sequence[str]
+) -> tuple[str, dict[str, bytes]]:
+    """The GUID and the binaries of FMI 2.0's Model Exchange alone, by their paths in an FMU."""
+    files = runtime_files(*interface_files(2, model_exchange=True)) | _exchange_files(source, view)
+    program = exchange_program_of(source).program
+    rows = table or program.default_table
+    guid = guid_of(digest(repr((sorted(values.items()), rows)), *files.values()))
+    files["model.c"] = model_source(guid, values, rows, [(program, "exchange", {"exchange": Code("&exchange_layout")})])
+    files["model.c"] += structure("Model", "co_simulation_model", for_exchange=Code("&exchange_model"))
+    return guid, binaries(view.name, files, platform_keys(platforms))
+
+
+def _jumping_states(program: Program) -> list[str]:
+    """An input that still counts as a start value may set them all anew."""
+    changed = program.kernels["update"]
+    return [state for state in program.continuous_states if program.opening or program.inner(state) in changed]
 
 
 def _default_table(source: Source) -> Table:
