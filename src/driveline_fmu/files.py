@@ -58,14 +58,14 @@ def write_error(path: Path, error: OSError) -> InputError:
     return InputError(f"Cannot write {path}: {error.strerror}. {remedy}, or choose a folder that you may write to.")
 
 
-def zipped(members: Mapping[str, str | bytes], stored: tuple[str, ...] = ()) -> bytes:
-    """A ZIP archive whose bytes depend on its members alone. FMUs and names ending in `stored` are not packed."""
+def zipped(members: Mapping[str, str | bytes]) -> bytes:
+    """A ZIP archive whose bytes depend on its members alone. FMUs are not packed again."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name in sorted(members):
             entry = zipfile.ZipInfo(name)
             entry.create_system, entry.external_attr = 3, 0o100644 << 16
-            method = zipfile.ZIP_STORED if name.endswith((".fmu", *stored)) else zipfile.ZIP_DEFLATED
+            method = zipfile.ZIP_STORED if name.endswith(".fmu") else zipfile.ZIP_DEFLATED
             archive.writestr(entry, members[name], method)
     return buffer.getvalue()
 

@@ -1,11 +1,13 @@
-"""The Modelica models of exports in OpenModelica, with no flags and no library, against closed forms."""
+"""The Modelica models of exports in OpenModelica, with its default solver and no library, against closed forms."""
 
 import math
+import re
 import subprocess
 
 import numpy as np
 import pandas
 import pytest
+from support import c_host
 from support.native import HERE
 from support.tools import require
 
@@ -29,18 +31,35 @@ model SpringDamper
 equation
   phi_rel = b.phi - a.phi; w_rel = der(phi_rel); tau = c*phi_rel + d*w_rel; b.tau = tau; a.tau = -tau;
 end SpringDamper;
+model Clutch "Solves for the relative acceleration, and so needs an inertia on each side"
+  parameter Real most; Flange a, b; Real w_rel(stateSelect = StateSelect.prefer), a_rel, tau, along;
+  Real phi_rel(stateSelect = StateSelect.prefer); Boolean stuck(start = false, fixed = true);
+equation
+  phi_rel = b.phi - a.phi; w_rel = der(phi_rel); a_rel = der(w_rel); b.tau = tau; a.tau = -tau;
+  a_rel = if stuck then 0 else along; tau = if stuck then along else -most;
+  when w_rel > 0 then stuck = true; end when;
+end Clutch;
+model Motion
+  input Real w; Flange flange;
+equation
+  der(flange.phi) = w;
+end Motion;
 """
 
 
 def simulated(folder, rig, **exports):
-    """Each of `exports` is a type, its values and further options. The simulation runs in another folder."""
-    loads = ""
+    """Each of `exports` is a type, its values and further options. The models move into a package, alone."""
+    parts = folder / "ü library" / "Parts"
+    parts.mkdir(parents=True)
+    (parts / "package.mo").write_text("package Parts end Parts;")
     for name, (source, values, options) in exports.items():
-        out = folder / "ü exports" / f"{name}.fmu"
+        out = folder / "exports" / f"{name}.fmu"
         files = export_fmu(source, out, overrides=values, native=True, platforms=HERE, sources=False, **options)
-        loads += f'loadFile("{files[1]}");\n'
-    (folder / "rig.mo").write_text(f"{BENCH}\nmodel Rig\n{rig}\nend Rig;\n")
-    script = loads + 'loadFile("rig.mo");\nsimulate(Rig, outputFormat = "csv");\ngetErrorString();\n'
+        (parts / f"{name}.mo").write_text(f"within Parts;\n{files[1].read_text()}")
+        out.unlink()
+    (folder / "rig.mo").write_text(f"{BENCH}\nmodel Rig\nimport Parts.*;\n{rig}\nend Rig;\n")
+    script = f'loadFile("{parts}/package.mo");\n'
+    script += 'loadFile("rig.mo");\nsimulate(Rig, outputFormat = "csv", cflags = "-O0");\ngetErrorString();\n'
     (folder / "run.mos").write_text(script)
     done = subprocess.run([require("omc"), "run.mos"], cwd=folder, capture_output=True, text=True, timeout=300)
     assert "The simulation finished successfully" in done.stdout, done.stdout
@@ -113,3 +132,40 @@ def test_an_axle_whose_wheels_belong_to_the_host(tmp_path):
     """
     at = simulated(tmp_path, rig, Axle=("m3-e30", {}, {"parts": ["final_drive", "differential", "half_shafts"]}))
     assert close(at("left.w", 1), 325 / (40.1 + 0.208 * 3.25**2))
+
+
+def test_a_flange_joins_a_clutch_a_prescribed_motion_a_spring_and_another_flange(tmp_path):
+    rig = """
+      Motion engine(w = 100), dyno(w = 3*time); Clutch clutch(most = 30); Box box(gear = 1), second(gear = 1);
+      Inertia load(J = 1, drive = 0);
+      Diff diff(throttle = 1, initial_angle = 1, initial_speed = 10);
+      Inertia left(J = 1, w0 = 10, drive = 0), right(J = 1, w0 = 10, drive = 0);
+      Driven driven(throttle = 1); SpringDamper tyre(c = 2e4, d = 50); Inertia car(J = 2, drive = 4.12);
+      Box third(gear = 1); Real acceleration = der(box.b_speed);
+    equation
+      connect(engine.flange, clutch.a); connect(clutch.b, box.a); connect(box.b, load.flange);
+      connect(dyno.flange, second.a); connect(second.b, third.a);
+      connect(diff.left, left.flange); connect(diff.right, right.flange);
+      connect(driven.carrier, tyre.a); connect(tyre.b, car.flange);
+    """
+    exports = {"Box": ("Gearbox", {"ratio": [3, 2]}, {"fmi": 3}), "Diff": ("Differential", {}, {})}
+    at = simulated(tmp_path, rig, **exports, Driven=("Differential", {}, {"speeds": ["carrier"]}))
+    slipping = 30 / (0.02 + 1.02 / 9) / 3
+    assert close(at("load.w", 0.4), 0.4 * slipping) and close(at("acceleration", 0.4), slipping)
+    assert close(at("load.w", 1), 100 / 3)
+    assert close(at("third.b_speed", 1), 3 / 9)
+    assert close(at("diff.carrier.phi", 0), 1) and close(at("diff.carrier.phi", 1), 11)
+    assert close(at("car.w", 1), 2)
+
+
+def test_the_model_is_standard_modelica_with_c89(tmp_path):
+    text = export_fmu("Differential", tmp_path / "Diff.fmu", native=True, platforms=HERE)[1].read_text()
+    assert "OpenModelica" not in text and "annotation(derivative = " in text
+    assert len(re.findall(r"^ *(im)?pure function", text, re.MULTILINE)) == text.count('external "C"')
+    glue = re.search(r'Include = "(/\* Runs.*?[^\\])"\)', text, re.DOTALL)[1].replace('\\"', '"').replace("\\\\", "\\")
+    (tmp_path / "ModelicaUtilities.h").write_text("void ModelicaFormatError(), ModelicaFormatWarning();")
+    main = "void ModelicaFormatError() {}\nvoid ModelicaFormatWarning() {}\nint main(void) { dfmu_free(0); return 0; }"
+    (tmp_path / "glue.c").write_text(f"{glue}\n{main}\n")
+    strict = ("-std=c89", "-pedantic", "-Wall", "-Werror", "-Wno-unused-function")
+    c_host.compile_c(*strict, tmp_path / "glue.c", "-o", tmp_path / "glue", "-ldl")
+    subprocess.run([tmp_path / "glue"], check=True)

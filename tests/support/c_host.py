@@ -18,7 +18,7 @@ from support.tools import missing, require
 
 SOURCE = Path(__file__).with_name("host.c")
 SANITIZERS = ("-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all")
-_TYPES = {"Real": 0, "Integer": 1, "Enumeration": 1, "Boolean": 2}
+_TYPES = {"Real": 0, "Integer": 1, "Enumeration": 1, "Boolean": 2, "Float64": 0, "Int32": 1}
 _WINDOWS_IMPORTS = {
     "ucrtbase": "__acrt_iob_func calloc free exit fopen fclose fread fwrite fputs fputc memset memcpy",
     "kernel32": "LoadLibraryW GetProcAddress MultiByteToWideChar",
@@ -42,14 +42,23 @@ def compile_c(*arguments):
 
 
 @cache
-def linux_host(*, sanitized=False):
-    path = SCRATCH / f"host_{sanitized}"
-    compile_c("-O2", *(SANITIZERS if sanitized else ["-DCOUNT_ALLOCATIONS"]), SOURCE, "-o", path, "-ldl", "-pthread")
+def linux_host(*, sanitized=False, fmi=2):
+    path = SCRATCH / f"host_{sanitized}_{fmi}"
+    compile_c(
+        "-O2",
+        f"-DFMI={fmi}",
+        *(SANITIZERS if sanitized else ["-DCOUNT_ALLOCATIONS"]),
+        SOURCE,
+        "-o",
+        path,
+        "-ldl",
+        "-pthread",
+    )
     return (path,)
 
 
 @cache
-def windows_host():
+def windows_host(*, fmi=2):
     wine = require("wine", "/usr/lib/wine/wine64")  # Debian's wine64 alone puts nothing on the PATH
     folder = Path(tempfile.mkdtemp(dir=SCRATCH))
 
@@ -59,7 +68,11 @@ def windows_host():
     for library, functions in _WINDOWS_IMPORTS.items():
         (folder / f"{library}.def").write_text("\n".join([f"LIBRARY {library}.dll", "EXPORTS", *functions.split()]))
         zig(f"dlltool -m i386:x86-64 -d {library}.def -l {library}.lib")
-    zig("cc -target x86_64-windows-gnu -O2 -g0 -fno-stack-protector -c -o host.o", f"-I{fmi_headers()}", SOURCE)
+    zig(
+        f"cc -target x86_64-windows-gnu -DFMI={fmi} -O2 -g0 -fno-stack-protector -c -o host.o",
+        f"-I{fmi_headers()}",
+        SOURCE,
+    )
     zig("lld-link -lldmingw -entry:mainCRTStartup -subsystem:console -out:host.exe host.o ucrtbase.lib kernel32.lib")
     return wine, folder / "host.exe"
 
@@ -98,7 +111,8 @@ def run(folder, duration, outputs, inputs=None, *, step=1e-3, host=None, **optio
     name, threads = description.coSimulation.modelIdentifier, options.get("threads", 1)
     on_windows = str(host[-1]).endswith(".exe")
     linux = "aarch64-linux" if str(host[-1]).endswith("_arm") else "linux64"
-    library = folder / "binaries" / (f"win64/{name}.dll" if on_windows else f"{linux}/{name}.so")
+    windows, linux = ("win64", linux) if description.fmiVersion == "2.0" else ("x86_64-windows", "x86_64-linux")
+    library = folder / "binaries" / (f"{windows}/{name}.dll" if on_windows else f"{linux}/{name}.so")
     job = struct.pack(
         "1024s128s1024s2d7q",
         *(text.encode() for text in ("Z:" * on_windows + str(library), description.guid)),

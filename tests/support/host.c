@@ -39,7 +39,7 @@ static void say(const char *text) {
 }
 
 #define REQUIRE(condition) ((condition) ? (void)0 : (say("failed: " #condition), exit(1)))
-#define CALL(call) REQUIRE(call <= fmi2Warning)
+#define CALL(call) REQUIRE((int)(call) <= fmi2Warning)
 
 #ifdef _WIN32
 static void *open_library(void) {
@@ -80,6 +80,10 @@ void *calloc(size_t count, size_t size) { return COUNTED(__libc_calloc(count, si
 void *realloc(void *block, size_t size) { return COUNTED(__libc_realloc(block, size)); }
 #endif
 
+#if FMI == 3
+#include "host_fmi3.h"
+#endif
+
 static void logger(void *environment, fmi2String name, fmi2Status status, fmi2String category, fmi2String text, ...) {
     if (status > fmi2Warning) say(text);
 }
@@ -102,7 +106,7 @@ static void get_outputs(fmi2Component fmu, double *row) {
         if (type == REAL) {
             CALL(GetReal(fmu, &reference, 1, row + i));
         } else {
-            CALL((type == INTEGER ? GetInteger : GetBoolean)(fmu, &reference, 1, &whole));
+            CALL((type == INTEGER ? (int)GetInteger(fmu, &reference, 1, &whole) : (int)GetBoolean(fmu, &reference, 1, &whole)));
             row[i] = whole;
         }
     }
@@ -176,7 +180,11 @@ static int host(void) {
     void *library = open_library();
     REQUIRE(library);
 #define LOAD(name) REQUIRE(name = (fmi2##name##TYPE *)dlsym(library, "fmi2" #name));
+#if FMI == 3
+    load_3(library);
+#else
     FUNCTIONS(LOAD)
+#endif
 
     static Run runs[2];
     REQUIRE(job.threads <= 2);
