@@ -104,6 +104,23 @@ def test_fmi_kit_sees_only_continuous_inputs_and_no_torque_that_feeds_through(pa
         assert not any(b" restrict" in archive.read(name) for name in archive.namelist() if name.startswith("sources/"))
 
 
+def test_co_simulation_follows_a_sine_under_fmi_kits_order_of_calls():
+    """It stays in initialisation until time moves, and sets each input after it has read the outputs."""
+    host, step = fmpy.read_model_description(differential(True)), 1e-3
+    fmu = fmpy.instantiate_fmu(fmpy.extract(differential(True), tempfile.mkdtemp(dir=SCRATCH)), host, "CoSimulation")
+    references, speeds = {variable.name: [variable.valueReference] for variable in host.modelVariables}, []
+    fmu.setupExperiment(stopTime=1.0), fmu.enterInitializationMode()
+    for index, time in enumerate(times := step * np.arange(1001)):
+        if index == 1:
+            fmu.exitInitializationMode()
+        if index:
+            fmu.doStep(time - step, step)
+        speeds += fmu.getReal(references["carrier.speed"])
+        fmu.setReal(references["carrier.torque"], [np.sin(2 * np.pi * time)])
+    exact = (1 - np.cos(2 * np.pi * times)) / (2 * np.pi * 0.06)
+    assert abs(speeds - exact).max() < 0.002 * exact.max()  # half a step late
+
+
 class Exchange:
     def __init__(self, path):
         self.description = description = fmpy.read_model_description(path)
