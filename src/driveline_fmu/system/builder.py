@@ -1,7 +1,8 @@
 """A system put together in Python. It says what a system file would, and is read by the same rules."""
 
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -74,15 +75,26 @@ class SystemBuilder:
         for name, table in [("", document), *((name, t) for name, t in document.items() if isinstance(t, dict))]:
             if isinstance(table.get("type"), type):
                 raise InputError(f'{name} is of a class, which a file cannot hold. Add it as "my_parts.py:NAME".')
-            for key in ("type", "fmu", "curve") if name else ("base", "input"):
+            for key in ("type", "fmu") if name else ("base", "input"):
                 known = TYPES if name else bundled("vehicles") | bundled("examples")
                 if isinstance(raw := table.get(key), str) and raw not in known:
                     table[key] = Path(raw).absolute().as_posix()
+            for holder, key in _table_files(table) if name not in ("", *LAYOUT_KEYS) else ():
+                holder[key] = Path(holder[key]).absolute().as_posix()
         return document
 
     def save(self, path: str | Path) -> Path:
         """Write it as a system file."""
         return write_file(Path(path), tomli_w.dumps(self.document()))
+
+
+def _table_files(table: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
+    """Where a part's table names the file of a curve or a map."""
+    for key, raw in table.items():
+        if isinstance(raw, dict):
+            yield from _table_files(raw)
+        elif isinstance(raw, str) and Path(raw).suffix and os.path.isfile(raw):
+            yield table, key
 
 
 def _plain(raw: Any) -> Any:
