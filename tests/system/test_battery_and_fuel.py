@@ -11,6 +11,7 @@ from support.rig import Rig
 from driveline_fmu import DrivelineError, SystemBuilder, run
 
 
+@pytest.mark.tools
 def test_a_battery_with_a_sloping_voltage_gives_the_area_under_it():
     pack = {"capacity": "10 A.h", "voltage": [[0, 300], [1, 400]], "power": "19 kW", "auxiliary_power": "1 kW"}
     results = run(SystemBuilder("pack", stop_time=300, interval=1).add("pack", "Battery", pack), native=True).results
@@ -93,7 +94,7 @@ FLOW = [[w, t, f"{w * (t + 50) / 2e4} g/s"] for w in (100, 600) for t in (0, 200
         (15 / 230, {"fuel_map": FLOW}, 300 * 50 / 2e7 / 2),
         (0, {"fuel_map": FLOW}, 0),
         (1, {"specific_consumption": [[w, t, "250 g/kWh"] for w in (100, 600) for t in (20, 200)]}, 15 / 3600),
-        (1, {"ignition": 0}, 0),
+        (1, {"ignition": False}, 0),
     ],
 )
 def test_an_engine_burns_what_its_line_or_its_map_says(throttle, fuel, flow):

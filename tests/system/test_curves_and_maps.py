@@ -78,7 +78,7 @@ DRAG = [[speed, pitch, speed * (0.5 + pitch)] for pitch in (0, 1) for speed in S
         ({"drag": "20 N.m"}, False, 60),
         ({"drag": [[0, 0], ["3000 rpm", 100 * math.pi]]}, False, 50 * (1 - math.exp(-2))),
         ({"drag": DRAG}, False, 50 * (1 - math.exp(-2))),
-        ({"drag": DRAG}, True, 50 * (1 - math.exp(-2))),
+        pytest.param({"drag": DRAG}, True, 50 * (1 - math.exp(-2)), marks=pytest.mark.tools),
     ],
 )
 def test_an_own_part_takes_a_number_a_curve_or_a_map(drag, native, speed):
@@ -138,6 +138,8 @@ def text_of(rows, separator=","):
         (text_of([["Efficiency [%]"], GRID[0], *IN_PER_CENT]), {}),
         (text_of([["", "20 N.m", "100 N.m", "280 N.m"], *([f"{r[0]} rpm", *r[1:]] for r in GRID[1:])]), {}),
         (text_of([[0, *GRID[0][1:]], *IN_PER_CENT]), {"rows": "rpm", "columns": "torque [N.m]", "values": "%"}),
+        (text_of([["", "torque [N.m]"], ["speed [rpm]", *GRID[0][1:]], *GRID[1:]]), {}),
+        (text_of([["rpm", "Nm", "eff"], *TRIPLES]), {}),
         (text_of([["speed [rpm]", "torque [N.m]", "efficiency"], *TRIPLES[::-1]]), {}),
         (text_of([["n", "M", "eta"], *TRIPLES]), {"speed": "n [rpm]", "torque": "M [Nm]", "efficiency": "eta"}),
     ],
@@ -250,6 +252,17 @@ def test_a_listed_map_may_be_longer_than_its_parameters():
     row = {"speed": 300, "efficiency": [0.7, 0.75, 0.8, 0.84, 0.87, 0.89, 0.9, 0.9, 0.95]}
     rig = motor(initial_speed=300, torque_request=85, map_torque=list(range(10, 100, 10)), map_row=[row])
     assert run(rig).results["motor.electrical_power"][-1] == pytest.approx(300 * 85 / 0.925)
+
+
+def test_a_listed_map_with_a_hole_is_refused():
+    with pytest.raises(InputError, match="a row of 3 numbers"):
+        load_system(motor(map_torque=[10, 20, 30], map_row=[{"speed": 100, "efficiency": [0.9, 0.9]}]))
+
+
+def test_the_zeros_on_the_edges_of_a_map_of_efficiency_make_no_loss():
+    grid = {"speed": [0, 200], "torque": [-100, 0, 100], "values": [[0, 0, 0], [0.9, 0, 0.9]]}
+    results = run(motor(efficiency=grid, initial_speed=90, torque_request=10)).results
+    assert results["motor.electrical_power"][-1] == pytest.approx(1000)
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ class Variable:
     usual: tuple[float, float] | None = None  # the least and greatest size in a car, where its unit's would not do
     axes: tuple[Axis, ...] = ()  # of a table
     cells: tuple[float, ...] = ()  # a table's default, laid out as modelling/table.py says
-    zero_at_zero: bool = False  # whatever its bounds, a table may be 0 where an axis is, as an efficiency is at rest
+    zero_at_zero: bool = False  # a table's row or column of zeros at an axis's 0 is dropped, as an efficiency's at rest
     per_gear: bool = False  # its list, or else its upper bound, grows in a system with more gears than it declares
     name: str = ""
 

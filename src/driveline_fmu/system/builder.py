@@ -1,6 +1,5 @@
 """A system put together in Python. It says what a system file would, and is read by the same rules."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -93,7 +92,7 @@ def _table_files(table: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
     for key, raw in table.items():
         if isinstance(raw, dict):
             yield from _table_files(raw)
-        elif isinstance(raw, str) and Path(raw).suffix and os.path.isfile(raw):
+        elif isinstance(raw, str) and Path(raw).suffix and Path(raw).is_file():
             yield table, key
 
 

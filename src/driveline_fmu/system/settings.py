@@ -109,9 +109,7 @@ class Settings(dict[str, Setting]):
         """Take in the table under `keys`. Its names go on from those keys, or from `part` if that is given."""
         owner = part or ".".join(keys)
         lists = {key: raw for key, raw in table.items() if key in _LISTED_MAP and isinstance(raw, list)}
-        is_long = (
-            owner in layout.of_type(Motor) and any(len(raw) > LISTED for raw in lists.values()) if lists else False
-        )
+        is_long = bool(lists) and owner in layout.of_type(Motor) and not _fits_the_listed_map(lists)
         for key, raw in table.items():
             name = f"{owner}.{key}"
             if is_long and key in lists:
@@ -166,6 +164,13 @@ class Values:
 def takes_a_table(layout: Layout, name: str) -> bool:
     variable = layout.settable.get(next(iter(layout.aliases.get(name, [name]))))
     return bool(variable and variable.axes) or _is_listed_curve(layout, name)
+
+
+def _fits_the_listed_map(lists: Mapping[str, list[Any]]) -> bool:
+    """With no hole, which its parameters' defaults would fill unseen."""
+    rows = [row.get("efficiency") for row in lists.get("map_row", ()) if isinstance(row, Mapping)]
+    has_hole = any(isinstance(row, list) and len(row) < len(lists.get("map_torque", ())) for row in rows)
+    return not has_hole and max(map(len, lists.values())) <= LISTED
 
 
 def _is_listed_curve(layout: Layout, name: str) -> bool:
@@ -231,6 +236,8 @@ def parse_value(variable: Variable, raw: Any, label: str) -> float:
     if variable.type == "Boolean":
         if word not in _TRUTH:
             raise InputError(f"{label} = {raw}: it must be true or false.")
+        return _TRUTH[word]
+    if word in ("true", "false") and (variable.causality, *variable.limits) == ("input", 0, 1):  # such as ignition
         return _TRUTH[word]
     if variable.items:
         numbers = {

@@ -14,6 +14,12 @@ from driveline_fmu.system.table_points import Numbers, Points, gridded, rising
 from driveline_fmu.units import is_unit, split_quantity
 
 _GRID_KEYS = ("rows", "columns", "values")
+_ALIASES: dict[tuple[str, str], tuple[str, ...]] = {
+    ("speed", "rad/s"): ("rpm [rpm]", "n"),
+    ("torque", "N.m"): ("Nm [N.m]", "M", "T"),
+    ("charge", "1"): ("soc", "state of charge"),
+    ("efficiency", "1"): ("eff", "eta"),
+}
 _WITH_UNIT = re.compile(r"[^][()\\/|]*[\[(][^][]*?[])](?![])])")  # such as speed [rpm]
 
 
@@ -35,8 +41,13 @@ def points_in_file(variable: Variable, raw: Any, label: str, folder: Path) -> Po
     path, mapping = _file(raw, label, folder)
     name = variable.name.rpartition(".")[2]
     words = (re.sub("_(map|curve)$", "", name), "value", "values", *["factor"] * (variable.unit == "1"))
-    value = Column(name, variable.unit, own_names=tuple(word for word in words if word != name))
-    axes, label = [Column(*each) for each in variable.axes], f"{label}: {path.name}"
+    value = Column(
+        name,
+        variable.unit,
+        _ALIASES.get((name, variable.unit), ()),
+        own_names=tuple(word for word in words if word != name),
+    )
+    axes, label = [Column(*each, _ALIASES.get(each, ())) for each in variable.axes], f"{label}: {path.name}"
     if axes[1:]:
         sheet = CellSheet(path)
         if (top := _top_of_grid(sheet, is_told="rows" in mapping or "columns" in mapping)) is not None:
@@ -92,6 +103,7 @@ class _Grid:
         named = _WITH_UNIT.findall(self.corner)
         named = [each.strip() for each in (named if named[1:] else re.split(r"\\|\||\s/\s", self.corner))]
         named = named[0].split("/") if len(named) == 1 and re.fullmatch(r"[^/[(]+/[^/[(]+", named[0]) else named
+        named += self.titles[-1:] * (len(named) == 1)  # a heading over the columns
         down, across, values = (self.mapping.get(k, "".join(named[n : n + 1])) for n, k in enumerate(_GRID_KEYS))
         lines, width = [line for line, _ in self.body], len(self.across)
         if not lines:

@@ -44,6 +44,7 @@ def points_given(variable: Variable, raw: Any, label: str) -> Points:
 def cells_of(variable: Variable, points: Points, label: str) -> Cells:
     if points.values.size > MOST_CELLS:
         raise InputError(f"{label} has {points.values.size} values, and a table can have {MOST_CELLS} at most.")
+    points = _without_zero_lines(points) if variable.zero_at_zero else points
     _check_bounds(variable, points, label)
     return packed(points.xs.tolist(), points.ys.tolist(), points.values.ravel().tolist())
 
@@ -117,12 +118,18 @@ def _from_grid(variable: Variable, raw: Mapping[str, Any], label: str) -> Points
     return Points(xs, ys, np.array([in_si(row, variable.unit, label) for row in rows]))
 
 
+def _without_zero_lines(points: Points) -> Points:
+    """Such zeros only fill a map's edge. To run down to them would make up losses at light load."""
+    rows, columns = (
+        (along != 0) | points.values.any(axis=across) | (len(along) == 1)
+        for along, across in ((points.xs, 1), (points.ys, 0))
+    )
+    return Points(points.xs[rows], points.ys[columns], points.values[rows][:, columns])
+
+
 def _check_bounds(variable: Variable, points: Points, label: str) -> None:
     (low, high), values = variable.limits, points.values
     wrong = (values < low) | (values > high) | ((values == 0) & variable.nonzero) | (np.abs(values) > 1e100)
-    if variable.zero_at_zero:
-        on_an_axis = (points.xs[:, None] == 0) | ((points.ys == 0) & (len(points.ys) > 1))
-        wrong &= ~(on_an_axis & (values == 0))
     for row, column in np.argwhere(wrong)[:1]:
         value, at = values[row, column], (points.xs[row], points.ys[column])[: 1 + (len(points.ys) > 1)]
         in_per_cent = variable.unit == "1" and high <= 1 < value <= 100

@@ -23,7 +23,12 @@ class MotorLosses(Mechanical):
     efficiency = table("1", 1, "Of motor and inverter", *AXES, above=0, at_most=1, zero_at_zero=True)
     loss = table("W", 0, "Power lost beside that", *AXES, at_least=0, usual=ANY_SIZE)
     map_speeds = rows_in_use(
-        0, "Rows in use of a map of efficiency that hosts can set; 0 for none", LISTED, LISTED, at_least=0, at_most=8
+        0,
+        "Rows in use of a map of efficiency that hosts can set; 0 for none",
+        LISTED,
+        LISTED,
+        at_least=0,
+        at_most=LISTED,
     )
     map_torques = count(1, "Number of its columns in use", at_least=1, at_most=LISTED)
     map_torque = [parameter("N.m", 50 * n, "Torque of this column", at_least=0) for n in range(1, LISTED + 1)]
@@ -51,7 +56,7 @@ class Losses:
 
     def electrical_power(self, speed: Scalar, torque: Scalar) -> Scalar:
         power, (efficiency, loss) = speed * torque, self._at(speed, torque)
-        return where(power > 0, power / maximum(efficiency, TINY), power * efficiency) + loss
+        return where(power > 0, power / efficiency, power * efficiency) + loss
 
     def driving_torque(self, speed: Scalar, way: Scalar, limit: Scalar, most: Scalar) -> Scalar:
         """The size, up to `most`, of the torque in that `way` which draws `limit`.
