@@ -8,6 +8,8 @@ from driveline_fmu.report import Curve, HeatMap, Metric, Plot, Report, TextTable
 from driveline_fmu.studies.loads.spectrum import Spectrum
 from driveline_fmu.studies.signals import Signals, typeset
 
+_MOST_RANKS = 1000
+
 
 def loads_report(record: Signals, spectra: Mapping[str, Spectrum]) -> Report:
     fatigue = next(iter(spectra.values())).fatigue
@@ -44,7 +46,8 @@ def _totals(record: Signals, spectra: Mapping[str, Spectrum]) -> TextTable:
 
 def _plots(record: Signals, name: str, spectrum: Spectrum) -> list[Plot]:
     unit, falling = typeset(spectrum.unit), np.argsort(-spectrum.cycles.ranges)
-    exceeded = Curve("range", np.cumsum(spectrum.cycles.counts[falling]), spectrum.cycles.ranges[falling])
+    ranks = np.unique(np.geomspace(1, len(falling) or 1, _MOST_RANKS).round().astype(int))[: len(falling)] - 1
+    exceeded = Curve("range", np.cumsum(spectrum.cycles.counts[falling])[ranks], spectrum.cycles.ranges[falling][ranks])
     level = f"{name} [{unit}]" if unit else name
     plots = [
         Plot(name, unit, 1, [Curve(name, record.time, record.values[name])]),

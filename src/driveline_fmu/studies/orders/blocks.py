@@ -48,7 +48,7 @@ class Blocks:
         curve = (CubicSpline if self._is_sampled else Akima1DInterpolator)(self._time[self._later], values[self._later])
         for start, rows in zip(self._starts, self.rows, strict=True):
             # Never coarser than the rows, so that nothing folds back.
-            wanted = max(2 * int(rows), ceil(4 * up_to * self.turns), _LEAST_SAMPLES)
+            wanted = max(ceil(1.3 * rows), ceil(4 * up_to * self.turns), _LEAST_SAMPLES)
             count = next_fast_len(min(wanted, _MOST_SAMPLES), real=True)
             along = np.arange(count) / count
             angles = start + 2 * pi * self.turns * along

@@ -9,7 +9,7 @@ from driveline_fmu.io.results import Floats
 from driveline_fmu.studies.orders.blocks import OVERLAP, Blocks
 
 MOST_FOUND = 6
-_FAINTEST, _ABOVE_NOISE = 0.02, 2.5  # of the strongest order; and times the floor around it
+_FAINTEST, _ABOVE_NOISE = 0.01, 2.5  # of the strongest order; and times the floor around it
 _CONFIDENCE = 2.5  # standard deviations
 
 
@@ -48,13 +48,11 @@ def turns_to_part(orders: Sequence[float]) -> float:
 
 def cuts(blocks: Blocks, values: Floats, orders: Sequence[float]) -> Floats:
     """Amplitudes by order and block. NaN where the rows are too far apart."""
-    wanted = np.array(orders)
-    found = np.array(
-        [
-            np.exp(-1j * np.outer(wanted, angles)) @ weighted * (1 / blocks.gain(number, wanted))
-            for number, (angles, weighted) in enumerate(blocks.windowed(values, max(orders)))
-        ]
-    )
+    wanted, found, waves = np.array(orders), np.zeros((len(blocks.time), len(orders)), complex), np.zeros((0, 0))
+    for number, (angles, weighted) in enumerate(blocks.windowed(values, max(orders))):
+        if waves.shape[1] != len(angles):
+            waves = np.exp(-1j * np.outer(wanted, angles - angles[0]))
+        found[number] = waves @ weighted * (np.exp(-1j * wanted * angles[0]) * (1 / blocks.gain(number, wanted)))
     amplitudes = np.full(found.T.shape, np.nan)
     for amplitude, each in zip(amplitudes, found.T, strict=True):
         edges = np.flatnonzero(np.diff(np.isfinite(each), prepend=False, append=False))
