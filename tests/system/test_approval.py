@@ -187,6 +187,16 @@ def test_an_engines_ripple_excites_its_firing_order(tmp_path):
     assert found.vibratory_torque["s"] == {3: pytest.approx(expected, rel=1e-3)}
 
 
+def test_dry_friction_holds_a_damper_and_then_slides_as_den_hartog_has_it(tmp_path):
+    damper = {"type": "TorsionDamper", "hysteresis": 10, "a": {"inertia": 0.2}, "b": {"inertia": 0.2}}
+    path, rates = write(tmp_path / "dry.toml", d=damper), np.array([40.0, 160.0])  # it resonates at 100 rad/s
+    held, sliding = (response(path, orders=[f"1={size} on d.a.torque"], speeds=rates) for size in (16, 100))
+    assert held.synthesised["d"] == pytest.approx(8)
+    twists = sqrt(50**2 - (40 / pi) ** 2) / abs(1000 - 0.1 * rates**2)
+    assert sliding.synthesised["d"] == pytest.approx(np.hypot(1000 * twists, 40 / pi), rel=1e-4)
+    assert sliding.vibration["d"].heat[0] == pytest.approx(4 * 10 * twists * rates / (2 * pi), rel=1e-4)
+
+
 def test_the_viscous_damper_reaches_its_best_magnifier():
     found = response("viscous-damper")
     assert found.synthesised["crankshaft"].max() == pytest.approx(100 * (1 + 2 / 0.4), rel=2e-3)

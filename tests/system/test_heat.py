@@ -58,7 +58,7 @@ def test_a_clutch_judders_at_the_growth_rate_of_its_mode():
     slip = found["clutch.b.speed"] - found["car.speed"]
     tops, dips = (np.flatnonzero(np.diff(np.sign(np.diff(way * slip))) < 0)[:12] + 1 for way in (1, -1))
     growth = np.polyfit(found["time"][tops], np.log(slip[tops] - slip[dips]), 1)[0]
-    mode = max(modes("judder").modes, key=lambda mode: mode.frequency)
+    mode = max(modes("judder", at=0).modes, key=lambda mode: mode.frequency)
     rate = -mode.damping_ratio * 2 * np.pi * mode.frequency
     assert rate == pytest.approx(growth, rel=0.05)
     assert growth > 1

@@ -10,6 +10,7 @@ from driveline_fmu.components import Gear, GearMesh, TorsionDamper
 from driveline_fmu.errors import InputError
 from driveline_fmu.runtime.linear.steady import steady, with_motions_held
 from driveline_fmu.studies.vibration.contacts import ContactState, with_contacts
+from driveline_fmu.studies.vibration.dry_friction import friction_torques
 from driveline_fmu.studies.vibration.given_orders import GivenOrder
 from driveline_fmu.studies.vibration.grids import resolving
 from driveline_fmu.studies.vibration.linear_model import Complexes, Floats
@@ -76,10 +77,13 @@ class Forced:
         damping: float,
     ) -> None:
         self._running, self._given, layout = running, given, unchosen.layout
-        self._inputs = list(dict.fromkeys(each.input for each in given))
         # Any load closes a lash. Whether the vibration opens it again is judged afterwards.
         taken = {c.name: c.used if c.is_chosen else "closed" for c in contacts if c.is_chosen or c.kind == "lash"}
-        self._chosen = set(taken)
+        dry = [p for p in layout.of_type(TorsionDamper) if f"{p}.hysteresis" not in taken]
+        taken |= {f"{part}.hysteresis": "open" for part in dry}  # as their friction is added for each amplitude
+        self._chosen, self._dry = set(taken), dry
+        sides = [f"{part}.{side}.torque" for part in dry for side in "ab"]
+        self._inputs = list(dict.fromkeys([*sides, *(each.input for each in given)]))
         changes = {k: v for c in contacts if c.name in taken for k, v in c.choices[taken[c.name]].items()}
         self._start = unchosen.changed(changes)
 
@@ -92,6 +96,8 @@ class Forced:
         dampers = [(part, *each) for part in damped for each in unchosen.model.traces[part].said.torques.values()]
         self._heated = np.equal.outer([self.parts.index(part) for part, *_ in dampers], range(len(self.parts))) * 1.0
         outputs = [f"{part}.{output}" for part, output in torques.items()]
+        rubbing = [unchosen.model.mechanics.contacts[f"{part}.hysteresis"] for part in dry]
+        outputs += [*(each.slip for each in rubbing), *(each.limit for each in rubbing)]
         outputs += [each[column] for column in (1, 2) for each in dampers]
 
         self.misfiring = self._cylinders() if misfire else []
@@ -142,12 +148,27 @@ class Forced:
         pushes = plant.by_inputs(sizes).repeat(1 + len(self.misfiring), axis=1)
         if self._places[0]:
             np.add.at(np.moveaxis(pushes, 2, 0), self._places[0], np.moveaxis(plant.pushes, 2, 0))
-        found = plant.outputs(speed * np.array(self.orders), pushes)
-        torques, speeds = np.split(found[..., count:], 2, axis=-1)
-        heat = -0.5 * (torques * speeds.conj()).real.sum(axis=1) @ self._heated
+        found, heat = self._with_friction(plant, speed * np.array(self.orders), pushes)
+        torques, speeds = np.split(found[..., count + 2 * len(self._dry) :], 2, axis=-1)
+        heat -= 0.5 * (torques * speeds.conj()).real.sum(axis=1) @ self._heated
         harmonics = found[..., :count].transpose(0, 2, 1)
         solved = _Solved(harmonics[0].copy(), plant.means[:count], *self._synthesis.extremes(harmonics), heat.clip(0))
         return self._solved.setdefault(speed, solved)
+
+    def _with_friction(self, plant: Plant, rates: Floats, pushes: Complexes) -> tuple[Complexes, Floats]:
+        """The outputs by case and order, and the heat of dry friction by case and part."""
+        count, dry, cases = len(self.parts), len(self._dry), pushes.shape[1]
+        units = np.eye(len(self._inputs), dtype=complex)
+        along = [plant.by_inputs(np.tile(units[2 * n] - units[2 * n + 1], (len(rates), 1))) for n in range(dry)]
+        found, by_friction = np.split(plant.outputs(rates, np.concatenate([pushes, *along], axis=1)), [cases])
+        heat, slips = np.zeros((cases, count)), slice(count, count + dry)
+        places = [self.parts.index(part) for part in self._dry]
+        for case in range(cases if dry else 0):
+            torques = friction_torques(found[case, :, slips], by_friction[..., slips], plant.means[slips.stop :][:dry])
+            found[case] -= np.einsum("od,doy->oy", torques, by_friction)
+            found[case][:, places] += torques
+            heat[case, places] = 0.5 * (torques * found[case, :, slips].conj()).real.sum(axis=0)
+        return found, heat
 
     def resolved(self, speeds: Floats, more: Sequence[float] = ()) -> Floats:
         """With every critical speed among them, and enough others to draw each peak."""
