@@ -83,6 +83,18 @@ class Tangent:
     ) -> None:
         self._definitions, self._values, self._seeds, self._held = definitions, values, seeds or {}, held
         self._done: dict[int, Found] = {}
+        self._visits: list[tuple[Expression, tuple[Scalar, ...]]] = []  # each after all that it needed
+
+    def forced(self, values: Mapping[str, Samples]) -> "Tangent":
+        """With these in place of any values or definitions. What they do not bear on is not worked out again."""
+        definitions = {name: each for name, each in self._definitions.items() if name not in values}
+        new = Tangent(definitions, {**self._values, **values}, self._seeds, self._held)
+        for node, needed in self._visits:
+            sources = (x.index for x in (*needed, *node.operands[:1]) if type(x) is Expression)
+            if node.name not in values and all(map(new._done.__contains__, sources)):
+                new._done[node.index] = self._done[node.index]
+                new._visits.append((node, needed))
+        return new
 
     def value(self, expression: Scalar) -> Samples:
         return self._of(expression)[0]
@@ -103,6 +115,7 @@ class Tangent:
                 path += waiting
                 continue
             found = [done[x.index] if type(x) is Expression else (x, _NONE) for x in needed]
+            self._visits.append((node, needed))
             if node.operation == "select":
                 done[node.index] = found[0] if len(found) == 1 else _selected(*found)
             elif node.operands:

@@ -21,7 +21,7 @@ from driveline_fmu.studies.vibration.speed_range import SpeedRange
 from driveline_fmu.studies.vibration.synthesis import Synthesis
 
 _WEAKEST = 1e-5  # of the strongest order that a part excites, below which one is left out
-_FAINTEST = 1e-3  # of a torque's peak. An order that reaches this in none is added up, but not listed
+_FAINTEST = 3e-3  # of a torque's peak. An order that reaches this in none is added up, but not listed
 _TORQUES = {TorsionDamper: "torque", GearMesh: "mesh_torque", Gear: "torque"}
 
 
@@ -107,14 +107,17 @@ class Forced:
             return plant_at(self.point_at(speed), self._inputs, outputs, damping, cases)
 
         self._range = SpeedRange(plant, speeds)
-        own = self._strong_orders() if by_parts else []
-        self.orders = sorted({_rounded(order) for order in (*own, *(each.order for each in given))})
+        own = self._strong_orders() if by_parts else {}
+        self.orders = sorted({_rounded(order) for order in (*own.values(), *(each.order for each in given))})
         if not self.orders:
             raise InputError(
                 f"No part of {unchosen.title} excites it. Give it a Cylinder, a Propeller, a CardanJoint, a ripple or a"
                 ' transmission error; or give --from INPUT, with any --order "2=50 N.m".'
             )
-        self._places = [[self.orders.index(_rounded(n)) for n in each] for each in (own, (g.order for g in given))]
+        self._places = [self.orders.index(_rounded(each.order)) for each in given]
+        shares = np.zeros((len(self.orders), len(orders_of(running.cycles))))
+        shares[[self.orders.index(_rounded(order)) for order in own.values()], list(own)] = 1
+        self._range.regroup_orders(shares)
         self._synthesis, self._solved = Synthesis(self.orders), dict[float, _Solved]()
 
     def point_at(self, speed: float) -> OperatingPoint:
@@ -131,23 +134,21 @@ class Forced:
             raise InputError("--misfire: no Cylinder turns in this system, nor another periodic part with a `load`.")
         return found
 
-    def _strong_orders(self) -> list[float]:
+    def _strong_orders(self) -> dict[int, float]:
+        """By their places among the pushes."""
         sizes = np.max([abs(plant.pushes[0]).max(axis=0) for plant in self._range.plants.values()], axis=0)
         orders, rows = orders_of(self._running.cycles), sizes.max(axis=0, initial=0.0)
         kept = np.flatnonzero((sizes > _WEAKEST * rows)[:, rows > 1e-12 * rows.max(initial=0.0)].any(axis=1)).tolist()
-        self._range.keep_orders(kept)
-        return [orders[n] for n in kept]
+        return {place: orders[place] for place in kept}
 
     def _solve(self, speed: float) -> _Solved:
         if speed in self._solved:
             return self._solved[speed]
         plant, count = self._range.at(speed), len(self.parts)
         sizes = np.zeros((len(self.orders), len(self._inputs)), complex)
-        for place, each in zip(self._places[1], self._given, strict=True):
+        for place, each in zip(self._places, self._given, strict=True):
             sizes[place, self._inputs.index(each.input)] += each.at(speed)
-        pushes = plant.by_inputs(sizes).repeat(1 + len(self.misfiring), axis=1)
-        if self._places[0]:
-            np.add.at(np.moveaxis(pushes, 2, 0), self._places[0], np.moveaxis(plant.pushes, 2, 0))
+        pushes = plant.by_inputs(sizes) + (plant.pushes if plant.pushes.size else 0)
         found, heat = self._with_friction(plant, speed * np.array(self.orders), pushes)
         torques, speeds = np.split(found[..., count + 2 * len(self._dry) :], 2, axis=-1)
         heat -= 0.5 * (torques * speeds.conj()).real.sum(axis=1) @ self._heated
@@ -184,7 +185,7 @@ class Forced:
         harmonics, mean, *by_case = (np.stack(member, axis=-1) for member in zip(*solved, strict=True))
         peaks = np.nan_to_num(abs(harmonics)).max(axis=-1)
         strong = np.flatnonzero((peaks > _FAINTEST * peaks.max(axis=1, keepdims=True)).any(axis=0)).tolist()
-        listed = sorted({*strong, *self._places[1]}) or [0]
+        listed = sorted({*strong, *self._places}) or [0]
         return {
             part: Vibration({self.orders[k]: harmonics[n, k] for k in listed}, mean[n], *(m[:, n] for m in by_case))
             for n, part in enumerate(self.parts)

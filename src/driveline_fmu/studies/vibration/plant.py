@@ -69,14 +69,14 @@ def plant_at(
 ) -> Plant:
     """Each of the `cases` sets some inputs otherwise, and gets the pushes of the parts' own equations."""
     shafts = lossy_shafts(point.layout, point.values)
-    points = [point.changed({f"{shaft}.loss_factor": 0.0 for shaft in shafts})]
-    points += [point.changed({f"{shaft}.loss_frequency": _PROBE / (2 * pi) for shaft in shafts})] * bool(shafts)
-    lossy = Linearisation(points[-1], inputs, outputs)
-    linears = [Linearisation(points[0], inputs, outputs, lossy.states), lossy] if shafts else [lossy]
-    systems = [linear.system() for linear in linears]
-    pushes = [_pushes(linear, cases) for linear in linears]
-    system, push = _pair(systems[0], systems[-1]), _pair(pushes[0], pushes[-1])
-    rates, shapes, inertias = linears[0].undamped_modes(system[0])
+    lossless = {f"{shaft}.loss_factor": 0.0 for shaft in shafts}
+    probed = point.changed({f"{shaft}.loss_frequency": _PROBE / (2 * pi) for shaft in shafts})
+    lossy = Linearisation(probed, inputs, outputs)
+    plain = Linearisation(point.changed(lossless), inputs, outputs, lossy.states) if shafts else lossy
+    system = _pair(plain.system(), lossy.system())
+    pushes = _pushes(lossy, [*cases, *({**case, **lossless} for case in cases if shafts)])
+    push = _pair(pushes[len(pushes) - len(cases) :], pushes[: len(cases)])
+    rates, shapes, inertias = plain.undamped_modes(system[0])
     speeds = np.flatnonzero(lossy.is_speed)
     system[0][np.ix_(speeds, speeds)] -= shapes * (2 * modal_damping * rates) @ shapes.T @ inertias
     return Plant(lossy.states, system, push, np.array([point.value(each) for each in outputs]), rates)
@@ -94,24 +94,23 @@ def _pushes(linear: Linearisation, cases: Sequence[Mapping[str, float]]) -> Comp
     rows = [*(point.rates[name] for name in linear.states), *linear.outputs]
     found = np.zeros((len(cases), len(point.cycles), HARMONICS, len(rows)), complex)
 
-    def samples(cycle: Cycle, values: Mapping[str, float], case: Mapping[str, float]) -> Floats:
-        definitions = {name: each for name, each in point.model.definitions.items() if name not in case}
+    def over(cycle: Cycle, values: Mapping[str, float]) -> Tangent:
         angles = {name: point.values.get(name, 0.0) + travel for name, travel in cycle.travels.items()}
-        tangent = Tangent(definitions, {**values, **angles, **case})
+        return Tangent(point.model.definitions, {**values, **angles})
+
+    def samples(tangent: Tangent) -> Floats:
         return np.column_stack([np.broadcast_to(tangent.value(row), SAMPLES) for row in rows])
 
     # Other cycles stand still where they are nearest to their means, as a ratio that varies multiplies their torques.
     values = dict(point.values)
     for cycle in point.cycles if cases and len(point.cycles) > 1 else ():
-        taken = samples(cycle, point.values, {})
+        taken = samples(over(cycle, point.values))
         typical = (abs(taken - taken.mean(axis=0)) / (np.ptp(taken, axis=0) + 1e-300)).sum(axis=1).argmin()
         values |= {name: values.get(name, 0.0) + travel[typical] for name, travel in cycle.travels.items()}
-    for number, case in enumerate(cases):
-        for place, cycle in enumerate(point.cycles):
-            if number and not any(point.layout.split(name)[0] in cycle.parts for name in case):
-                found[number, place] = found[0, place]
-                continue
-            taken = samples(cycle, values, case)
+    for place, cycle in enumerate(point.cycles):
+        usual = over(cycle, values)
+        for number, case in enumerate(cases):
+            taken = samples(usual.forced(case) if case else usual)
             harmonics = np.fft.rfft(taken, axis=0)[1 : HARMONICS + 1] * (2 / SAMPLES)
             found[number, place] = np.where(abs(harmonics) > _ROUNDING * abs(taken).max(axis=0), harmonics, 0)
     return found.reshape(len(cases), len(point.cycles) * HARMONICS, len(rows))

@@ -51,8 +51,9 @@ class SpeedRange:
                 miss = max(miss, float((off / scale).max(initial=0.0)))
         return -miss * (high - low) * (miss > _MISS), low, high
 
-    def keep_orders(self, kept: Sequence[int]) -> None:
-        self.plants = {speed: replace(each, pushes=each.pushes[:, :, kept]) for speed, each in self.plants.items()}
+    def regroup_orders(self, shares: Floats) -> None:
+        """Each row of `shares` says which of the orders so far make up a new one."""
+        self.plants = {speed: replace(each, pushes=shares @ each.pushes) for speed, each in self.plants.items()}
 
     def at(self, speed: float) -> Plant:
         if speed in self.plants:
