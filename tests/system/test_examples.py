@@ -53,6 +53,17 @@ def test_moving_a_resonance():
     assert list(pd.read_csv("stiff/critical-speeds.csv").speed * 30 / pi) == [pytest.approx(1490, abs=1)]
     assert pd.read_csv("soft/critical-speeds.csv").empty
     before, after = (
-        pd.read_csv(f"{name}/vibratory-torque.csv")["coupling.torque"].max() for name in ("before", "after")
+        pd.read_csv(f"{name}/vibratory-torque.csv")["coupling.synthesised"].max() for name in ("before", "after")
     )
-    assert (before, after) == pytest.approx((2658, 135), abs=1)
+    assert (before, after) == pytest.approx((2637, 126), abs=1)
+
+
+def test_from_a_data_sheet_to_a_barred_range():
+    follow("engine-approval.md")
+    bare, misfire, damped = (
+        pd.read_csv(f"{n}/peaks.csv").dropna(subset="limit") for n in ("bare", "misfire", "damped")
+    )
+    assert [*bare.barred_from, *bare.barred_to, *misfire.barred_from] == pytest.approx(
+        [rpm * pi / 30 for rpm in (1988, 2379, 1949)], abs=0.1
+    )
+    assert list(damped.peak) == pytest.approx([29.61e6, 1308], rel=1e-3)
