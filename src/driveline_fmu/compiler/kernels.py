@@ -7,6 +7,7 @@ from driveline_fmu.compiler.notices import Notices
 from driveline_fmu.compiler.program import RUNTIME_SLOTS, Program
 from driveline_fmu.compiler.start import Start
 from driveline_fmu.compiler.topology import prefix_of
+from driveline_fmu.compiler.tuning import tuned
 from driveline_fmu.errors import InputError
 from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import Variable, value_reference
@@ -92,6 +93,7 @@ class Kernels:
         kernels["prepare"] = graph.add(checks | {"solver.unsettled": 1.0}) | graph.constants[FIXED]
 
         variables = {name: variable for name, variable in model.variables.items() if variable.causality != "internal"}
+        variables = tuned(variables, model.traces.values())
         variables |= {f"der({name})": self._rate_variable(name) for name in continuous_states}
         used = [name for kernel in kernels.values() for name in (*kernel, *graph.loads(kernel.values()))]
         names = dict.fromkeys((*RUNTIME_SLOTS, *slots, *model.variables, *variables, *used, *model.tables()))

@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 from driveline_fmu.compiler.library import Source, program_of, topology_of
 from driveline_fmu.compiler.view import View, seen_through
 from driveline_fmu.components import COMPONENTS
+from driveline_fmu.fmi.export.manual.fixed_values import fixed_table
 from driveline_fmu.fmi.export.manual.plots import PLOTS
 from driveline_fmu.fmi.export.manual.tables import flange_table, tables_of, variable_table
 from driveline_fmu.modelling.component import Component
@@ -73,7 +74,7 @@ def fmu_files(
     program, topology = seen_through(view, program_of(source)), topology_of(source)
     name, part = program.name, topology.parts.get("")
     facts = {"native": native, "name": name, "model_exchange": bool(program.continuous_states)}
-    facts["exported"] = view is not None
+    facts |= {"exported": view is not None, "fixed": fixed_table(program, topology)}
     if view:
         listed = [replace(v, default=(starts or {}).get(n, v.default)) for n, v in view.variables.items()]
         tables = tables_of((v for v in listed if v.causality != "local"), given_as="Start")

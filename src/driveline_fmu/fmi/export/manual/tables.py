@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from driveline_fmu.compiler.tuning import tuned_variables
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.modelling.declaration import Variable, walk
 from driveline_fmu.modelling.flange import Flange
@@ -20,7 +21,7 @@ def variable_table(component: type[Component]) -> str:
     """All but the variables that every flange has, which `flange_table` lists."""
     flanges = [name for name, member in walk(component()) if isinstance(member, Flange)]
     common = {name for flange in flanges for name, _ in walk(_LOOSE_FLANGE, flange)}
-    tables = tables_of(variable for name, variable in component.variables().items() if name not in common)
+    tables = tables_of(variable for name, variable in tuned_variables(component).items() if name not in common)
     if not flanges:
         return tables
     names = ", ".join(f"`{flange}`" for flange in flanges)
