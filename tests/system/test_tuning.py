@@ -23,7 +23,7 @@ RIG = {
 @pytest.mark.parametrize("native", [False, pytest.param(True, marks=pytest.mark.tools)])
 def test_damping_friction_and_efficiency_count_from_the_step_that_they_are_set_for(native, tmp_path):
     options = {"native": True, "platforms": HERE} if native else {}
-    path = export_fmu(system_file(RIG), tmp_path / "Rig.fmu", **options)[0]
+    path = export_fmu(system_file(RIG), tmp_path / "Rig.fmu", warn=print, **options)[0]
     with Rig(path) as rig:
         rig.step(0.5)
         rig["motor.damping"] = 2

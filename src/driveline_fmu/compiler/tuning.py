@@ -19,7 +19,18 @@ OF_A_SPRING = "It sets the energy that is stored, which would jump"
 OF_THE_START = "The equations read it only at the start, if at all"
 OF_A_LINE = "Both ends of a shaft between FMUs must keep the same value"
 _STORING = ("N.m/rad", "N/m", "Pa", "rad", "kg.m2", "kg")
-_RUNNING = ("outputs", "rates", "samples", "reinits", "switches", "torques", "contacts", "motions", "imposed", "notices")
+_RUNNING = (
+    "outputs",
+    "rates",
+    "samples",
+    "reinits",
+    "switches",
+    "torques",
+    "contacts",
+    "motions",
+    "imposed",
+    "notices",
+)
 
 
 def why_fixed(variables: Mapping[str, Variable], traces: Iterable[Trace]) -> dict[str, str]:
@@ -73,7 +84,9 @@ def _fixing(traced: Trace) -> Iterator[tuple[str, Any]]:
 def _names(used: Any, traced: Trace) -> set[str]:
     """All that is read anywhere in `used`, by way of the part's cases too."""
     leaves = list(_leaves(used))
-    names = {leaf for leaf in leaves if isinstance(leaf, str)} | names_in(*(x for x in leaves if not isinstance(x, str)))
+    names = {leaf for leaf in leaves if isinstance(leaf, str)} | names_in(
+        *(x for x in leaves if not isinstance(x, str))
+    )
     return names | names_in(*(condition for case, condition in traced.cases.items() if case in names))
 
 
