@@ -187,6 +187,15 @@ def test_an_engines_ripple_excites_its_firing_order(tmp_path):
     assert found.vibratory_torque["s"] == {3: pytest.approx(expected, rel=1e-3)}
 
 
+def test_a_motors_ripple_excites_each_of_its_orders(tmp_path):
+    waves = [{"order": 6, "share": 0.03}, {"order": 48, "amplitude": 2}]
+    motor = {"type": "Motor", "inertia": 1, "torque_request": 100, "ripple": waves}
+    path = write(tmp_path / "drive.toml", m=motor, s=shaft("m.b", "load.a", 4e5, damping=20), load=inertia(4))
+    found, rates = response(path, speeds="100 rpm"), np.array([6, 48]) * 100 * RPM
+    expected = abs([3, 2] * (0.8 / (1 - 0.8 * rates**2 / (4e5 + 20j * rates))))
+    assert found.vibratory_torque["s"] == dict(zip((6, 48), map(pytest.approx, expected), strict=True))
+
+
 def test_dry_friction_holds_a_damper_and_then_slides_as_den_hartog_has_it(tmp_path):
     damper = {"type": "TorsionDamper", "hysteresis": 10, "a": {"inertia": 0.2}, "b": {"inertia": 0.2}}
     path, rates = write(tmp_path / "dry.toml", d=damper), np.array([40.0, 160.0])  # it resonates at 100 rad/s

@@ -68,12 +68,12 @@ def test_an_engaged_clutch_is_locked_if_it_can_hold(tmp_path, arguments, state, 
 
 
 def test_a_load_closes_every_mesh_on_its_way_and_breaks_friction_away(tmp_path):
-    mesh = {"type": "GearMesh", "stiffness": 1e4, "sharpness": 1e6, "a": {"inertia": 0.1}, "b": {"inertia": 0.4}}
+    mesh = {"type": "GearMesh", "stiffness": 1e7, "a": {"inertia": 0.1}, "b": {"inertia": 0.4}}
     gear = {"type": "Gear", "drag_torque": 1, "a": {"inertia": 0}, "b": {"inertia": 0}}
     parts = {"m": motor(initial_speed=0, torque_request=50), "one": mesh, "two": mesh, "gear": gear}
     found = modes(write(tmp_path / "rig.toml", rigid=[["m.b", "one.a"], ["one.b", "two.a", "gear.a"]], **parts))
     assert found.contacts == {"one": "closed", "two": "closed", "gear.losses": "slipping"}
-    assert found.frequencies == pytest.approx(hertz([0.2, 0.125, 0.025], [1e4, 2500]), rel=1e-5)
+    assert found.frequencies == pytest.approx(hertz([0.2, 0.125, 0.025], [1e7, 2.5e6]))
 
 
 PENDULUM = """

@@ -70,6 +70,7 @@ class Point:
     model: Equations
     values: Mapping[str, float]  # of the states, modes, parameters and inputs
     cycles: tuple[Cycle, ...] = ()
+    is_settled: bool = False  # its springs carry steady loads
 
     @cached_property
     def _samples(self) -> Mapping[str, Samples]:

@@ -39,7 +39,7 @@ def steady_rig(start: AnyPoint, reference: str, slipping: Collection[str] = ()) 
         point = steady(point)
         overloaded = [name for name in closed if abs(point.values[f"{name}:mode"]) == 1]
         if not overloaded:
-            return point
+            return replace(point, is_settled=True)
         closed.remove(overloaded[0])
 
 

@@ -13,7 +13,7 @@ from driveline_fmu.studies.vibration.operating_point import OperatingPoint
 
 EVERY_LASH = "lash"
 OPEN_BELOW, CLOSED_ABOVE = 0.01, 0.9  # shares of the contact stiffness, between which a rounded corner is "touching"
-_LEAST_TORQUE = 1e-9  # N.m
+_LEAST_TORQUE, _LEAST_LOAD = 1e-9, 1e-6  # N.m
 _SYNONYMS = {"closed": "stuck", "locked": "stuck", "sliding": "slipping"}  # for friction
 
 
@@ -46,7 +46,7 @@ def with_contacts(point: OperatingPoint, chosen: Mapping[str, str]) -> tuple[Ope
     for name, contact in contacts.items():
         contacts[name] = contact = replace(contact, used=asked.get(name, contact.found), is_chosen=name in asked)
         # What is open by itself may still hold a little, which would turn free motion into a slow mode.
-        if contact.used != contact.found or contact.used == "open":
+        if contact.used != contact.found or contact.used == "open" or (point.is_settled and contact.used == "closed"):
             changes |= contact.choices[contact.used]
     warnings = [
         f"The lash in {name} is open, so it passes no vibration. To close it, give --state {name}=closed."
@@ -96,6 +96,9 @@ def _lashes(point: OperatingPoint) -> Iterator[ContactState]:
         now, full = ([sum(map(abs, point.mean_slopes(each, t).values())) for t in torques] for each in tangents)
         share = min((a / b for a, b in zip(now, full, strict=True) if b), default=1.0)
         found = "open" if share < OPEN_BELOW else "closed" if share > CLOSED_ABOVE else "touching"
+        # The rounded corner would leave a stiff mesh soft under any ordinary load.
+        if point.is_settled and any(abs(point.value(torque)) > _LEAST_LOAD for torque in torques):
+            found = "closed"
         if issubclass(model.topology.parts[part], Teeth):
             apart = {f"{part}.stiffness": 0.0, f"{part}.linear_stiffness": 0.0}
         else:

@@ -66,9 +66,10 @@ def modes_of(point: OperatingPoint) -> tuple[list[Mode], list[str]]:
     shapes = moved(list(places.values()))
     farthest = shapes[abs(shapes).argmax(axis=0), np.arange(len(roots))] if places else np.ones(len(roots))
     shapes = (shapes / np.where(farthest == 0, 1, farthest)).real + 0.0
-    dampings = np.where(abs(roots.real) < 1e-10 * abs(roots), 0.0, -roots.real / abs(roots))
+    dampings = -roots.real / abs(roots)
     # A loss factor damps each mode by half of itself, in the share of the strain energy that its shaft has.
     dampings += [sum(loss * shares.get(shaft, 0.0) for shaft, loss in losses.items()) / 2 for shares in strain]
+    dampings[abs(dampings) < 1e-10] = 0.0
     warnings += _instabilities(point, roots, dampings, growth)
     found = [
         Mode(float(abs(root)) / (2 * pi), float(damping), dict(zip(places, shape.tolist(), strict=True)), *energies)
