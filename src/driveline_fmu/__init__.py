@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from driveline_fmu.physics.inertia import effective_inertia
     from driveline_fmu.physics.locking import locking_table, setups_for_locking
     from driveline_fmu.runtime.controller import Controller
-    from driveline_fmu.runtime.evaluation import Run
+    from driveline_fmu.runtime.run import Run
+    from driveline_fmu.runtime.simulation import Simulation
     from driveline_fmu.studies.build import build, copy_model, list_models
     from driveline_fmu.studies.compare import Comparison, compare
     from driveline_fmu.studies.exporting import export_fmu
@@ -35,7 +36,8 @@ _HOMES = {
     "fmi.check": ("CheckReport", "Finding", "check"),
     "studies.compare": ("Comparison", "compare"),
     "runtime.controller": ("Controller",),
-    "runtime.evaluation": ("Run",),
+    "runtime.run": ("Run",),
+    "runtime.simulation": ("Simulation",),
     "studies.exporting": ("export_fmu",),
     "studies.fit": ("Estimate", "Fit", "fit"),
     "io.results": ("Results",),
@@ -64,6 +66,7 @@ __all__ = [
     "Response",
     "Results",
     "Run",
+    "Simulation",
     "SimulationError",
     "Sweep",
     "SystemBuilder",

@@ -16,6 +16,7 @@ from driveline_fmu.files import PACKAGE, digest, write_file
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 CACHE_BYTES = 500_000_000
+_GENERATOR = ("symbolic", "physics", "modelling", "components", "compiler", "fmi/export", "system", "vehicle")
 
 
 def cache_folder() -> Path:
@@ -28,11 +29,12 @@ def remembered(function: Function) -> Function:
 
 
 @cache
-def _generator_digest() -> str:
-    layers = ("symbolic", "physics", "modelling", "components", "compiler", "fmi/export", "system", "vehicle")
-    sources = [PACKAGE / "version.py", PACKAGE / "units.py"]
-    sources += sorted(p for layer in layers for p in (PACKAGE / layer).rglob("*") if p.is_file() and p.suffix != ".pyc")
-    return digest(*(source.read_bytes() for source in sources))
+def code_digest(*folders: str) -> str:
+    """Of the modules beside the folders, and of these folders or of all."""
+    inner = (path for folder in folders or ("",) for path in (PACKAGE / folder).rglob("*"))
+    return digest(
+        *(p.read_bytes() for p in sorted({*PACKAGE.glob("*.py"), *inner}) if p.is_file() and p.suffix != ".pyc")
+    )
 
 
 def cached(key: str, make: Callable[[], bytes], *, key_is_whole: bool = False) -> bytes:
@@ -40,7 +42,7 @@ def cached(key: str, make: Callable[[], bytes], *, key_is_whole: bool = False) -
 
     With `key_is_whole`, that code has no part in it.
     """
-    path = cache_folder() / digest("" if key_is_whole else _generator_digest(), key)[:32]
+    path = cache_folder() / digest("" if key_is_whole else code_digest(*_GENERATOR), key)[:32]
     with contextlib.suppress(OSError):
         stored = path.read_bytes()
         if stored[:32] == hashlib.sha256(stored[32:]).digest():  # or else it is damaged, and is made anew

@@ -15,9 +15,11 @@ from support.tools import missing, require
 
 from driveline_fmu import run
 from driveline_fmu.files import write_file
+from driveline_fmu.fmi.export import build_fmu
 from driveline_fmu.fmi.export.native import this_platform
-from driveline_fmu.fmi.package.package import native_package, package
-from driveline_fmu.runtime.request import Request
+from driveline_fmu.fmi.package.package import native_builder, package
+from driveline_fmu.fmi.package.plan import Plan
+from driveline_fmu.runtime.sources import load_model
 
 RECIPES = Path(__file__).with_name("hosts")
 STEP = 1e-3
@@ -27,8 +29,8 @@ TOLERANCES = {"pyfmi": 1e-6}  # which a host hands to the FMUs unasked
 
 @cache
 def car(form):
-    model = Request().setup()
-    content = native_package(model, [this_platform()], False) if form == "native" else package(model)
+    builder = native_builder([this_platform()], False) if form == "native" else build_fmu
+    content = package(Plan(load_model()), 1e-3, 16.0, builder)
     return write_file(SCRATCH / f"car_{form}.ssp", content)
 
 

@@ -7,8 +7,9 @@ import tomli_w
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.files import digest, write_file
 from driveline_fmu.fmi.export.native import build_native_fmu, this_platform
-from driveline_fmu.fmi.package.one_piece import one_piece_fmu
-from driveline_fmu.runtime.request import Request
+from driveline_fmu.fmi.package.one_piece import OnePiece
+from driveline_fmu.runtime import timing
+from driveline_fmu.runtime.sources import load_model
 from support import shuffle
 from support.rig import SCRATCH
 
@@ -31,7 +32,9 @@ def system_file(tables):
 
 def in_one_piece(source="m3-e30", maneuver=None, overrides=None, *, sources=False):
     """The archive of a vehicle or a system file, for this platform alone."""
-    return one_piece_fmu(Request(source, maneuver, overrides or {}).setup(), HERE, sources)
+    model = load_model(source, maneuver, overrides)
+    times = timing.in_one_piece(model, {})
+    return OnePiece.of(model).fmu(model.duty.model_name, times.step, times.stop, platforms=HERE, sources=sources)
 
 
 @cache

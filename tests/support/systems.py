@@ -8,7 +8,7 @@ import numpy as np
 import tomli_w
 
 from driveline_fmu.compiler.python_kernels import instantiate
-from driveline_fmu.runtime.request import Request
+from driveline_fmu.runtime.sources import load_model
 from support.rig import SCRATCH
 
 _numbers = itertools.count()
@@ -22,7 +22,7 @@ def saved(system):
 
 def trajectory(system, duration, step=0.01, inputs=None, overrides=None):
     """Arrays of every output and of "time". `inputs(time)` is read in the middle of each step."""
-    setup = Request(saved(system) if isinstance(system, dict) else system, overrides=overrides or {}).unpaced_setup()
+    setup = load_model(saved(system) if isinstance(system, dict) else system, overrides=overrides or {})
     model = instantiate(setup.topology, setup.one_piece_values())
     outputs = [port for port in model.ports.values() if port.causality == "output"]
 

@@ -22,8 +22,9 @@ from driveline_fmu import InputError, Results, SimulationError, run
 from driveline_fmu.cli import app
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.fmi.package.package import blueprint
+from driveline_fmu.fmi.package.plan import Plan
 from driveline_fmu.fmi.package.ssp_writer import structure_files
-from driveline_fmu.runtime.request import Request
+from driveline_fmu.runtime.sources import load_model
 from driveline_fmu.system.system import load_system
 
 ROOT = Path(__file__).parents[2]
@@ -68,7 +69,7 @@ def test_build_writes_valid_fmus_and_a_schema_valid_package(tmp_path):
 def test_tracked_system_structure_is_current():
     tracked = ROOT / "ssp" / "m3-e30"
     found = {p.relative_to(tracked).as_posix(): p.read_bytes() for p in tracked.rglob("*") if p.is_file()}
-    assert found == structure_files(blueprint(Request().setup())), "run `driveline build` in the checkout"
+    assert found == structure_files(blueprint(Plan(load_model()), 1e-3, 16.0)), "run `driveline build` in the checkout"
 
 
 def test_a_package_runs_like_its_vehicle_and_takes_the_same_overrides(tmp_path):
@@ -91,7 +92,7 @@ def test_a_vehicle_of_three_lines_changes_only_those(tmp_path):
     (tmp_path / "mine.toml").write_text(
         'base = "m3-e30"\nengine.curve = "dyno.csv"\ndifferential.power_ramp = "60 deg"\n'
     )
-    mine, stock = Request(tmp_path / "mine.toml").setup().values, Request().setup().values
+    mine, stock = load_model(tmp_path / "mine.toml").values, load_model().values
     assert mine["differential.power_ramp"] == pytest.approx(np.pi / 3)
     assert full_load(mine, 4000) == pytest.approx(160.5)
     assert mine["chassis.mass"] == stock["chassis.mass"] == 1275
@@ -103,7 +104,7 @@ def test_a_long_dyno_curve_is_thinned_faithfully(tmp_path):
     (tmp_path / "dyno.csv").write_text(
         "rpm,Nm\n" + "".join(f"{s},{t:.4f}\n" for s, t in zip(speeds, torques, strict=True))
     )
-    engine = Request(overrides={"engine.curve": tmp_path / "dyno.csv"}).setup().values
+    engine = load_model(overrides={"engine.curve": tmp_path / "dyno.csv"}).values
     np.testing.assert_allclose(full_load(engine, speeds), torques, atol=0.5)
 
 
@@ -112,7 +113,7 @@ def test_models_are_listed_and_copied_but_never_overwritten(name, tmp_path):
     assert name in driveline("list").stdout
     assert driveline("copy", name, tmp_path).exit_code == 0
     copy = tmp_path / f"my-{name}.toml"
-    assert (Request(copy) if name == "lotus-49" else Request(maneuver=copy)).setup()
+    assert load_model(copy) if name == "lotus-49" else load_model(maneuver=copy)
     copy.write_text("edited")
     assert driveline("copy", name, tmp_path).exit_code == 1 and copy.read_text() == "edited"
 

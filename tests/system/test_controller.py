@@ -55,10 +55,13 @@ def test_each_case_of_a_sweep_gets_a_new_copy(rotor):
     assert done.columns["final.rotor.speed"] == pytest.approx([10.15, 10.05]) and calls == []
 
 
-def test_a_sweep_says_what_cannot_be_sent(rotor):
+def test_a_sweep_runs_a_controller_that_cannot_be_sent_in_its_own_process(rotor):
     lock = threading.Lock()
-    with pytest.raises(InputError, match="cannot be sent to the workers"):
-        sweep(rotor, vary={"rotor.inertia": [1]}, controller=Controller(lambda *_: lock, period=1, sets=[]))
+    pushing = Controller(lambda *_: {"rotor.a.torque": 2 + lock.locked()}, period=1, sets=["rotor.a.torque"])
+    done = sweep(
+        rotor, vary={"rotor.inertia": [1, 4]}, overrides={"rotor.initial_speed": 0}, stop_time=1, controller=pushing
+    )
+    assert done.columns["final.rotor.speed"] == pytest.approx([2, 0.5])
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from driveline_fmu import InputError, copy_model, list_models, run
 from driveline_fmu.cli import app
-from driveline_fmu.runtime.request import Request
+from driveline_fmu.runtime.sources import load_model
 
 
 @pytest.mark.parametrize(
@@ -26,9 +26,9 @@ from driveline_fmu.runtime.request import Request
     ],
 )
 def test_a_forgotten_unit_is_named(name, value, unit):
-    [warning] = Request(overrides={name: value}).setup().given.warnings
+    [warning] = load_model(overrides={name: value}).given.warnings
     assert warning.endswith(f'write "{value} {unit}".')
-    assert Request(overrides={name: f"{value} {unit}"}).setup().given.warnings == []
+    assert load_model(overrides={name: f"{value} {unit}"}).given.warnings == []
 
 
 @pytest.mark.parametrize(
@@ -36,12 +36,12 @@ def test_a_forgotten_unit_is_named(name, value, unit):
 )
 def test_a_refusal_blames_the_value_that_lost_its_unit(name, value, unit):
     with pytest.raises(InputError, match=f'^at t = 0 s, {name} = {value}.*write "{value} {unit}"'):
-        Request(overrides={name: value}).setup()
+        load_model(overrides={name: value})
 
 
 @pytest.mark.parametrize("vehicle", list_models()["vehicles"])
 def test_no_bundled_value_is_unusual(vehicle):
-    assert Request(vehicle).setup().oddities == []
+    assert load_model(vehicle).oddities == []
 
 
 @pytest.mark.tools
@@ -82,6 +82,6 @@ def test_a_long_traces_metrics_see_between_its_rows(tmp_path, native):
 
 
 def test_an_arithmetic_error_of_ours_is_owned(monkeypatch):
-    monkeypatch.setattr("driveline_fmu.runtime.setup._check_shafts", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("driveline_fmu.system.model._check_shafts", lambda *_, **__: 1 / 0)
     result = CliRunner().invoke(app, ["run"])
     assert result.exit_code == 1 and "not of your files" in result.stderr

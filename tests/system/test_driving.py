@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from driveline_fmu import InputError, copy_model, run
-from driveline_fmu.runtime.request import Request
+from driveline_fmu.runtime.sources import load_model
 from driveline_fmu.system.system import load_system
+from driveline_fmu.vehicle.drive import roles_of
 from driveline_fmu.vehicle.maneuver import load_maneuver
 
 
@@ -61,7 +62,7 @@ def test_only_a_bundled_vehicles_own_values_are_called_published(tmp_path):
 
 
 def test_roles_follow_from_types_and_joins():
-    roles = Request("quattro").setup().roles
+    roles = roles_of(load_model("quattro"))
     assert roles["centre_differential"] == "centre" and len(roles.driven) == 4
 
 

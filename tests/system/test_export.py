@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 from driveline_fmu import InputError, build, export_fmu, run
 from driveline_fmu.cli import app
-from driveline_fmu.runtime import preparation
+from driveline_fmu.runtime import opening
 
 FORMS = pytest.mark.parametrize("native", [False, True], ids=["pythonfmu", "native"])
 
@@ -230,9 +230,9 @@ def test_build_says_where_its_overrides_go(tmp_path):
 
 
 def test_the_native_form_runs_where_pythonfmu_has_no_binary(tmp_path, monkeypatch):
-    monkeypatch.setattr(preparation, "runs_here", lambda: False)
+    monkeypatch.setattr(opening, "runs_here", lambda: False)
     done = run(rotor(tmp_path), out=tmp_path / "out")
-    assert preparation.NO_PYTHONFMU in done.warnings and (tmp_path / "out/rotor.fmu").exists()
+    assert opening.NO_PYTHONFMU in done.warnings and (tmp_path / "out/rotor.fmu").exists()
     assert done.results["rotor.a.speed"][-1] == pytest.approx(0.2)
 
 

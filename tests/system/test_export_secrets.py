@@ -10,8 +10,8 @@ from support.rig import Rig
 
 from driveline_fmu import check, export_fmu
 from driveline_fmu.compiler.library import start_program_of
-from driveline_fmu.fmi.host_ports import HostPorts, Wishes
-from driveline_fmu.runtime.request import Request
+from driveline_fmu.runtime.sources import load_model
+from driveline_fmu.studies.host_ports import HostPorts, Wishes
 from driveline_fmu.system.model_files import bundled
 
 RIG = {
@@ -67,7 +67,7 @@ def seen(setup, hide):
 @pytest.mark.tools
 @pytest.mark.parametrize("vehicle", bundled("vehicles"))
 def test_what_a_host_sees_of_a_car_does_not_change_with_a_hidden_part(vehicle):
-    setup = Request(vehicle, "tip-in").setup()
+    setup = load_model(vehicle, "tip-in")
     for part in dict.fromkeys(name.partition("[")[0] for name in setup.layout.declared):
         own = {
             name: setting.value * 0.9871
@@ -82,7 +82,7 @@ def test_a_cars_archive_and_model_keep_what_the_driver_knows(tmp_path):
     values = {"chassis.mass": 1234.5, "gearbox.ratio[1]": 3.7219}
     options = {"overrides": values, "native": True, "platforms": HERE, "maneuver": "tip-in", "warn": print}
     paths = export_fmu("m3-e30", tmp_path / "Car.fmu", hide=["chassis", "gearbox.ratio", "engine.curve"], **options)
-    known = Request("m3-e30", "tip-in", values).setup().one_piece_values()
+    known = load_model("m3-e30", "tip-in", values).one_piece_values()
     secret = ("driver.mass", "driver.gearing[1]", "driver.engine.peak_speed", "half_shafts[1].initial_torque")
     assert not spelt_in(texts(*paths), values | {name: known[name] for name in secret})
     names = {variable.name for variable in fmpy.read_model_description(paths[0]).modelVariables}

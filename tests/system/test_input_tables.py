@@ -1,5 +1,7 @@
 """Tables that feed free inputs."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -74,7 +76,8 @@ def test_a_table_that_feeds_nothing_or_a_second_source_is_refused(rotor):
 def test_held_values_keep_the_integral(rows, steps):
     times, values = zip(*sorted(rows, key=lambda row: row[0]), strict=True)
     area = np.trapezoid([values[0], *values, values[-1]], [-1, *times, 21])
-    assert InputCurve(times, values).means(np.linspace(-1, 21, steps + 1)).mean() * 22 == pytest.approx(area, abs=1e-6)
+    held = [InputCurve(times, values).held(*step) for step in pairwise(np.linspace(-1, 21, steps + 1))]
+    assert np.mean(held) * 22 == pytest.approx(area, abs=1e-6)
 
 
 @pytest.mark.tools

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from driveline_fmu import InputError, run
-from driveline_fmu.runtime.request import Request
+from driveline_fmu.runtime.sources import load_model
 from driveline_fmu.system.model_files import bundled
 
 pytestmark = pytest.mark.tools  # each vehicle has to be compiled
@@ -198,7 +198,7 @@ class TestDriver:
 
     def test_a_car_that_nothing_holds_rolls_down_a_hill(self, vehicle, tmp_path):
         done = drive(vehicle, tmp_path, "time,throttle,gear,grade [%]\n0,0,0,-10\n2,0,0,-10\n")
-        slope, rolling = np.arctan(0.1), Request(vehicle).setup().stated["chassis.rolling_resistance"]
+        slope, rolling = np.arctan(0.1), load_model(vehicle).stated["chassis.rolling_resistance"]
         as_a_block = 2 * G * (np.sin(slope) - rolling * np.cos(slope))  # with nothing that turns
         assert 0.85 < done.summary["final_speed"] / as_a_block < 1 and done.warnings == []
 

@@ -7,11 +7,7 @@ import numpy as np
 import pytest
 from support.cycles import write_cycle
 
-from driveline_fmu import run
-from driveline_fmu.io.recording import MemoryRecorder
-from driveline_fmu.runtime.preparation import prepare
-from driveline_fmu.runtime.request import Request
-from driveline_fmu.runtime.summary import summarise
+from driveline_fmu import Simulation, run
 from driveline_fmu.system.model_files import bundled
 
 G = 9.80665
@@ -26,16 +22,14 @@ def drive():
     with ExitStack() as stack:
 
         @cache
-        def prepared(vehicle, maneuver):
-            return stack.enter_context(prepare(Request(vehicle, maneuver, native=True)))
+        def prepared(vehicle, maneuver, tolerance):
+            return stack.enter_context(Simulation(vehicle, maneuver=maneuver, native=True, tolerance=tolerance))
 
         def drive(maneuver, overrides=None, vehicle="m3-e30", tolerance=None):
-            experiment = prepared(vehicle, maneuver)
-            experiment.simulator.tolerance = tolerance
-            case, recorder = experiment.case(overrides), MemoryRecorder(experiment.signals)
-            outcome = experiment.simulate(case, recorder.add)
-            summary = summarise(recorder.results(), case.setup, outcome)
-            return summary.flat() | {"warnings": outcome.warnings + summary.warnings}, recorder.results()
+            sim = prepared(vehicle, maneuver, tolerance)
+            sim.reset(overrides)
+            done = sim.run()
+            return done.summary | {"warnings": done.warnings}, done.results
 
         yield drive
 

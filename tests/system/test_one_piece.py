@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from fmpy.fmi1 import FMICallException
 from support import c_host, shuffle
-from support.foreign import binding, component, package, saved, system
+from support.foreign import binding, component, package, system
 from support.native import (
     ENGINE_TORQUE,
     HALF_SHAFT_TORQUE,
@@ -22,11 +22,11 @@ from support.native import (
 )
 from support.rig import Rig
 
+from driveline_fmu import build
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.errors import InputError
+from driveline_fmu.files import write_file
 from driveline_fmu.fmi.export import build_fmu
-from driveline_fmu.fmi.master.ssp_reader import open_system
-from driveline_fmu.fmi.package.one_piece import package_in_one_piece
 
 
 @cache
@@ -47,8 +47,9 @@ def drive(steps, values=None, torque=shuffle.engine_torque):
 
 
 def from_package(tmp_path, content, name="rig"):
-    with open_system(saved(tmp_path, content)) as opened:
-        return stored(package_in_one_piece(opened, name, platforms=HERE))
+    path = write_file(tmp_path / f"{name}.ssp", content)
+    (built,) = build(path, native=True, platforms=HERE, out=tmp_path / "built", warn=lambda text: None)
+    return built
 
 
 HOST_STEPS = {

@@ -63,9 +63,8 @@ def test_sweeps_and_fits_spare_a_report_that_is_not_ours(tmp_path, model):
 
 
 def test_a_run_replaces_its_earlier_files_but_not_its_own_input(tmp_path):
-    run(out=tmp_path, **SHORT)
-    ours = build(out=tmp_path / "built")[0].read_bytes()
-    (tmp_path / "Vehicle.fmu").write_bytes(ours)
+    run(out=tmp_path, native=True, **SHORT)
+    ours = (tmp_path / "Vehicle.fmu").read_bytes()
     run(out=tmp_path, stop_time=0.02)
     before = (tmp_path / "results.csv").read_bytes()
     assert Results.read(tmp_path)["time"][-1] == 0.02 and not (tmp_path / "Vehicle.fmu").exists()

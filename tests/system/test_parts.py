@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.rig import Rig
 
-from driveline_fmu.runtime.request import Request
+from driveline_fmu.runtime.sources import load_model
 
 HEAVY = {"a.inertia": 1e9, "b.inertia": 1e9}
 seeded = settings(max_examples=40, derandomize=True, deadline=None)
@@ -159,5 +159,5 @@ def test_a_viscous_differential_lets_its_slip_die_away():
 def test_a_list_as_on_its_page_sets_how_many_entries_count(tmp_path, page, count, number):
     text = (Path(__file__).parents[2] / "docs" / "parts" / f"{page}.md").read_text("utf-8")
     (tmp_path / "part.toml").write_text("".join(re.findall(r"```toml\n(.*?)```", text, re.DOTALL)), "utf-8")
-    setup = Request(tmp_path / "part.toml", stop_time=1).unpaced_setup()
+    setup = load_model(tmp_path / "part.toml")
     assert (setup.values[count], setup.given.warnings) == (number, [])

@@ -7,8 +7,6 @@ import pytest
 from scipy.linalg import expm
 
 from driveline_fmu import SystemBuilder, run
-from driveline_fmu.runtime.preparation import prepare
-from driveline_fmu.runtime.request import Request
 
 RIG = """
 format = 2
@@ -71,9 +69,10 @@ def test_two_gear_stages_are_within_two_per_cent_with_no_flags(tmp_path, sizes):
 def test_a_step_that_spoils_the_result_is_told_the_one_to_use(tmp_path):
     rig = written(tmp_path, USUAL)
     (warning,) = [text for text in run(rig, step=1e-3).warnings if "spoil" in text]
-    with prepare(Request(rig)) as experiment:
-        assert float(re.search(r"--step (\S+),", warning)[1]) == experiment.step
-        assert experiment.paced({"shafts.stiffness": 2e6}).step < experiment.step
+    advised = float(re.search(r"--step (\S+),", warning)[1])
+    done = run(rig, step=advised)
+    torque = exact(USUAL, done.results["time"])[1]
+    assert np.abs(done.results["shafts[3].torque"] - torque).max() < 0.02 * np.abs(torque).max()
 
 
 def test_a_gear_with_next_to_no_inertia_between_two_shafts_needs_no_tiny_step():

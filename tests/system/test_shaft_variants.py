@@ -8,7 +8,7 @@ from scipy.integrate import solve_ivp
 from support.systems import inertia, saved, trajectory
 
 from driveline_fmu import InputError, run
-from driveline_fmu.runtime.request import Request
+from driveline_fmu.runtime.sources import load_model
 
 TUBE = {"length": "2 m", "diameter": "50 mm", "bore": "40 mm"}
 POLAR_MOMENT = math.pi / 32 * (0.05**4 - 0.04**4)
@@ -64,7 +64,7 @@ def test_a_bad_shaft_is_refused(shaft, message):
 )
 def test_a_shaft_that_is_built_cannot_become_another_kind(shaft, name, message):
     with pytest.raises(InputError, match=message):
-        Request(saved(rig(shaft))).unpaced_setup().changed({name: 2})
+        load_model(saved(rig(shaft))).changed({name: 2})
 
 
 def test_a_rattling_shaft_follows_scipy():

@@ -13,11 +13,12 @@ from support.supplier import AXLE, BOX, IDEAL, LOSSLESS_GEARBOX, assert_alike, v
 
 from driveline_fmu.errors import InputError, SimulationError
 from driveline_fmu.fmi.export.native import this_platform
-from driveline_fmu.runtime.request import Request
+from driveline_fmu.fmi.package.plan import Plan
+from driveline_fmu.runtime.sources import load_model
 from driveline_fmu.studies.build import build
 from driveline_fmu.studies.run import run
 from driveline_fmu.studies.sweep import sweep
-from driveline_fmu.system.layout_reader import format_1_layout
+from driveline_fmu.system.system import load_system
 
 TIP_IN = {"maneuver": "tip-in", "stop_time": 1.2, "native": True}
 SHORT = TIP_IN | {"stop_time": 0.05}
@@ -32,9 +33,11 @@ def own_fmus(*parts, plain):
     """Our own FMUs as if bought in, through their shaft interface or through their flanges' plain ports."""
     text = ""
     for part in parts:
-        text += f"[{part}]\nfmu = '{built(format_1_layout().parts[part].__name__)}'\n"
+        text += f"[{part}]\nfmu = '{built(load_system('m3-e30').layout.parts[part].__name__)}'\n"
         text += "".join(
-            f'map.{flange}.torque = "{flange}.torque"\n' for flange in format_1_layout().flanges(part) if plain
+            f'map.{flange}.torque = "{flange}.torque"\n'
+            for flange in load_system("m3-e30").layout.flanges(part)
+            if plain
         )
     return text
 
@@ -87,7 +90,7 @@ map.b.torque = "b.torque"
 
 
 def test_one_line_drops_in_an_fmu_with_our_interface(tmp_path):
-    parts = [part for part in format_1_layout().parts if part != "driver"]
+    parts = [part for part in load_system("m3-e30").layout.parts if part != "driver"]
     done = run(vehicle(tmp_path, own_fmus(*parts, plain=False)), **SHORT)
     expected = run(**SHORT | {"native": False}).results
     for name in expected:
@@ -96,7 +99,9 @@ def test_one_line_drops_in_an_fmu_with_our_interface(tmp_path):
 
 def test_all_seven_parts_at_once_through_plain_ports(tmp_path):
     done = run(
-        vehicle(tmp_path, own_fmus(*format_1_layout().parts, plain=True)), maneuver="acceleration", stop_time=0.15
+        vehicle(tmp_path, own_fmus(*load_system("m3-e30").layout.parts, plain=True)),
+        maneuver="acceleration",
+        stop_time=0.15,
     )
     expected = run(stop_time=0.15, step=1e-4, native=True)
     assert_alike(done, expected, signals=("chassis.speed", "engine.speed", "chassis.left.shaft.torque"))
@@ -161,7 +166,7 @@ def test_what_the_fmu_lacks_is_substituted_or_warned_of(tmp_path):
         "Map its initial speed",
     ):
         assert warned(done, warning)
-    assert Request(vehicle(tmp_path, BOX.replace('"engaged"', "false"))).setup().installation.warnings == []
+    assert Plan(load_model(vehicle(tmp_path, BOX.replace('"engaged"', "false")))).installation.warnings == []
 
 
 def test_a_wrong_sign_that_stays_stable_is_pointed_out(tmp_path):
@@ -197,9 +202,9 @@ def test_a_derived_file_amends_or_drops_the_supplier(tmp_path):
     (tmp_path / "sub").mkdir()
     derived = tmp_path / "sub" / "derived.toml"
     derived.write_text('base = "../car.toml"\ngearbox.parameters.J_in = 0.5')
-    assert Request(derived).setup().installation.values["gearbox"]["J_in"] == 0.5
+    assert Plan(load_model(derived)).installation.values["gearbox"]["J_in"] == 0.5
     derived.write_text('base = "../car.toml"\ngearbox.fmu = false')
-    assert not Request(derived).setup().system.suppliers
+    assert not load_model(derived).system.suppliers
 
 
 @pytest.mark.parametrize(
@@ -230,4 +235,4 @@ def test_a_derived_file_amends_or_drops_the_supplier(tmp_path):
 )
 def test_faults_are_named_with_their_line(tmp_path, old, new, message):
     with pytest.raises(InputError, match=message):
-        Request(vehicle(tmp_path, BOX.replace(old, new, 1))).setup()
+        load_model(vehicle(tmp_path, BOX.replace(old, new, 1)))

@@ -1,7 +1,7 @@
 import pytest
 
 from driveline_fmu.compiler import python_kernels
-from driveline_fmu.runtime.request import Request
+from driveline_fmu.runtime.sources import load_model
 
 
 @pytest.mark.parametrize("maneuver", ["tip-in", "hill-start"])
@@ -9,6 +9,6 @@ def test_an_interpreted_start_is_the_printed_one_to_the_last_bit(monkeypatch, ma
     starts = []
     for most in (1e9, 0):
         monkeypatch.setattr(python_kernels, "INTERPRETED_STARTS", most)
-        start = Request("m3-e30", maneuver).setup().at_start
+        start = load_model("m3-e30", maneuver).at_start
         starts.append({name: repr(value) for name, value in start.items() if not name.startswith("constant.")})
     assert starts[0] == starts[1]

@@ -5,6 +5,7 @@ import pytest
 
 from driveline_fmu.components.rotating.adapters import SPEED_LEAD, TORQUE_LEAD
 from driveline_fmu.fmi.supplier.step import LIMITS, LIMITS_WITH_SPEED_IN, Joint
+from driveline_fmu.runtime.timing import stable_step
 
 
 def advanced(state, k, c, far_inertia, passes_through):
@@ -26,7 +27,7 @@ def advanced(state, k, c, far_inertia, passes_through):
 @pytest.mark.parametrize("passes_through", [False, True])
 @pytest.mark.parametrize("damping", [0, 0.01, 0.03, 0.1, 0.3, 1, 10])
 def test_the_step_that_is_taken_is_stable_whatever_is_at_the_far_end(damping, passes_through):
-    step = Joint("part", "a", 1, 1, damping, LIMITS_WITH_SPEED_IN if passes_through else LIMITS).step(10)
+    step = stable_step(Joint("part", "a", 1, 1, damping, LIMITS_WITH_SPEED_IN if passes_through else LIMITS), 10)
     for far_inertia in (0.1, 0.5, 3, 1e4):
         loop = (step * step, damping * step, far_inertia, passes_through)
         matrix = [advanced(state, *loop) for state in np.eye(12)]
@@ -34,4 +35,4 @@ def test_the_step_that_is_taken_is_stable_whatever_is_at_the_far_end(damping, pa
 
 
 def test_a_step_that_will_do_is_kept():
-    assert Joint("chassis", "left", 0.9, 8000, 15).step(7e-4) == 7e-4
+    assert stable_step(Joint("chassis", "left", 0.9, 8000, 15), 7e-4) == 7e-4

@@ -37,6 +37,10 @@ Tolerance = Annotated[
 ControllerFile = Annotated[
     str | None, typer.Option(metavar="FILE.py[:NAME]", help="A Python controller that reads outputs and sets inputs.")
 ]
+Recorded = Annotated[
+    list[str] | None,
+    typer.Option("--record", metavar="PATTERN", help='Signals to record, such as "*.speed".', show_default="all"),
+]
 Native = Annotated[
     bool, typer.Option("--native", help="Run it all as one FMU, compiled from C. Needs the extra `native`.")
 ]

@@ -21,6 +21,7 @@ def run(
     native: options.Native = False,
     tolerance: options.Tolerance = None,
     controller: options.ControllerFile = None,
+    record: options.Recorded = None,
     out: options.Out = Path("results"),
 ) -> None:
     """Drive a vehicle through a maneuver, or run a system file, an SSP package or an FMU."""
@@ -39,6 +40,7 @@ def run(
             native=native,
             tolerance=tolerance,
             controller=controller,
+            record=record,
             out=out,
             progress=progress,
             warn=lambda text: options.show_warnings([text]),

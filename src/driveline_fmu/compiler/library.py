@@ -29,6 +29,12 @@ def topology_of(source: Source) -> Topology:
 def key_of(source: Source) -> str:
     """Stands for all that `source` says, so that a cache never serves a changed model its old program."""
     topology = topology_of(source)
+    if "key" not in vars(topology):
+        vars(topology)["key"] = _key(topology)
+    return str(vars(topology)["key"])
+
+
+def _key(topology: Topology) -> str:
     members = {member.name: getattr(topology, member.name) for member in fields(topology)}
     members["parts"] = {part: _content(component) for part, component in topology.parts.items()}
     members["rules"] = topology.rules and f"{topology.rules.__module__}.{topology.rules.__qualname__}"

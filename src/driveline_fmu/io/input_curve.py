@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -39,9 +40,20 @@ class InputCurve:
         values = [value for _, value in pieces]
         return min(max(mean, min(values)), max(values))  # rounding must not take it past the input's bounds
 
-    def means(self, times: NDArray[np.float64]) -> NDArray[np.float64]:
-        """From each of the `times` to the next."""
-        return np.array([self.held(start, end) for start, end in pairwise(times.tolist())])
+    def lines(self, starts: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The value just after each of the times, and the slope there."""
+        times, values = self._arrays
+        row = np.searchsorted(times, starts, "right")
+        before, after = np.maximum(row - 1, 0), np.minimum(row, len(times) - 1)
+        span = times[after] - times[before]
+        slopes = np.divide(
+            values[after] - values[before], span, np.zeros(len(row)), where=(span > 0) & (not self.whole)
+        )
+        return values[before] + slopes * (starts - times[before]), slopes
+
+    @cached_property
+    def _arrays(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        return np.array(self.times), np.array(self.values)
 
     def _before_row(self, row: int, time: float) -> float:
         if row in (0, len(self.times)) or self.whole:

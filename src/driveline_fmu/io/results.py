@@ -1,6 +1,7 @@
 """A run's signals, ready for numpy and pandas."""
 
 import contextlib
+import copy
 import csv
 import io
 import itertools
@@ -8,12 +9,13 @@ import tempfile
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driveline_fmu.errors import DrivelineError, InputError, suggest
+from driveline_fmu.files import write_error
 from driveline_fmu.io.tables import Column, read_table
 
 if TYPE_CHECKING:
@@ -42,7 +44,7 @@ class Results(Mapping[str, Floats]):
         with contextlib.suppress(OSError, ValueError), path.open(encoding="utf-8") as file:
             names = [name.removeprefix("'") for name in next(csv.reader([file.readline()]), [])]
             if names[:1] == ["time"]:
-                spool = Spool()
+                spool = Spool(most_in_memory=2**20)
                 while lines := list(itertools.islice(file, BLOCK_ROWS)):
                     spool.append(np.loadtxt(lines, delimiter=",", ndmin=2).reshape(len(lines), len(names)))
                 return cls(names, spool.column)
@@ -74,11 +76,18 @@ class Results(Mapping[str, Floats]):
     def __reduce__(self) -> tuple[Any, ...]:
         return Results, (self.names, list(self.values()).__getitem__)
 
-    def thinned(self, every: int) -> "Results":
-        """With every so many rows, and the last."""
-        rows = np.arange(len(self["time"]))
-        kept = (rows % every == 0) | (rows == len(rows) - 1)
-        return self if every == 1 else Results(self.names, lambda index: self._load(index)[kept])
+    def bounds(self, name: str) -> tuple[Floats, Floats]:
+        """The least and the greatest value since each row before, as far as that is known."""
+        return self[name], self[name]
+
+    def curve(self, name: str) -> tuple[Floats, Floats]:
+        """Times and values to draw, with any peaks that lie between the rows."""
+        time, values, extremes = self["time"], self[name], self.bounds(name)
+        ends, middles = np.sort([values[:-1], values[1:]], axis=0), (time[:-1] + time[1:]) / 2
+        low, high = extremes[0][1:] < ends[0], extremes[1][1:] > ends[1]
+        time = np.concatenate([time, middles[low], middles[high]])
+        order = np.argsort(time, kind="stable")
+        return time[order], np.concatenate([values, extremes[0][1:][low], extremes[1][1:][high]])[order]
 
     def to_numpy(self) -> NDArray[np.void]:
         """A structured array with a field for each signal, as fmpy returns."""
@@ -96,24 +105,53 @@ class Results(Mapping[str, Floats]):
         return pandas.DataFrame(dict(self), copy=False)
 
 
+class Course(Results):
+    """Samples at a spacing of their own, each with the least and the greatest value since the one before."""
+
+    def bounds(self, name: str) -> tuple[Floats, Floats]:
+        column, width = self._indices[name], len(self) - 1
+        return self._load(column + width), self._load(column + 2 * width)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Course, (self.names, [*map(self._load, range(3 * len(self) - 2))].__getitem__)
+
+
+class Peak(NamedTuple):
+    min: float
+    max: float
+    time_of_min: float
+    time_of_max: float
+
+
+class Peaks(dict[str, Peak]):
+    def __missing__(self, name: str) -> Peak:
+        raise UnknownSignalError(f"The run has no peaks of '{name}'. {suggest(str(name), self)}")
+
+
 class Spool:
-    """Blocks of rows in a temporary file, each stored by column so that one signal is read without the others."""
+    """Blocks of rows, each stored by column so that one signal is read without the others. Many go to a file."""
 
-    def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - it lives as long as the results do
+    def __init__(self, most_in_memory: int = 2**25) -> None:
+        self._file = tempfile.SpooledTemporaryFile(most_in_memory)  # noqa: SIM115 - it lives as long as the results
+        self._owner: Spool | None = None  # of a copy: the one that closes the file
         weakref.finalize(self, self._file.close)
-        self.blocks: list[tuple[int, int]] = []  # offset, rows
-
-    def write(self, block: Floats) -> list[tuple[int, int]]:
-        """Write a block, and return the list of blocks that makes it count."""
-        offset = self._file.seek(0, io.SEEK_END)
-        content = memoryview(block.T.tobytes())
-        while content:
-            content = content[self._file.write(content) :]
-        return [*self.blocks, (offset, len(block))]
+        self.blocks: tuple[tuple[int, int], ...] = ()  # offset, rows
 
     def append(self, block: Floats) -> None:
-        self.blocks = self.write(block)
+        try:
+            offset = self._file.seek(0, io.SEEK_END)
+            self._file.write(block.T.tobytes())
+            self._file.flush()
+        except OSError as error:
+            raise write_error(Path(tempfile.gettempdir()), error) from error
+        self.blocks += ((offset, len(block)),)
+
+    def with_block(self, block: Floats) -> "Spool":
+        """As it is now, with one more."""
+        longer = copy.copy(self)
+        longer._owner = self
+        longer.append(block)
+        return longer
 
     def column(self, index: int) -> Floats:
         content = bytearray()

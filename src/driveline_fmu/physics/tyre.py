@@ -1,9 +1,11 @@
 """Magic Formula tyres under combined slip, and the loads that they carry."""
 
 from dataclasses import dataclass
+from math import pi
 
 from driveline_fmu.symbolic.ops import TINY, Scalar, atan, clip, fabs, hypot, maximum, sin, where
 
+MOST_STEERING = pi / 3  # that a maneuver may ask for, at the road wheels
 GRAVITY = 9.80665
 
 

@@ -23,8 +23,14 @@ _MOST_SHARES, _MOST_BODIES = 6, 60  # of one mode
 
 
 def write_report(path: str | Path, report: Report) -> Path:
+    return write_file(
+        Path(path), page_of(report).encode(errors="replace")
+    )  # a file name may hold bytes that are not text
+
+
+def page_of(report: Report) -> str:
     plots = packed_plots([*report.lead_plots, *report.plots])
-    page = _template().render(
+    page: str = _template().render(
         report=report,
         data={"plots": plots, "colours": COLOURS},
         thinned=any(curve["thinned"] for plot in plots for curve in plot["curves"]),
@@ -39,7 +45,7 @@ def write_report(path: str | Path, report: Report) -> Path:
         most_warnings=_MOST_WARNINGS,
         version=__version__,
     )
-    return write_file(Path(path), page.encode(errors="replace"))  # a file name may hold bytes that are not text
+    return page
 
 
 def _template() -> Any:

@@ -11,8 +11,8 @@ from driveline_fmu.components import COMPONENTS
 from driveline_fmu.fmi.export.fmi_units import display_unit, shown_as
 from driveline_fmu.io.results import Results
 from driveline_fmu.report import Curve, Diagram, Link, Plot, TextTable
-from driveline_fmu.runtime.setup import Setup
 from driveline_fmu.system.layout import Layout
+from driveline_fmu.system.model import Model
 
 MOST_CURVES, MOST_PLOTS_OF_A_KIND, MOST_EVENTS = 6, 4, 20
 # Titles, for the outputs that our parts have under these names.
@@ -47,8 +47,8 @@ def diagram(layout: Layout) -> Diagram:
     return Diagram(list(dict.fromkeys([*nodes, *(end for link in links for end in (link.source, link.target))])), links)
 
 
-def plots(setup: Setup, results: Results) -> list[Plot]:
-    layout, time = setup.layout, results["time"]
+def plots(model: Model, results: Results) -> list[Plot]:
+    layout, time = model.layout, results["time"]
     titled = {"Speed": _speeds(layout, results), "Shaft torque": [f"{shaft}.torque" for shaft in layout.shafts]}
     titled |= {title: [f"{p}.{short}" for p in layout.parts for short in shorts] for title, shorts in _PLOTTED.items()}
     shown, flanges = {name for names in titled.values() for name in names}, set(layout.all_flanges())
@@ -61,10 +61,12 @@ def plots(setup: Setup, results: Results) -> list[Plot]:
     found: list[Plot] = []
     for title, names in titled.items():
         outputs = [name for name in names if name in results and name in layout.variables]
-        found += _plots(title, layout, {name: Curve(name, time, results[name]) for name in outputs})
+        found += _plots(title, layout, {name: Curve(name, *results.curve(name)) for name in outputs})
     fed = {}
-    for name, curve in setup.system.inputs.items():
-        fed[name] = Curve(name, time, [curve(moment) for moment in time.tolist()])
+    for name, curve in model.system.inputs.items():
+        corners = [(at, value) for at, value in zip(curve.times, curve.values, strict=True) if time[0] < at < time[-1]]
+        points = [(at, curve(at)) for at in time.tolist()] if curve.whole else corners
+        fed[name] = Curve(name, *np.array([(time[0], curve(time[0])), *points, (time[-1], curve(time[-1]))]).T)
     return [*found, *_plots("Input", layout, fed)]
 
 

@@ -1,21 +1,25 @@
 """A user's Python function as a controller."""
 
+import contextlib
 import inspect
 import math
 import numbers
 import runpy
 import sys
 import traceback
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
 from driveline_fmu.errors import DrivelineError, InputError, SimulationError, suggest
-from driveline_fmu.fmi.master.feedback import Feedback, Reader
+from driveline_fmu.files import digest
+from driveline_fmu.runtime.users_code import importing_beside, is_users, users_code
+from driveline_fmu.system.builder import plain
 from driveline_fmu.units import to_si
 
 SHORTEST_PERIOD = 1e-6  # s
@@ -32,6 +36,7 @@ class Controller:
     function: Callable[..., Any]
     period: float | str = field(kw_only=True)
     sets: Sequence[str] = field(kw_only=True)
+    origin: tuple[Path, str] | None = field(default=None, kw_only=True, repr=False)  # its file, and its name there
 
     def __post_init__(self) -> None:
         if not callable(self.function):
@@ -45,80 +50,83 @@ class Controller:
                 f"The controller's period is {self.seconds:g} s: it must be {SHORTEST_PERIOD:g} s or more."
             )
 
-    @property
+    @cached_property
     def seconds(self) -> float:
-        return to_si(self.period, "s", "The controller's period")
+        return to_si(plain(self.period), "s", "The controller's period")
 
-    def step_within(self, step: float, *, is_fixed: bool) -> float:
-        """The longest step up to `step` of which the period is a whole number."""
-        steps = self.seconds / step
-        if math.isclose(steps, round(steps), rel_tol=1e-9):
-            return step
-        if is_fixed:
-            raise InputError(
-                f"The controller's period of {self.seconds:g} s is not a whole number of {step:g} s steps."
-                " Change either, or leave --step out."
-            )
-        return self.seconds / math.ceil(steps)
-
-    def feedback(self) -> Feedback:
+    def law(self) -> "Law":
         """For one run."""
         function = self.function.unpack() if isinstance(self.function, _Packed) else self.function
-        if inspect.isclass(function):
-            function = _called(function, "when it was made")
-        return Feedback(self.seconds, self.sets, partial(self._ask, function))
+        return Law(_called(function, "when it was made") if inspect.isclass(function) else function, self.sets)
 
-    def _ask(self, function: Callable[..., Any], time: float, read: Reader) -> Mapping[str, float]:
+    def packed(self) -> "Controller | None":
+        """For another process, which may not have the user's files, if it can go there. Each run gets a new copy."""
+        modules = [module for module in list(sys.modules.values()) if is_users(getattr(module, "__file__", None))]
+        try:
+            for module in modules:
+                cloudpickle.register_pickle_by_value(module)
+            content = cloudpickle.dumps(self.function)
+        except Exception:  # whatever it holds that cannot be copied, such as an open file
+            content = b""
+        finally:
+            for module in modules:
+                with contextlib.suppress(ValueError):  # one that goes by two names
+                    cloudpickle.unregister_pickle_by_value(module)
+        return replace(self, function=_Packed(content, self.origin)) if content or self.origin else None
+
+    @property
+    def is_packed(self) -> bool:
+        return isinstance(self.function, _Packed)
+
+    @property
+    def identity(self) -> str:
+        """What its code reads or imports is noted while it runs. One that is not packed is like no other."""
+        if not isinstance(self.function, _Packed):
+            return uuid.uuid4().hex
+        return digest(repr((self.seconds, self.sets, self.origin)), b"" if self.origin else self.function.content)
+
+
+@dataclass
+class Law:
+    function: Callable[..., Any]
+    sets: Sequence[str]
+
+    def __call__(self, time: float, read: Callable[[str], float]) -> Mapping[str, float]:
         when = f"at t = {time:.9g} s"
-        values = _called(function, when, time, read)
+        values = _called(self.function, when, time, read)
         if not isinstance(values, Mapping | None):
             raise SimulationError(
                 f"The controller returned {values!r:.60} {when}: it must be a dict of inputs, or None."
             )
-        for name, value in (values or {}).items():
+        values = plain(values or {})
+        for name, value in values.items():
             if name not in self.sets:
                 hint = suggest(str(name), self.sets)
                 raise SimulationError(f"The controller returned '{name}' {when}, which is not among its sets. {hint}")
             if not (isinstance(value, numbers.Real) and math.isfinite(value)):
                 raise SimulationError(f"The controller gave {name} = {value!r:.60} {when}: it must be a finite number.")
-        return values or {}
-
-    def packed(self) -> "Controller":
-        """For another process, which may not have the user's files. Each run there begins with a new copy."""
-        module = sys.modules.get(getattr(self.function, "__module__", ""))
-        modules = [module] if module and not _is_installed(module) else []
-        try:
-            for each in modules:
-                cloudpickle.register_pickle_by_value(each)
-            return replace(self, function=_Packed(cloudpickle.dumps(self.function)))
-        except Exception as error:
-            raise InputError(
-                f"The controller cannot be sent to the workers: {error}. Make it a class that gets such things itself."
-            ) from None
-        finally:
-            for each in modules:
-                cloudpickle.unregister_pickle_by_value(each)
+        return dict(values)
 
 
 @dataclass(frozen=True)
 class _Packed:
     content: bytes
+    origin: tuple[Path, str] | None
 
     def unpack(self) -> Any:
+        """From its file where that is at hand, as `run` has it."""
+        if self.origin and (self.origin[0].is_file() or not self.content):
+            return load_controller(f"{self.origin[0]}:{self.origin[1]}").function
         return _called(cloudpickle.loads, "in a worker", self.content)
 
     def __call__(self, *arguments: Any) -> Any:
         return self.unpack()(*arguments)
 
 
-def _is_installed(module: Any) -> bool:
-    file = getattr(module, "__file__", None)
-    return not file or any(Path(file).is_relative_to(prefix) for prefix in (sys.prefix, sys.base_prefix))
-
-
 def _called(function: Callable[..., Any], when: str, *arguments: Any) -> Any:
     try:
-        return function(*arguments)
+        with users_code:
+            return function(*arguments)
     except (Exception, SystemExit) as error:
         raise SimulationError(f"The controller failed {when}{_reason(error)}") from error
 
@@ -141,17 +149,16 @@ def load_controller(source: "Controller | str | Path") -> Controller:
     path = Path(f"{stem}.py" if named else source)
     if path.suffix != ".py" or not path.is_file():
         raise InputError(f"There is no Python file {path}. Give a controller as FILE.py or FILE.py:NAME.")
-    sys.path.insert(0, folder := str(path.resolve().parent))
     try:
-        found = {key: value for key, value in runpy.run_path(str(path)).items() if isinstance(value, Controller)}
+        with importing_beside(path), users_code:
+            found = {key: value for key, value in runpy.run_path(str(path)).items() if isinstance(value, Controller)}
     except (Exception, SystemExit) as error:
         raise InputError(f"{path} cannot be run{_reason(error)}") from error
-    finally:
-        sys.path.remove(folder)
     if not found:
         raise InputError(f'{path} has no controller. Add one: mine = Controller(function, period="1 ms", sets=[...]).')
     if named and name not in found:
         raise InputError(f"{path} has no Controller called '{name}'. {suggest(name, found)}")
     if not named and len(found) > 1:
         raise InputError(f"{path} has several controllers: {', '.join(found)}. Name one, as in {path}:{min(found)}.")
-    return found[name if named else next(iter(found))]
+    name = name if named else next(iter(found))
+    return replace(found[name], origin=(path.resolve(), name))

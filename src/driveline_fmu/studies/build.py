@@ -3,6 +3,7 @@
 import json
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +13,26 @@ from driveline_fmu.files import DEFAULT_VEHICLE, write_file
 from driveline_fmu.fmi.export import build_fmu
 from driveline_fmu.fmi.export.native import ALL_PLATFORMS, build_native_fmu
 from driveline_fmu.fmi.master.master import start_values
-from driveline_fmu.fmi.package.one_piece import NOT_IN_ONE_PIECE, left_out, one_piece_fmu, package_in_one_piece
-from driveline_fmu.fmi.package.package import blueprint, native_package, package
+from driveline_fmu.fmi.master.overrides import override_values
+from driveline_fmu.fmi.master.ssp_reader import open_system
+from driveline_fmu.fmi.package.one_piece import (
+    NOT_IN_ONE_PIECE,
+    OnePiece,
+    as_wired,
+    is_wired_as,
+    left_out,
+)
+from driveline_fmu.fmi.package.package import blueprint, native_builder, package
+from driveline_fmu.fmi.package.plan import Plan
+from driveline_fmu.fmi.package.recipe import plan_of
 from driveline_fmu.fmi.package.ssp_writer import structure_files
+from driveline_fmu.io.outputs import guarded_outputs
 from driveline_fmu.io.toml_file import read_toml
-from driveline_fmu.runtime.preparation import prepare
-from driveline_fmu.runtime.request import Request
-from driveline_fmu.runtime.setup import VEHICLE, Setup
-from driveline_fmu.studies.outputs import guarded_outputs
+from driveline_fmu.runtime import timing
+from driveline_fmu.runtime.sources import is_archive, load_model, path_of
 from driveline_fmu.system.builder import SystemSource
 from driveline_fmu.system.model_files import bundled
+from driveline_fmu.vehicle.drive import Drive
 
 
 def build(
@@ -41,52 +52,63 @@ def build(
     With `native` they are compiled for `platforms`, with their C `sources` inside or not, and the whole system is
     added as one FMU. An .ssp of our FMUs can be the `source` of that one FMU.
     """
-    request = Request(source, maneuver, overrides or {}, columns=columns or {})
     fmus, packages = (Path("fmus"), Path("ssp")) if out is None else (Path(out), Path(out))
     if not native and (not sources or tuple(platforms) != ALL_PLATFORMS):
         raise InputError("Platforms and sources can be chosen for native FMUs only. Add --native.")
     with guarded_outputs() as outputs:
-        if request.is_archive:
-            given = request.path
+        if is_archive(source):
+            given = path_of(source)
             if not native or given.suffix.lower() == ".fmu":
                 raise InputError(
                     f"{given.name} is built already. An .ssp can only be made into one FMU, with --native."
                 )
-            files, unpacked = {fmus / f"{given.stem}.fmu": _in_one_piece(request, platforms, sources, warn)}, {}
+            if maneuver is not None or columns:
+                raise InputError(f"{given.name} runs as it is, and takes no maneuver. Give a vehicle in its place.")
+            whole = _in_one_piece(given, overrides or {}, warn, platforms=platforms, sources=sources)
+            files, unpacked = {fmus / f"{given.stem}.fmu": whole}, {}
         else:
-            setup = request.setup()
+            model = load_model(source, maneuver, overrides, columns=columns)
+            plan = Plan(model, timing.ties_for(model, {}, to_be_run=False))
+            times = timing.of_package(plan, {})
             if overrides:
                 warn(
-                    f"--set applies to {setup.system.name}.ssp{' and the whole as one FMU' * native}."
+                    f"--set applies to {model.system.name}.ssp{' and the whole as one FMU' * native}."
                     " The FMUs of single parts keep their defaults: `driveline export` makes one with your values."
                 )
-            files = _archives(setup, native, platforms, sources, fmus, packages, warn)
-            structure = structure_files(blueprint(setup)) if out is None else {}  # to be read and tracked
-            unpacked = {packages / setup.system.name / name: content for name, content in structure.items()}
+            files = _archives(plan, times, native, platforms, sources, fmus, packages, warn)
+            structure = (
+                structure_files(blueprint(plan, times.step, times.stop)) if out is None else {}
+            )  # to be read and tracked
+            unpacked = {packages / model.system.name / name: content for name, content in structure.items()}
         changed = {p: new for p, new in (files | unpacked).items() if not p.is_file() or p.read_bytes() != new}
         outputs.claim(changed)
         for path, content in changed.items():
             write_file(path, content)
-        whole = fmus / f"{VEHICLE}.fmu"
-        if not request.is_archive and setup.maneuver and whole not in files and outputs.remove_stale(whole):
-            warn(f"{whole} came from an earlier build, and is removed.")
+        stale = fmus / f"{Drive.model_name}.fmu"
+        if not is_archive(source) and model.duty.name and stale not in files and outputs.remove_stale(stale):
+            warn(f"{stale} came from an earlier build, and is removed.")
     return list(files)
 
 
-def _in_one_piece(request: Request, platforms: Sequence[str], sources: bool, warn: Callable[[str], None]) -> bytes:
-    with prepare(request) as experiment:
-        system, case = experiment.simulator.outline, experiment.case()
-        starts, replaced = start_values(system, case.values)
-        for component in system.components:
-            component.values = starts[component.name]
-        whole = package_in_one_piece(system, request.path.stem, platforms=platforms, sources=sources, setup=case.setup)
-    for warning in ([] if case.setup else replaced) + left_out(system):
+def _in_one_piece(path: Path, overrides: Mapping[str, Any], warn: Callable[[str], None], **options: Any) -> bytes:
+    with open_system(path) as opened:
+        plan, replaced = plan_of(opened), list[str]()
+        if plan and is_wired_as(opened, plan):
+            whole = OnePiece.of(plan.model.changed(overrides))
+        else:
+            starts, replaced = start_values(opened, override_values(opened, overrides))
+            whole = as_wired(
+                replace(opened, components=[replace(c, values=starts[c.name]) for c in opened.components]), path.stem
+            )
+    for warning in replaced + left_out(opened):
         warn(warning)
-    return whole
+    times = timing.of_others(opened, {}, {}, None, is_one_fmu=False)
+    return whole.fmu(path.stem, times.step, times.stop - times.start, **options)
 
 
 def _archives(
-    setup: Setup,
+    plan: Plan,
+    times: timing.Timing,
     native: bool,
     platforms: Sequence[str],
     sources: bool,
@@ -94,24 +116,26 @@ def _archives(
     packages: Path,
     warn: Callable[[str], None],
 ) -> dict[Path, bytes]:
-    for warning in setup.given.warnings + [NOT_IN_ONE_PIECE] * bool(native and setup.system.suppliers):
+    model, suppliers = plan.model, plan.model.system.suppliers
+    for warning in (
+        model.given.warnings + plan.warnings + [*times.warnings] + [NOT_IN_ONE_PIECE] * bool(native and suppliers)
+    ):
         warn(warning)
-    if setup.system.inputs:
-        warn(f"Another master must feed {', '.join(setup.system.inputs)} itself: only driveline plays the table.")
+    if model.system.inputs:
+        warn(f"Another master must feed {', '.join(model.system.inputs)} itself: only driveline plays the table.")
     files = {
         fmus / f"{name}.fmu": build_native_fmu(part, platforms=platforms, sources=sources)
         if native
         else build_fmu(part)
         for name, part in COMPONENTS.items()
-        if setup.maneuver or part in setup.layout.parts.values()
+        if model.duty.name or part in model.layout.parts.values()
     }
-    if native and not setup.system.suppliers:
-        files[fmus / f"{VEHICLE if setup.maneuver else setup.system.name}.fmu"] = one_piece_fmu(
-            setup, platforms, sources
-        )
-    files[packages / f"{setup.system.name}.ssp"] = (
-        native_package(setup, platforms, sources) if native else package(setup)
-    )
+    if native and not suppliers:
+        name, step = model.duty.model_name, timing.in_one_piece(model, {}).step
+        whole = OnePiece.of(model).fmu(name, step, times.stop, platforms=platforms, sources=sources)
+        files[fmus / f"{name if model.duty.name else model.system.name}.fmu"] = whole
+    builder = native_builder(platforms, sources) if native else build_fmu
+    files[packages / f"{model.system.name}.ssp"] = package(plan, times.step, times.stop, builder)
     return files
 
 

@@ -17,17 +17,17 @@ from driveline_fmu.files import write_file
 from driveline_fmu.fmi.export.modelica import modelica_model, modelica_name
 from driveline_fmu.fmi.export.native import ALL_PLATFORMS, build_native_fmu, check_version
 from driveline_fmu.fmi.export.python_fmu import build_fmu, runs_here
-from driveline_fmu.fmi.host_ports import HostPorts, Wishes
 from driveline_fmu.fmi.package.one_piece import identifier
-from driveline_fmu.runtime.request import Request
-from driveline_fmu.runtime.setup import Setup, assemble
-from driveline_fmu.studies.outputs import guarded_outputs
-from driveline_fmu.system import excerpt
+from driveline_fmu.io.outputs import guarded_outputs
+from driveline_fmu.runtime.sources import is_archive, load_model, read_source
+from driveline_fmu.studies import excerpt
+from driveline_fmu.studies.host_ports import HostPorts, Wishes
 from driveline_fmu.system.inputs import inputs_of_variables, last_time
+from driveline_fmu.system.model import Model
 from driveline_fmu.system.model_files import bundled
 from driveline_fmu.system.own_parts import is_own_part
 from driveline_fmu.system.part_types import TYPES, shaped, type_named
-from driveline_fmu.system.system import System, load_system
+from driveline_fmu.system.system import System
 from driveline_fmu.vehicle.roles import is_vehicle
 
 
@@ -64,9 +64,9 @@ def export_fmu(
     check_version(fmi, native=native)
     with guarded_outputs() as outputs:
         system = excerpt.with_speeds(_system(source, parts, overrides or {}), speeds)
-        setup = _setup(system, Request(source, maneuver, overrides or {}, columns={} if stimulus else columns or {}))
-        name, topology = identifier(path.stem), setup.topology
-        if excerpt.driven_flanges(setup.layout) and not setup.maneuver:
+        setup = _model(system, maneuver, overrides or {}, {} if stimulus else columns or {})
+        name, topology = identifier(path.stem), replace(setup.topology, ramped=())
+        if excerpt.driven_flanges(setup.layout) and not setup.duty.name:
             topology = replace(topology, rules=excerpt.speed_rules)
         program, model = program_of(topology), path.with_name(f"{modelica_name(name)}.mo")
         outputs.claim([path, *[model] * native])
@@ -87,11 +87,13 @@ def export_fmu(
         files: dict[Path, str | bytes] = {}
         if native:
             options = {"platforms": platforms or ALL_PLATFORMS, "sources": sources, "view": view, "fmi": fmi}
-            files[path] = build_native_fmu(topology, values, setup.table, **options)  # type: ignore[arg-type]
+            files[path] = build_native_fmu(topology, values, setup.duty.table, **options)  # type: ignore[arg-type]
             if program.continuous_states:
-                files[model] = modelica_model(topology, values, setup.table or (), view, platforms or ALL_PLATFORMS)
+                files[model] = modelica_model(
+                    topology, values, setup.duty.table or (), view, platforms or ALL_PLATFORMS
+                )
         else:
-            files[path] = build_fmu(topology, values, setup.table, view)
+            files[path] = build_fmu(topology, values, setup.duty.table, view)
         for file, content in files.items():
             write_file(file, content)
         if model not in files and outputs.remove_stale(model):
@@ -105,24 +107,23 @@ def _system(source: str | Path, parts: Sequence[str], overrides: Mapping[str, An
         if parts:
             raise InputError(f"--part chooses among the parts of a system, but {source} is a single one.")
         return excerpt.system_of_one(shaped(type_named(str(source), Path(), "export"), table, "--set"))
-    if Request(source).is_archive:
+    if is_archive(source):
         raise InputError(f"{Path(source).name} is built already. Export a type, a vehicle or a system file.")
     known = [*TYPES, *bundled("vehicles"), *bundled("examples")]
     if str(source) not in known and not Path(source).suffix and not Path(source).exists():
         raise InputError(f"'{source}' is no type of part, bundled vehicle or file. {suggest(str(source), known)}")
-    system = load_system(source)
+    system = read_source(source)
     return excerpt.with_only(system, parts) if parts else system
 
 
-def _setup(system: System, request: Request) -> Setup:
+def _model(
+    system: System, maneuver: str | Path | None, overrides: Mapping[str, Any], columns: Mapping[str, str]
+) -> Model:
     for part in system.suppliers:
         raise InputError(f"{part} is a supplier's FMU, which cannot go inside ours. Choose other parts with --part.")
-    system, overrides = system.split(excerpt.overrides_in_full(system.layout, request.overrides))
-    if is_vehicle(system.layout.declared):
-        return assemble(system, replace(request.chosen_maneuver(), **system.times), overrides)  # type: ignore[arg-type]
-    if request.maneuver is not None or request.columns:
+    if (maneuver is not None or columns) and not is_vehicle(system.layout.declared):
         raise InputError("Only a whole vehicle takes a maneuver, and this export lacks its Chassis or its Driver.")
-    return assemble(system, None, overrides)
+    return load_model(system, maneuver, excerpt.overrides_in_full(system.layout, overrides), columns=columns)
 
 
 def _with_stimulus(
@@ -138,12 +139,12 @@ def _with_stimulus(
     return replace(view, stimulus=tuple((name, c.times, c.values, c.whole) for name, c in curves.items()))
 
 
-def _try_the_speeds(topology: Topology, values: Mapping[str, float], setup: Setup, view: View) -> None:
+def _try_the_speeds(topology: Topology, values: Mapping[str, float], setup: Model, view: View) -> None:
     """Refuse prescribed speeds that cannot each be had by itself."""
     flanges = [flange.name for flange in view.flanges if flange.takes_speed]
     if not flanges:
         return
-    instance = instantiate(topology, values, setup.table)
+    instance = instantiate(topology, values, setup.duty.table)
     ports = [instance.ports[view.inner[f"{flange}.speed"]] for flange in flanges]
     try:
         instance.enter_initialisation()

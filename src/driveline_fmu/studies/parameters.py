@@ -11,9 +11,10 @@ from driveline_fmu.fmi.export.fmi_units import display_unit, shown_as
 from driveline_fmu.fmi.master.overrides import far_ends, unit_of_name, variable_behind
 from driveline_fmu.fmi.master.structure import FmuVariable, Value
 from driveline_fmu.fmi.master.variables import can_start, checked, declared, family, items
-from driveline_fmu.runtime.experiment import Experiment, OwnExperiment
-from driveline_fmu.runtime.setup import Setup
+from driveline_fmu.runtime.backend import Case
 from driveline_fmu.system import settings
+from driveline_fmu.system.builder import plain
+from driveline_fmu.system.model import Model
 from driveline_fmu.system.supplier.declaration import ADAPTER_UNITS, Supplier
 from driveline_fmu.units import split_quantity, to_si
 
@@ -34,7 +35,7 @@ class Parameter:
         return dict.fromkeys(self.targets, value)
 
     def number(self, raw: Any) -> float:
-        return to_si(raw, self.unit or "1", self.name)
+        return to_si(plain(raw), self.unit or "1", self.name)
 
     def range(self, text: str) -> tuple[float, float]:
         """The ends of `LOW..HIGH`, in which one unit serves both, or of `+-TOLERANCE` around the present value."""
@@ -68,9 +69,9 @@ def unit_of(raw: Any) -> str:
     return (split_quantity(str(raw)) or ("", ""))[1]
 
 
-def find_parameters(experiment: Experiment, names: Iterable[str]) -> list[Parameter]:
+def find_parameters(case: Case, names: Iterable[str]) -> list[Parameter]:
     """Refuses a name that is unknown, that could have no effect, or that sets what another does."""
-    found = [(_of_ours if isinstance(experiment, OwnExperiment) else _of_system)(experiment, name) for name in names]
+    found = [_of_ours(case.model, name) if case.model else _of_system(case, name) for name in names]
     owners: dict[str, Parameter] = {}
     for parameter in found:
         for target in parameter.targets:
@@ -79,28 +80,26 @@ def find_parameters(experiment: Experiment, names: Iterable[str]) -> list[Parame
     return found
 
 
-def _of_ours(experiment: Experiment, name: str) -> Parameter:
-    setup = experiment.case().setup
-    assert setup
-    layout = setup.layout
+def _of_ours(model: Model, name: str) -> Parameter:
+    layout = model.layout
     if layout.typed(name) == "Engine.curve":
         raise InputError(f"{name} is a table. Name one of its values, such as {name}[3].torque.")
-    if supplier := supplier_of(setup, name):
+    if supplier := supplier_of(model, name):
         return _of_supplier(supplier, name)
     own = settings.targets(layout, name)
     first, factor = next(iter(own.items()))
-    variable, value = layout.settable[first], factor * setup.values[first]
+    variable, value = layout.settable[first], factor * model.values[first]
     # In a package, a shaft's stiffness and damping are parameters of the flanges at its ends.
     targets = [*(layout.at_ends(own) if "initial_" not in name else ())] or (list(own) if factor == 1 else [name])
     if variable.causality == "input":
-        experiment.case({name: value})  # refuses one that another part drives
+        model.changed({name: value})  # refuses one that another part drives
     return Parameter(name, tuple(targets), variable.type, variable.unit, value, variable.limits, display_unit(variable))
 
 
-def supplier_of(setup: Setup, name: str) -> Supplier | None:
+def supplier_of(model: Model, name: str) -> Supplier | None:
     """The supplier whose FMU or adapter `name` belongs to."""
-    part, short = setup.layout.split(name)
-    supplier = setup.system.suppliers.get(part)
+    part, short = model.layout.split(name)
+    supplier = model.system.suppliers.get(part)
     return supplier if supplier and short and supplier.owns(short) else None
 
 
@@ -125,8 +124,9 @@ def _described(name: str, variable: FmuVariable, value: Value | None) -> Paramet
     return Parameter(name, (name,), kind, declared(variable, "unit") or "", _number(value, math.nan), limits)
 
 
-def _of_system(experiment: Experiment, name: str) -> Parameter:
-    system = experiment.simulator.outline
+def _of_system(case: Case, name: str) -> Parameter:
+    system = case.package
+    assert system
     link = next(iter(system.feeds.get(name, ())), None)
     found = variable_behind(system, name)
     if found is None:
@@ -142,7 +142,7 @@ def _of_system(experiment: Experiment, name: str) -> Parameter:
     own = _described(name, variable, component.values.get(variable.name, variable.start))
     if link and (link.factor, link.offset) != (1.0, 0.0):  # a connector in a unit of its own
         own = replace(own, value=(own.value - link.offset) / link.factor, limits=(-math.inf, math.inf))
-    targets, given = (name, *far_ends(system, name)), experiment.case().values
+    targets, given = (name, *far_ends(system, name)), case.changes
     value = next((_number(given[target], math.nan) for target in targets if target in given), own.value)
     return replace(own, targets=targets, value=value, unit=unit_of_name(system, name))
 

@@ -1,7 +1,9 @@
-"""One run, from the request to the files."""
+"""One run, and its files."""
 
 import contextlib
 import json
+import shutil
+import tempfile
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -10,26 +12,24 @@ from typing import Any, cast
 
 from driveline_fmu.errors import DrivelineError, InputError
 from driveline_fmu.files import DEFAULT_VEHICLE, write_file
-from driveline_fmu.fmi.export.native import this_platform
 from driveline_fmu.fmi.export.ssp_xml import parameter_set
 from driveline_fmu.fmi.master.overrides import variable_behind
 from driveline_fmu.fmi.master.variables import checked, family
-from driveline_fmu.fmi.package.package import native_package
-from driveline_fmu.io.recording import MemoryRecorder, ResultsWriter
+from driveline_fmu.io.interrupts import deferred_interrupts
+from driveline_fmu.io.outputs import Outputs, guarded_outputs
+from driveline_fmu.io.results_file import ResultsFile
 from driveline_fmu.modelling.declaration import Type, Variable
-from driveline_fmu.report import Metric, Report, run_report, system_report, write_report
-from driveline_fmu.runtime.controller import Controller, load_controller
-from driveline_fmu.runtime.evaluation import SUMMARY_FORMAT, Run, evaluate, figures
-from driveline_fmu.runtime.experiment import Case, Experiment
-from driveline_fmu.runtime.preparation import prepare
-from driveline_fmu.runtime.request import Request
-from driveline_fmu.runtime.setup import VEHICLE
-from driveline_fmu.runtime.summary import Summary
-from driveline_fmu.studies.outputs import Outputs, guarded_outputs, require_room
+from driveline_fmu.report import write_report
+from driveline_fmu.runtime.backend import Case
+from driveline_fmu.runtime.controller import Controller
+from driveline_fmu.runtime.run import SUMMARY_FORMAT, Run
+from driveline_fmu.runtime.simulation import Simulation
 from driveline_fmu.system.builder import SystemSource
+from driveline_fmu.vehicle.drive import Drive
 
 RESULTS, SUMMARY, REPORT, OVERRIDES = "results.csv", "summary.json", "report.html", "results-overrides.ssv"
-_ROOM_FOR_A_REASON = 2000  # bytes
+_ROOM_FOR_A_REASON, _WORTH_TELLING = 2000, 1e9  # bytes
+_AS_TEXT, _AS_FLOAT = 11, 8  # bytes for a value: the first is usual for a car
 
 
 def run(
@@ -45,6 +45,7 @@ def run(
     native: bool = False,
     tolerance: float | str | None = None,
     controller: Controller | str | Path | None = None,
+    record: Sequence[str] | str | None = None,
     out: str | Path | None = None,
     progress: Callable[[float], None] | None = None,
     warn: Callable[[str], None] = warnings.warn,
@@ -53,126 +54,105 @@ def run(
 
     `overrides` maps COMPONENT.VARIABLE to a number in SI or a text with its unit. `input` is a table that feeds
     free inputs, and `columns` maps our names to its headers, or to those of a trace.
-    A `controller` is one, or the FILE.py:NAME of one.
-    `tolerance` goes to the FMUs' solvers. With `out`, the package, results.csv, summary.json and
+    A `controller` is one, or the FILE.py:NAME of one. `record` has patterns for the signals that results hold.
+    `tolerance` goes to the FMUs' solvers. With `out`, what was run, results.csv, summary.json and
     report.html are written there, also if the run fails or is interrupted. `progress` is told the share that is done,
     and `warn` what cannot wait for the end.
     """
-    request = Request(
-        source, maneuver, overrides or {}, step, stop_time, interval, native, columns or {}, tolerance, input
-    )
-    request = replace(request, controller=None if controller is None else load_controller(controller))
-    with guarded_outputs() as outputs, prepare(request) as experiment:
-        case, folder = experiment.case(), None if out is None else Path(out)
-        require_room(experiment, folder, warn)
-        if folder is None:
-            recorder = MemoryRecorder(experiment.signals)
-            outcome = experiment.simulate(case, _telling(recorder.add, experiment, progress))
-            finished = evaluate(experiment, case, recorder.results(), outcome, outcome.warnings)[0]
-            return replace(finished, results=finished.results.thinned(experiment.samples_per_row))
+    options: dict[str, Any] = {"maneuver": maneuver, "input": input, "columns": columns, "overrides": overrides}
+    options |= {"step": step, "stop_time": stop_time, "interval": interval, "native": native, "tolerance": tolerance}
+    with guarded_outputs() as outputs, Simulation(source, **options, controller=controller, record=record) as sim:
+        folder, timing = None if out is None else Path(out), sim.case.timing
+        require_room(sim, folder, warn)
+        if progress:
+            sim.on_step = lambda time: progress(min((time - timing.start) / (timing.stop - timing.start), 1.0))
+        return sim.run() if folder is None else _into_folder(sim, outputs, folder)
 
-        _begin(request, experiment, case, outputs, folder)
-        writer = ResultsWriter(folder / RESULTS, experiment.signals, experiment.samples_per_row)
+
+def _into_folder(sim: Simulation, outputs: Outputs, folder: Path) -> Run:
+    notes = _begin(sim, outputs, folder)
+    table, recording = ResultsFile(folder / RESULTS, sim.signals), sim.recording
+    recording.on_rows = table.add
+
+    def finish(done: Run) -> Run:
+        done = replace(done, warnings=[*done.warnings, *notes])
+        write_file(
+            folder / SUMMARY,
+            json.dumps(done.figures() | ({"error": done.failure} if done.failure else {}), indent=2) + "\n",
+        )
+        write_report(folder / REPORT, done.report())
+        return done
+
+    try:
         try:
-            with writer:
-                outcome = experiment.simulate(case, _telling(writer.add, experiment, progress))
-            finished, summary = evaluate(experiment, case, writer.results(), outcome, outcome.warnings)
-            _write(folder, experiment, case, finished, summary)
-        except (DrivelineError, KeyboardInterrupt) as stop:
-            failure = str(stop) or "The run was interrupted."
-            with contextlib.suppress(InputError, OSError):  # on a full disk, as much as fits
-                _leave_reason(folder, experiment, failure)
-                if len(writer.results()["time"]):
-                    partial = evaluate(experiment, case, writer.results(), None, getattr(stop, "warnings", []))
-                    _write(folder, experiment, case, *partial, failure=failure)
-            raise
-        return replace(finished, results=finished.results.thinned(experiment.samples_per_row))
+            done = sim.run()
+        finally:
+            with deferred_interrupts():
+                recording.store()
+                table.add(recording.last_row())
+        return finish(done)
+    except (DrivelineError, KeyboardInterrupt) as stop:
+        failure = str(stop) or "The run was interrupted."
+        with contextlib.suppress(InputError, OSError):  # on a full disk, as much as fits
+            with (folder / SUMMARY).open("r+b") as file:  # in the room that it has, since there may be no other
+                file.truncate(file.write(_reason(sim, failure).encode()))
+            if len(recording.results()["time"]):
+                finish(replace(sim.so_far(), failure=failure))
+        raise
 
 
-def _telling(
-    add: Callable[[float, Any], None], experiment: Experiment, progress: Callable[[float], None] | None
-) -> Callable[[float, Sequence[float]], None]:
-    if progress is None:
-        return add
-    start = due = experiment.simulator.system.start_time
-    duration = experiment.stop_time - start or 1.0
-
-    def on_row(time: float, values: Sequence[float]) -> None:
-        nonlocal due
-        add(time, values)
-        if time >= due:
-            progress((time - start) / duration)
-            due = min(time + duration / 500, experiment.stop_time)
-
-    return on_row
-
-
-def _begin(request: Request, experiment: Experiment, case: Case, outputs: Outputs, folder: Path) -> None:
+def _begin(sim: Simulation, outputs: Outputs, folder: Path) -> list[str]:
     """Write what is run, clear away what would describe another run, and leave a summary in case of a kill."""
-    files = _archives(request, experiment, case) | _overrides(experiment, case)
+    files, name, notes = sim.subject.files(sim.backend) | _overrides(sim.case), sim.case.name, []
     outputs.lock(folder)
-    outputs.claim(folder / name for name in (*files, RESULTS, SUMMARY, REPORT))
-    for name in {REPORT, OVERRIDES, f"{VEHICLE}.fmu"} - files.keys():
-        outputs.remove_stale(folder / name)
-    write_file(folder / SUMMARY, _reason(experiment, "The run has not ended, or was killed.").ljust(_ROOM_FOR_A_REASON))
-    for name, content in files.items():
-        write_file(folder / name, content)
-    if request.is_archive:
-        experiment.simulator.system.warnings += outputs.keep_copy(request.path, folder)
+    kept = {*files}
+    if given := sim.subject.given:
+        copy, content = folder / given.file[0], given.file[1]
+        kept.add(copy.name)
+        if not copy.exists() or (outputs.is_ours(copy) and not outputs.is_read(copy)):
+            files[copy.name] = content
+        elif not copy.is_file() or copy.read_bytes() != content:
+            notes.append(f"{copy} is another file than the one that was run, and is left as it is.")
+    outputs.claim(folder / file for file in (*files, RESULTS, SUMMARY, REPORT))
+    for stale in {REPORT, OVERRIDES, f"{Drive.model_name}.fmu", f"{name}.fmu", f"{name}.ssp"} - kept:
+        outputs.remove_stale(folder / stale)
+    outputs.begin(folder / file for file in (*files, RESULTS, SUMMARY, REPORT))
+    write_file(folder / SUMMARY, _reason(sim, "The run has not ended, or was killed.").ljust(_ROOM_FOR_A_REASON))
+    for file, content in files.items():
+        write_file(folder / file, content)
+    return notes
 
 
-def _reason(experiment: Experiment, failure: str) -> str:
-    return json.dumps({"format": SUMMARY_FORMAT, "step": experiment.step, "error": failure}, indent=2) + "\n"
+def _reason(sim: Simulation, failure: str) -> str:
+    return json.dumps({"format": SUMMARY_FORMAT, "step": sim.case.timing.step, "error": failure}, indent=2) + "\n"
 
 
-def _leave_reason(folder: Path, experiment: Experiment, failure: str) -> None:
-    """In the room that the summary already has, since there may be no other."""
-    with (folder / SUMMARY).open("r+b") as file:
-        file.truncate(file.write(_reason(experiment, failure).encode()))
-
-
-def _archives(request: Request, experiment: Experiment, case: Case) -> dict[str, bytes]:
-    simulator = experiment.simulator
-    files = {simulator.archive.name: simulator.archive.read_bytes()} if simulator.in_one_piece else {}
-    if request.is_archive:
-        return files
-    if case.setup and simulator.in_one_piece:
-        return files | {f"{experiment.name}.ssp": native_package(case.setup, [this_platform()], sources=False)}
-    return {f"{experiment.name}.ssp": simulator.archive.read_bytes()}
-
-
-def _overrides(experiment: Experiment, case: Case) -> dict[str, bytes]:
+def _overrides(case: Case) -> dict[str, bytes]:
     """Someone else's archive is never altered, so what the run changed in it goes beside its copy."""
     entries = {}
-    for name, value in case.values.items():
-        if found := variable_behind(experiment.simulator.outline, name):
-            kind = cast(Type, family(found[1].type))
-            typed = value if name in experiment.simulator.outline.feeds else checked(found[1], value, name)
-            entries[name] = (Variable("parameter", kind, "", 0, ""), typed)
+    for name, value in case.changes.items():
+        assert case.package
+        if found := variable_behind(case.package, name):
+            value = value if name in case.package.feeds else checked(found[1], value, name)
+        kind = family(found[1].type) if found else {bool: "Boolean", int: "Integer"}.get(type(value), "Real")
+        entries[name] = (Variable("parameter", cast(Type, kind), "", 0, ""), value)
     return {OVERRIDES: parameter_set(Path(OVERRIDES).stem, entries)} if entries else {}
 
 
-def _write(
-    folder: Path, experiment: Experiment, case: Case, done: Run, summary: Summary, failure: str | None = None
-) -> None:
-    write_file(
-        folder / SUMMARY,
-        json.dumps(figures(experiment, done) | ({"error": failure} if failure else {}), indent=2) + "\n",
-    )
-    setup = case.setup
-    about = [setup.system.description, setup.maneuver.description if setup.maneuver else ""] if setup else []
-    about += [f"A controller sets {', '.join(experiment.controller.sets)}"] if experiment.controller else []
-    pace = "in one piece" if experiment.simulator.in_one_piece else f"{experiment.step * 1e3:g} ms step"
-    report = Report(
-        title=done.title,
-        subtitle=" · ".join([*filter(None, about), pace]),
-        metrics=[Metric(found.label, found.value, *found.display) for found in done.measures],
-        plots=run_report.plots(experiment, case.setup, done.results),
-        diagram=run_report.diagram(experiment, case),
-        energy=summary.energy.rows,
-        warnings=done.warnings,
-        parameters=run_report.parameters(experiment, case),
-        failure=failure,
-        tables=system_report.events(setup.layout, done.results) if setup and not setup.maneuver else (),
-    )
-    write_report(folder / REPORT, report)
+def require_room(sim: Simulation, folder: Path | None, warn: Callable[[str], None]) -> None:
+    """For the rows: in a temporary file, and as text in `folder`."""
+    timing = sim.case.timing
+    rows = (timing.stop - timing.start) / timing.interval + 1
+    size = rows * (len(sim.signals) + 1) * (_AS_TEXT if folder else _AS_FLOAT)
+    if size > _WORTH_TELLING:
+        place = (folder or Path(tempfile.gettempdir())).absolute()
+        room = shutil.disk_usage(next(path for path in (place, *place.parents) if path.exists())).free
+        text = f"A run to {timing.stop:g} s will write {rows:.3g} rows, about {_in_words(size)}, to {folder or place}"
+        if size > room:
+            remedy = "Give an earlier --stop-time, a longer --interval or fewer signals under --record."
+            raise InputError(f"{text}, but there is room for {_in_words(room)}. {remedy}")
+        warn(f"{text}.")
+
+
+def _in_words(size: float) -> str:
+    return f"{size / 1e12:,.1f} TB" if size >= 1e12 else f"{size / 1e9:.1f} GB"

@@ -24,7 +24,7 @@ class SystemBuilder:
         """`top` is what a file has above its tables: `stop_time`, `input`, `base`, `description` and so on."""
         if not re.fullmatch(r"\w[\w -]*", name):
             raise InputError(f"'{name}' cannot name a system, as its files are named after it. Use letters and digits.")
-        self.name, self._data = name, {"format": SYSTEM_FORMAT, **_plain(top)}
+        self.name, self._data = name, {"format": SYSTEM_FORMAT, **plain(top)}
 
     def add(
         self,
@@ -42,7 +42,7 @@ class SystemBuilder:
             if kind is None
             else {"type": kind.__name__ if isinstance(kind, type) and kind in TYPES.values() else kind}
         )
-        self._data[name] = _plain({**typed, **values, **more})
+        self._data[name] = plain({**typed, **values, **more})
         return self
 
     def shaft(self, name: str, one: str, other: str, /, **values: Any) -> Self:
@@ -66,11 +66,11 @@ class SystemBuilder:
         return self
 
     def file(self) -> TomlFile:
-        return TomlFile(Path(self.name), _plain(self._data), "\n")
+        return TomlFile(Path(self.name), plain(self._data), "\n")
 
     def document(self) -> dict[str, Any]:
         """What its system file holds, with paths that stay right wherever that is saved."""
-        document: dict[str, Any] = _plain(self._data)
+        document: dict[str, Any] = plain(self._data)
         for name, table in [("", document), *((name, t) for name, t in document.items() if isinstance(t, dict))]:
             if isinstance(table.get("type"), type):
                 raise InputError(f'{name} is of a class, which a file cannot hold. Add it as "my_parts.py:NAME".')
@@ -96,12 +96,14 @@ def _table_files(table: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
             yield table, key
 
 
-def _plain(raw: Any) -> Any:
+def plain(raw: Any) -> Any:
     """A copy in TOML's types."""
     if isinstance(raw, Mapping):
-        return {key: _plain(item) for key, item in raw.items()}
-    if isinstance(raw, list | tuple | np.ndarray):
-        return [_plain(item) for item in raw]
+        return {key: plain(item) for key, item in raw.items()}
+    if isinstance(raw, np.ndarray):
+        return plain(raw.tolist())
+    if isinstance(raw, list | tuple):
+        return [plain(item) for item in raw]
     return raw.item() if isinstance(raw, np.generic) else str(raw) if isinstance(raw, Path) else raw
 
 

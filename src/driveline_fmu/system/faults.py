@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from driveline_fmu.compiler.topology import GROUND
-from driveline_fmu.fmi.package.cut import Cut
+from driveline_fmu.system.cut import Cut
 from driveline_fmu.system.layout import Layout
 from driveline_fmu.system.settings import Settings
 from driveline_fmu.units import base_exponents

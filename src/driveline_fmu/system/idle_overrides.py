@@ -4,23 +4,18 @@ import re
 from collections.abc import Collection, Iterator
 
 from driveline_fmu.system.settings import Values
-from driveline_fmu.vehicle.maneuver import Maneuver
-from driveline_fmu.vehicle.roles import Roles
 
 _COUNTED_BY = {"Gearbox.ratio": "gears", "Gearbox.efficiency": "gears", "Engine.curve": "points"}
 _REPLACED_BY = {"GearMesh.backlash": "backlash_length", "GearMesh.stiffness": "linear_stiffness"}
 # Names that start like this act only while the part's enumeration has one of these items.
 _ACTS_WHILE = [
-    ("Driver.host.", "source", ("host", "host_auto_clutch", "host_auto_gears")),
     *((f"Differential.{name}", "locking_law", ("physical",)) for name in ("plate_", "friction_", "ramp_radius")),
     *((f"RevoluteJoint.imposed_{motion}", "motion", (motion,)) for motion in ("angle", "speed", "acceleration")),
 ]
 
 
-def idle_overrides(
-    values: Values, roles: Roles, maneuver: Maneuver | None, overrides: Collection[str], given: Collection[str]
-) -> Iterator[str]:
-    """Warnings. `given` names all that the system, the maneuver and the overrides set."""
+def idle_overrides(values: Values, overrides: Collection[str], given: Collection[str]) -> Iterator[str]:
+    """Warnings. `given` names all that the system, its duty and the overrides set."""
     for name in overrides:
         if cause := _cause(values, name, overrides):
             yield f"{name} has no effect, as {cause}."
@@ -28,14 +23,6 @@ def idle_overrides(
             for ratio in (f"{name.removesuffix('gears')}ratio[{gear}]" for gear in range(1, int(values[name]) + 1)):
                 if ratio not in given:
                     yield f"{name} = {values[name]:g}, but {ratio} is not given, so it is {values[ratio]:g}."
-    if maneuver and (gear := roles.name("gearbox.gear")) in overrides:
-        prescribed = not (maneuver.first("picks_gear") or maneuver.first("keeps_gear"))
-        if (
-            prescribed
-            and values.item(roles.name("driver.source")) == "maneuver"
-            and values[gear] != maneuver.first("gear")
-        ):
-            yield f"{gear} sets only the start: {maneuver.name} changes to gear {maneuver.first('gear'):g} at once."
 
 
 def _cause(values: Values, name: str, overrides: Collection[str]) -> str | None:

@@ -1,14 +1,12 @@
 """What a system file says of its parts and their joins."""
 
 import re
-from functools import cache
 from typing import Any
 
 from driveline_fmu.compiler.topology import GROUND
 from driveline_fmu.components.rotating.shaft import Shaft
 from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.files import models_folder
-from driveline_fmu.io.toml_file import TomlFile, read_toml
+from driveline_fmu.io.toml_file import TomlFile
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.system.formulas import signal_end, with_formulas
 from driveline_fmu.system.gear_counts import gears_of, with_enough_gears
@@ -17,16 +15,9 @@ from driveline_fmu.system.part_types import shaped, type_named, with_housings
 
 LAYOUT_KEYS = ("rigid", "signals", "groups")  # at the top of a file
 TIMES = ("step", "stop_time", "interval")
-TOP_KEYS = ("format", "base", "description", "input", *TIMES, *LAYOUT_KEYS)
+TOP_KEYS = ("format", "base", "description", "input", "record", *TIMES, *LAYOUT_KEYS)
 MOST_PARTS = 1000
 PART_KEYS = ("type", "between")  # in a part's table
-
-
-@cache
-def format_1_layout() -> Layout:
-    """A file of format 1 holds values only, for this one car."""
-    file = read_toml(models_folder() / "format-1-car.toml")
-    return read_layout(file, [key for key in file.data if key not in ("format", *LAYOUT_KEYS)], Layout())
 
 
 def read_layout(file: TomlFile, tables: list[str], base: Layout) -> Layout:

@@ -43,3 +43,12 @@ def known_keys(file: TomlFile, table: Any, allowed: list[str], *keys: str | int)
         if key not in allowed:
             raise InputError(f"{file.where(*keys, key)}: '{key}' is not known here. {suggest(key, allowed)}")
         yield key, raw, f"{file.where(*keys, key)}: {key}"
+
+
+def patterns_in(file: TomlFile) -> tuple[str, ...]:
+    """Under the key `record`."""
+    raw = file.data["record"]
+    patterns = [raw] if isinstance(raw, str) else raw
+    if not (isinstance(patterns, list) and patterns and all(isinstance(each, str) for each in patterns)):
+        raise InputError(f'{file.where("record")}: record = {raw}: it must list signals, as in record = ["*.speed"].')
+    return tuple(patterns)

@@ -13,7 +13,6 @@ from driveline_fmu.components.electric.motor_losses import LISTED
 from driveline_fmu.components.rotating.gearbox import MOST_GEARS
 from driveline_fmu.components.rotating.shaft import Shaft
 from driveline_fmu.components.rotating.shaft_variants import Tube
-from driveline_fmu.components.vehicle.chassis import Chassis
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.io.toml_file import TomlFile
 from driveline_fmu.modelling.declaration import Variable
@@ -227,8 +226,7 @@ def targets(layout: Layout, name: str, origin: str = "") -> dict[str, float]:
     shaft, _, short = name.rpartition(".")
     if {shaft, f"{shaft}[1]"} & layout.between.keys() and short in Tube().members().keys() - Shaft().members().keys():
         hint = f"A shaft has {short} only if its table in the system file gives it a value, so add one there."
-    whole = "car" if layout.of_type(Chassis) else "system"
-    raise InputError(f"{origin}{': ' * bool(origin)}'{name}' is no parameter or input of the {whole}. {hint}")
+    raise InputError(f"{origin}{': ' * bool(origin)}'{name}' is no parameter or input of the system. {hint}")
 
 
 def parse_value(variable: Variable, raw: Any, label: str) -> float:

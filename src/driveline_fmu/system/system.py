@@ -11,7 +11,7 @@ from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import DEFAULT_VEHICLE
 from driveline_fmu.io.input_curve import InputCurve
 from driveline_fmu.io.toml_file import TomlFile, read_toml
-from driveline_fmu.system.builder import SystemBuilder, SystemSource
+from driveline_fmu.system.builder import SystemBuilder, SystemSource, plain
 from driveline_fmu.system.gear_counts import with_enough_gears
 from driveline_fmu.system.inputs import inputs_of_layout
 from driveline_fmu.system.layout import Layout
@@ -20,18 +20,17 @@ from driveline_fmu.system.layout_reader import (
     TIMES,
     TOP_KEYS,
     check_name,
-    format_1_layout,
     read_layout,
     refuse_too_many,
 )
-from driveline_fmu.system.model_files import SYSTEM_FORMAT, bundled, check_format, locate
+from driveline_fmu.system.migrations import migrated_file
+from driveline_fmu.system.model_files import bundled, locate, patterns_in
 from driveline_fmu.system.nesting import assemblies, is_nested, with_a_table_per_part, with_nested, without
 from driveline_fmu.system.part_types import is_like, reshaped
 from driveline_fmu.system.settings import Settings, as_listed, from_overrides
 from driveline_fmu.system.supplier.declaration import KEYS, Supplier, read_supplier
 from driveline_fmu.system.supplier.stand_in import with_stand_ins
 from driveline_fmu.units import to_si
-from driveline_fmu.vehicle.driver_signals import with_senses
 
 MOST_LEVELS = 20  # of files within files
 
@@ -45,6 +44,7 @@ class System:
     suppliers: Mapping[str, Supplier] = field(default_factory=dict)  # by the part that each replaces
     times: Mapping[str, float] = field(default_factory=dict)  # those of TIMES that it states
     inputs: Mapping[str, InputCurve] = field(default_factory=dict)  # those that tables feed
+    record: tuple[str, ...] = ()  # patterns for the signals that results are to hold
     controlled_inputs: tuple[str, ...] = ()  # those that a controller sets
     taken_over: Mapping[str, str] = field(default_factory=dict)  # the signals that it has replaced
 
@@ -67,7 +67,7 @@ class System:
 
     def shaped_by(self, overrides: Mapping[str, Any]) -> "System":
         """With the kinds of shaft that these overrides need, such as one with backlash, and room for their gears."""
-        declared = self.layout.declared
+        declared, overrides = self.layout.declared, plain(overrides)
         shafts = reshaped({name: declared[name] for name in self.layout.between}, overrides)
         lists = {name: as_listed(raw) for name, raw in overrides.items()}
         layout = replace(self.layout, declared=with_enough_gears({**declared, **shafts}, lists))
@@ -76,7 +76,7 @@ class System:
     def split(self, overrides: Mapping[str, Any]) -> tuple["System", Settings]:
         """The system with those overrides that are for its suppliers' FMUs, and the rest."""
         suppliers, ours = dict(self.suppliers), {}
-        for name, raw in overrides.items():
+        for name, raw in plain(overrides).items():
             part, short = self.layout.split(name)
             if part in suppliers and short and suppliers[part].owns(short):
                 suppliers[part] = suppliers[part].changed(short, raw)
@@ -91,8 +91,7 @@ def load_system(source: SystemSource = DEFAULT_VEHICLE) -> System:
 
 
 def read_system(file: TomlFile) -> System:
-    system = _Reader().system(file)
-    return replace(system, layout=with_senses(system.layout, {*system.settings, *system.inputs}))
+    return _Reader().system(file)
 
 
 class _Reader:
@@ -105,12 +104,7 @@ class _Reader:
     def system(self, file: TomlFile) -> System:
         self._open.append(file.path.resolve())
         refuse_too_many(len(_part_tables(file)), str(file.path))
-        has_types = any(map(_has_type, file.data.values()))
-        version = check_format(file, SYSTEM_FORMAT, unstated=SYSTEM_FORMAT if has_types else 1)
-        if version == 1 and has_types:
-            where = file.where("format")
-            raise InputError(f"{where}: a file that gives its parts a type needs format = {SYSTEM_FORMAT}.")
-        base = System(layout=format_1_layout() if version == 1 else Layout())
+        file, base = migrated_file(file), System()
         if "base" in file.data and "base" not in _part_tables(file):
             base = self._other(file, "base")
         for name in (name for name, table in file.data.items() if is_nested(table)):
@@ -148,11 +142,11 @@ def _has_type(raw: Any) -> bool:
 
 
 def _part_tables(file: TomlFile) -> list[str]:
-    """With any unknown keys. A part may be called `input` or `base` too."""
+    """With any unknown keys. A part may be called `input`, `base` or `record` too."""
     return [
         key
         for key, raw in file.data.items()
-        if key not in TOP_KEYS or (key in ("input", "base") and isinstance(raw, dict)) or _has_type(raw)
+        if key not in TOP_KEYS or (key in ("input", "base", "record") and isinstance(raw, dict)) or _has_type(raw)
     ]
 
 
@@ -216,6 +210,9 @@ def _amended(base: System, file: TomlFile) -> System:
     description = str(file.data.get("description", base.description))
     inputs = {name: curve for name, curve in base.inputs.items() if stays(name)}
     system = System(file.path.stem, description, layout, settings, suppliers, {**base.times, **_times(file)}, inputs)
+    system = replace(
+        system, record=patterns_in(file) if "record" in file.data and "record" not in tables else base.record
+    )
     if "input" not in file.data or "input" in tables:
         return system
     if not isinstance(file.data["input"], str):

@@ -1,4 +1,4 @@
-"""Values that are allowed but unlike any car's, which usually means that a unit was left out."""
+"""Values that are allowed but of an unusual size, which usually means that a unit was left out."""
 
 import re
 from collections.abc import Iterator
@@ -28,12 +28,16 @@ _EVERYDAY = {
 }
 
 
-def unusual_values(layout: Layout, given: Settings, *, in_vehicle: bool) -> Iterator[str]:
+def unusual_values(layout: Layout, given: Settings, *, has_usual_sizes: bool) -> Iterator[str]:
     """A rig may be of any size, so only its angles are judged. The elements of a list share one warning."""
     told = set()
     for name, setting in given.items():
         variable, listed = layout.settable[name], re.sub(r"\[\d+\]", "", name)
-        if (in_vehicle or variable.unit == "rad") and not _is_usual(variable, setting.value) and listed not in told:
+        if (
+            (has_usual_sizes or variable.unit == "rad")
+            and not _is_usual(variable, setting.value)
+            and listed not in told
+        ):
             told.add(listed)
             unit = f" {variable.unit}" if variable.unit not in ("", "1") else ""
             low, high = variable.usual_range

@@ -16,7 +16,7 @@ from driveline_fmu.io.tables import read_trace
 from driveline_fmu.io.tables.thinning import averaged, thinned
 from driveline_fmu.io.toml_file import TomlFile, read_toml
 from driveline_fmu.system.layout import Layout
-from driveline_fmu.system.model_files import MANEUVER_FORMAT, check_format, known_keys, locate
+from driveline_fmu.system.model_files import MANEUVER_FORMAT, check_format, known_keys, locate, patterns_in
 from driveline_fmu.system.settings import Settings
 from driveline_fmu.units import to_si
 from driveline_fmu.vehicle.analyses import ANALYSES
@@ -84,6 +84,7 @@ class Maneuver:
     event_time: float = 0.0  # when the last phase begins, from which most metrics are taken
     event_ramp: float = 0.0  # how long that phase takes to move the controls
     window: tuple[float, float] | None = None  # from when to when all metrics are taken instead
+    record: tuple[str, ...] = ()  # patterns for the signals that results are to hold, which may begin with a role
     start: Start = Start()
     settings: Settings = field(default_factory=Settings)  # holds the warnings from reading it
     set_table: TomlFile | None = None  # the file, if it has a table [set]
@@ -104,11 +105,6 @@ class Maneuver:
             else:
                 settings.put(layout, name, raw, file.where("set", key), folder=file.path.parent)
         return settings
-
-    def bends_only_every(self, interval: float) -> bool:
-        """Its rows lie at multiples of `interval`, and no two of them make a jump."""
-        counts = np.array([row[0] for row in self.table]) / interval
-        return bool((np.abs(counts - counts.round()) < 1e-6).all() and (np.diff(counts) > 0.5).all())
 
     def uses(self, column: str) -> bool:
         index = COLUMNS.index(column)
@@ -188,7 +184,7 @@ def _from_toml(file: TomlFile) -> Maneuver:
     durations = ["step", "interval", "stop_time"]
     found: dict[str, Any] = {"settings": Settings()}
     for key, raw, label in known_keys(
-        file, file.data, ["format", "description", "analysis", *durations, "start", "metrics", "set", "phase"]
+        file, file.data, ["format", "description", "analysis", *durations, "record", "start", "metrics", "set", "phase"]
     ):
         if key in durations:
             found[key] = _number(raw, "s", 1e-9, 1e9, label)
@@ -196,6 +192,8 @@ def _from_toml(file: TomlFile) -> Maneuver:
             raise InputError(f"{label} = {raw} is not known. {suggest(str(raw), ANALYSES)}")
         elif key in ("analysis", "description"):
             found[key] = _word(raw) if key == "analysis" else str(raw)
+        elif key == "record":
+            found[key] = patterns_in(file)
         elif key == "start":
             found[key] = _start(file)
         elif key == "set":

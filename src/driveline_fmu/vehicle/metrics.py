@@ -1,6 +1,6 @@
 """What each maneuver measures. A metric that a run did not reach is None."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import pi
 from typing import Any
@@ -9,8 +9,9 @@ import numpy as np
 
 from driveline_fmu.components.vehicle.orders import STANDING
 from driveline_fmu.io.results import Results
-from driveline_fmu.runtime.setup import Setup
+from driveline_fmu.system.model import Model
 from driveline_fmu.vehicle.analyses import ANALYSES
+from driveline_fmu.vehicle.drive import roles_of
 from driveline_fmu.vehicle.maneuver import Maneuver
 from driveline_fmu.vehicle.oscillation import dominant_mode
 from driveline_fmu.vehicle.roles import WHEELS
@@ -48,15 +49,14 @@ class _Run:
     Where the maneuver chooses a window, they hold just that.
     """
 
-    def __init__(self, results: Results, setup: Setup, maneuver: Maneuver, watched: Mapping[str, Any]) -> None:
-        self.results, self.setup, self.maneuver, self.roles = results, setup, maneuver, setup.roles
+    def __init__(self, results: Results, model: Model, maneuver: Maneuver) -> None:
+        self.results, self.model, self.maneuver, self.roles = results, model, maneuver, roles_of(model)
         begins, ends = maneuver.window or (0.0, np.inf)
         first, last = (int(np.searchsorted(results["time"], time)) for time in (begins - 1e-9, ends + 1e-9))
         self.is_reached = first < last
         self.window = slice(first, last) if self.is_reached else slice(-1, None)
         self.time = results["time"][self.window]
         self.event = int(np.searchsorted(self.time, maneuver.event_time - 1e-9))
-        self._watched = {} if maneuver.window else watched
         self.lacking: dict[str, None] = {}
         self.starts_rolling = abs(self["chassis.speed"][0]) > STANDING
 
@@ -73,10 +73,6 @@ class _Run:
             np.full((1, len(self.time)), np.nan) if missing else np.array([self.results[n][self.window] for n in own])
         )
 
-    def closely(self, name: str) -> Any:
-        """Also between the rows, where those of a long run are far apart."""
-        return self._watched[self.setup.roles.name(name)] if self._watched else self[name]
-
     def change(self, name: str) -> float:
         return float(self[name][-1] - self[name][0])
 
@@ -84,7 +80,17 @@ class _Run:
         return self[name][self.event :]
 
     def peak(self, name: str) -> float | None:
-        return float(np.abs(self.since_event(name)).max()) if self.event < len(self.time) else None
+        return float(np.abs(self.extremes(name, self.event)).max()) if self.event < len(self.time) else None
+
+    def extremes(self, name: str, first: int = 0) -> Any:
+        """The least and the greatest value from the sample `first` on, also between the samples."""
+        values, own = self[name][first:], self.roles.name(name)
+        low, high = (
+            (each[self.window][first + 1 :] for each in self.results.bounds(own))
+            if own in self.results
+            else (values, values)
+        )
+        return np.array([np.min(low, initial=values[0]), np.max(high, initial=values[0])])
 
     def total(self, name: str) -> Any:
         """Since the event, of all the parts that could have the role."""
@@ -116,7 +122,7 @@ def _acceleration(run: _Run) -> Iterator[Measure]:
     ]
     yield from (replace(found, value=None) for found in timed) if run.starts_rolling else timed
     yield from _shifts(run)
-    facts = run.setup.facts
+    facts = run.model.facts
     for gear in range(1, int(facts["gears"]) + 1):
         yield Measure(
             f"effective_mass_gear_{gear}", f"Effective mass, gear {gear}", facts[f"effective_mass[{gear}]"], "kg"
@@ -125,7 +131,9 @@ def _acceleration(run: _Run) -> Iterator[Measure]:
 
 def _shifts(run: _Run) -> Iterator[Measure]:
     if run.roles.name("gearbox.flare") in run.results:
-        yield Measure("peak_flare", "Greatest flare in a shift", run["gearbox.flare"].max(), "rad/s", ("rpm", 30 / pi))
+        yield Measure(
+            "peak_flare", "Greatest flare in a shift", run.extremes("gearbox.flare")[1], "rad/s", ("rpm", 30 / pi)
+        )
 
 
 def _top_speed(run: _Run) -> Iterator[Measure]:
@@ -205,8 +213,8 @@ def _centre(run: _Run) -> Iterator[Measure]:
 
 
 def _traction(run: _Run) -> Iterator[Measure]:
-    acceleration = run.since_event("chassis.acceleration")
-    yield Measure("peak_acceleration", "Peak acceleration", acceleration.max() if len(acceleration) else None, "m/s2")
+    peak = run.extremes("chassis.acceleration", run.event)[1] if run.event < len(run.time) else None
+    yield Measure("peak_acceleration", "Peak acceleration", peak, "m/s2")
     yield from _centre(run)
 
 
@@ -220,7 +228,7 @@ def _cornering(run: _Run) -> Iterator[Measure]:
     kinematic = (
         run["chassis.speed"][-1]
         * np.tan(run["driver.steering"][-1])
-        / run.setup.stated[run.setup.roles.name("chassis.wheelbase")]
+        / run.model.stated[run.roles.name("chassis.wheelbase")]
     )
     yield Measure(
         "yaw_gain",
@@ -232,7 +240,7 @@ def _cornering(run: _Run) -> Iterator[Measure]:
 
 
 def _hill_start(run: _Run) -> Iterator[Measure]:
-    rollback = run["chassis.distance"][0] - run["chassis.distance"].min()
+    rollback = run["chassis.distance"][0] - run.extremes("chassis.distance")[0]
     yield Measure("rollback", "Rollback", 0.0 if rollback < LEAST_ROLLBACK else rollback, "m")
     yield Measure("time_to_10", "Time at 10 km/h", run.when("chassis.speed", 10 / 3.6), "s")
     if "converter" in run.roles:
@@ -243,14 +251,14 @@ def _hill_start(run: _Run) -> Iterator[Measure]:
 
 def _trace(run: _Run) -> Iterator[Measure]:
     yield Measure("distance", "Distance", run.change("chassis.distance"), "m")
-    yield Measure("max_speed", "Highest speed", float(np.abs(run.closely("chassis.speed")).max()), "m/s")
+    yield Measure("max_speed", "Highest speed", float(np.abs(run.extremes("chassis.speed")).max()), "m/s")
     if "motor" in run.roles:
         energy, in_watt_hours = run.of_each("motor.electrical_energy").sum(axis=0), ("Wh", 1 / 3600)
         yield Measure("electrical_energy", "Electrical energy, net", energy[-1] - energy[0], "J", in_watt_hours)
         yield Measure("regenerated_energy", "Regenerated", np.maximum(-np.diff(energy), 0).sum(), "J", in_watt_hours)
     yield from _shifts(run)
     if run.maneuver.first("follows_speed"):
-        error = run.closely("chassis.speed") - run.closely("driver.target_speed")
+        error = run["chassis.speed"] - run["driver.target_speed"]
         yield Measure("speed_error_rms", "RMS speed error", float(np.sqrt(np.mean(error**2))), "m/s")
         yield Measure("speed_error_max", "Largest speed error", float(np.abs(error).max()), "m/s")
 
@@ -261,11 +269,9 @@ _METRICS: dict[str, Callable[[_Run], Iterator[Measure]]] = {
 }
 
 
-def measure(
-    results: Results, setup: Setup, maneuver: Maneuver, watched: Mapping[str, Any]
-) -> tuple[list[Measure], list[str]]:
+def measure(results: Results, model: Model, maneuver: Maneuver) -> tuple[list[Measure], list[str]]:
     """The maneuver's metrics, and warnings about them."""
-    run = _Run(results, setup, maneuver, watched)
+    run = _Run(results, model, maneuver)
     measures = [
         *_METRICS[ANALYSES[maneuver.analysis].metrics](run),
         Measure("final_speed", "Final speed", results[run.roles.name("chassis.speed")][-1], "m/s"),
@@ -279,7 +285,7 @@ def measure(
     if roles := dict.fromkeys(filter(None, map(run.roles.lacks, run.lacking))):
         warnings.append(f"Some metrics are left out, as the vehicle has no {' or '.join(map(_spoken, roles))}.")
     if names := ", ".join(name for name in run.lacking if not run.roles.lacks(name)):
-        cause = "no variable of a supplier's FMU is mapped to" if setup.system.suppliers else "no part gives"
+        cause = "no variable of a supplier's FMU is mapped to" if model.system.suppliers else "no part gives"
         warnings.append(f"Some metrics are left out, as {cause} {names}.")
     return measures, warnings
 
@@ -302,7 +308,7 @@ def _doubts(run: _Run, found: dict[str, float | None]) -> Iterator[str]:
             "cycles after the pedal has stopped and the teeth have met: try a later --stop-time."
         )
     if "peak_jerk" in found and (apart := np.diff(run.time).max(initial=0)) > JERK_WINDOW / 2:
-        yield f"Samples {apart:g} s apart miss a tip-in's peaks. Shorten the step, or the maneuver's interval."
+        yield f"Samples {apart:g} s apart miss a tip-in's peaks. Shorten the step or the run."
     if (error := found.get("speed_error_max") or 0) > 1.5:
         yield f"The car could not keep to the speed trace: it was up to {3.6 * error:.1f} km/h off."
     yield from _hot_clutch(run)
@@ -315,7 +321,7 @@ def _hot_clutch(run: _Run) -> Iterator[str]:
     if "engine" in run.roles and (name := run.roles.name("engine.clutch_heat")) in run.results:
         time, heat = run.results["time"], run.results[name]
         most = (heat - np.interp(time - CLUTCH_COOLING_TIME, time, heat)).max()
-        if most > max(MOST_CLUTCH_HEAT, MOST_CLUTCH_HEAT_PER_MASS * run.setup.stated[run.roles.name("chassis.mass")]):
+        if most > max(MOST_CLUTCH_HEAT, MOST_CLUTCH_HEAT_PER_MASS * run.model.stated[run.roles.name("chassis.mass")]):
             yield (
                 f"The engine's clutch takes {most / 1e3:.0f} kJ within a minute, which would burn a real one. Check the"
                 " gear and clutch_torque. For an electric car, use a Motor, as leaf does."

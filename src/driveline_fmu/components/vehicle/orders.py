@@ -6,6 +6,7 @@ from typing import Any
 from driveline_fmu.components.rotating.gearbox import MOST_GEARS
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.modelling.declaration import choice, count, group, internal, parameter, signal
+from driveline_fmu.physics.tyre import MOST_STEERING as MOST_STEERING
 from driveline_fmu.symbolic.ops import (
     TINY,
     Scalar,
@@ -20,7 +21,6 @@ HELD = ("gear", "follows_speed", "works_clutch", "picks_gear", "holds_heading", 
 COLUMNS = ("time", *RAMPED, *HELD, "grade")  # new ones go last, since packages hold rows
 FLAT_OUT = {"throttle": 1.0, "gear": 1.0, "works_clutch": 1.0, "picks_gear": 1.0}
 
-MOST_STEERING = pi / 3  # that a maneuver may ask for, at the road wheels
 STANDING = 0.3  # m/s
 
 

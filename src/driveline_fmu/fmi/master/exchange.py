@@ -1,6 +1,5 @@
 """Moves values between FMUs, and out of them, with one FMI call per FMU and type."""
 
-import array as typed
 import math
 from collections.abc import Callable, Mapping, Sequence
 from ctypes import c_void_p
@@ -197,28 +196,6 @@ class Recorder:
         for cell, connection in self._converted:
             cells[cell] = connection.carry(cells[cell])
         return self._row
-
-
-class Watcher:
-    """Keeps a few real signals at every step, at the least cost: their bytes as they come from the FMUs."""
-
-    def __init__(self, slaves: Mapping[str, RunningFmu], columns: Sequence[Connection]) -> None:
-        self._columns, self._bus = columns, Bus(slaves, [(c.source, c.source_variable) for c in columns], "Get")
-        self._times, self._kept = typed.array("d"), [(values, bytearray()) for values in self._bus.arrays]
-
-    def keep(self, time: float) -> None:
-        perform(self._bus.calls)
-        self._times.append(time)
-        for values, kept in self._kept:
-            kept += values.tobytes()
-
-    def signals(self) -> dict[str, Any]:
-        tables = [np.frombuffer(kept, values.dtype).reshape(len(self._times), -1) for values, kept in self._kept]
-        found = {"time": np.array(self._times)}
-        for column in self._columns:
-            table, index = self._bus.places[column.source, column.source_variable]
-            found[column.target_variable] = tables[table][:, index] * column.factor + column.offset
-        return found
 
 
 class Stimuli:

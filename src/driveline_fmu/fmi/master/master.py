@@ -4,25 +4,25 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from ctypes import c_double
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
 from types import MappingProxyType
+from typing import Any
 
 from driveline_fmu.errors import InputError, SimulationError, suggest
 from driveline_fmu.fmi.export.connection import Connection
-from driveline_fmu.fmi.master.exchange import Exchange, Recorder, Stimuli, Watcher
-from driveline_fmu.fmi.master.feedback import ClosedLoop, Feedback
+from driveline_fmu.fmi.master.exchange import Exchange, Recorder, Stimuli
 from driveline_fmu.fmi.master.fmu_reader import is_ours, varies_step
 from driveline_fmu.fmi.master.integration import instance_of
-from driveline_fmu.fmi.master.interrupts import deferred_interrupts
-from driveline_fmu.fmi.master.slaves import RunningFmu, perform
+from driveline_fmu.fmi.master.slaves import Call, RunningFmu, perform
 from driveline_fmu.fmi.master.structure import Fmu, FmuSystem, FmuVariable, Value
 from driveline_fmu.fmi.master.variables import can_follow, can_start, checked, is_numeric
+from driveline_fmu.io.interrupts import deferred_interrupts
 
 Signal = Callable[[float], float]
+Starts = dict[str, dict[str, Value]]  # by component and variable
 _QUIET = "DRIVELINE_FMU_QUIET"
 _SETTLING_ROUNDS = 1000
 
@@ -35,14 +35,14 @@ class Outcome:
     warnings: list[str]
     ended_by: str | None = None
     """The component that ended the run before its stop time."""
-    watched: Mapping[str, Sequence[float]] = field(default_factory=dict)
-    """The `time` and the signals that were to be watched."""
 
 
 class RunFailed(SimulationError):
     """A run that stopped early, with what the FMUs had warned of until then."""
 
-    warnings: list[str]
+    def __init__(self, message: str, warnings: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.warnings = list(warnings)
 
 
 class Grid:
@@ -65,12 +65,124 @@ class Grid:
         self.last_step = self.step if abs(remainder - 1) <= 1e-6 else float(remainder * length)
 
     def time(self, index: int) -> float:
-        return (self._first + index * self._length) / self._scale if index < self.steps else self.stop
+        return self.tick(index) if index < self.steps else self.stop
+
+    def tick(self, index: int) -> float:
+        """As if there were no stop time."""
+        return (self._first + index * self._length) / self._scale
 
     @property
     def horizon(self) -> float:
         """The stop time to tell an FMU, whose own sum of time and step may round to just past the true one."""
         return max(self.stop, self.time(self.steps - 1) + self.last_step)
+
+
+class Master:
+    """The FMUs of a system, running. Call its methods with interrupts deferred."""
+
+    def __init__(self, system: FmuSystem, start: float, tolerance: float | None = None) -> None:
+        self.system, self.slaves, self._tolerance = system, dict[str, RunningFmu](), tolerance
+        self._clock, self._length = c_double(start), c_double()
+        self._exchange: Exchange | None = None
+        self._notes: list[str] = []
+        self._steppers: list[Call] = []
+        self.ended_by: str | None = None  # the component that has asked to end the run
+
+    @property
+    def time(self) -> float:
+        return self._clock.value
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._notes + [text for slave in self.slaves.values() for text in slave.warnings]
+
+    def initialise(self, starts: Starts, inputs: Mapping[str, Signal], stop: float | None) -> None:
+        """Our own FMUs are told no stop time, so that they can go on past it."""
+        system, slaves = self.system, self.slaves
+        with quiet_fmus():
+            for component in system.components:
+                slaves[component.name] = instance_of(component, self._clock)
+                slaves[component.name].tolerance = self._tolerance
+            for name, slave in slaves.items():
+                slave.enter_initialization(starts[name], self.time, None if is_ours(slave.component) else stop)
+            self._stimuli = self.stimuli(inputs) if inputs else None
+            if self._stimuli:
+                self._stimuli.write(self.time)
+            if system.connections:
+                Exchange(slaves, system.connections).settle(_SETTLING_ROUNDS + len(system.connections))
+            for slave in slaves.values():
+                slave.exit_initialization()
+        live = [c for c in system.connections if self._variable(c).variability != "fixed"]
+        self._exchange = Exchange(slaves, live) if live else None
+        driven = {(c.target, c.target_variable) for c in system.connections}
+        self._others = [slave for slave in slaves.values() if not is_ours(slave.component)]
+        for slave in self._others:
+            name = slave.component.name
+            self._notes += slave.lost({key: value for key, value in starts[name].items() if (name, key) not in driven})
+        self._steppers = [slave.stepper(self._length) for slave in slaves.values()]
+        self._read_connections()
+
+    def reader(self, names: Sequence[str]) -> Recorder:
+        return Recorder(self.slaves, [column_of(self.system, name) for name in names])
+
+    def stimuli(self, inputs: Mapping[str, Signal]) -> Stimuli:
+        links = [(link, signal) for name, signal in inputs.items() for link in free_inputs(self.system, name)]
+        return Stimuli(self.slaves, links)
+
+    def step(self, end: float, length: float, stop: float) -> None:
+        """To `end`, which is `length` away but for rounding. An FMU may end the run, which is due to at `stop`."""
+        now = self._clock.value
+        if self._exchange:
+            self._exchange.write()
+        if self._stimuli:
+            self._stimuli.write(now, end)
+        self._length.value = length
+        perform(self._steppers)
+        self._clock.value = end
+        for slave in self._others:
+            if (reached := slave.ended_at) is not None:
+                if len(self.slaves) == 1 and now <= reached < end - 1e-9 * length:  # any others made the whole step
+                    self._clock.value = reached
+                self.ended_by = slave.component.name
+                if self.time < stop:
+                    self._notes.append(
+                        f"{self.ended_by} asked to end the run at t = {self.time:.9g} s, before the stop time."
+                    )
+                return
+        self._read_connections()
+
+    def save(self) -> tuple[float, list[Any]]:
+        for name, slave in self.slaves.items():
+            interface = slave.component.description.coSimulation
+            if not (interface and interface.canGetAndSetFMUstate):
+                raise InputError(f"{name} cannot save its state: its FMU does not offer that in Co-Simulation.")
+        self._steppers = [slave.stepper(self._length, may_roll_back=True) for slave in self.slaves.values()]
+        return self.time, [slave.save() for slave in self.slaves.values()]
+
+    def restore(self, saved: tuple[float, list[Any]]) -> None:
+        self._clock.value, self.ended_by = saved[0], None
+        for slave, state in zip(self.slaves.values(), saved[1], strict=True):
+            slave.restore(state)
+        self._read_connections()
+
+    def terminate(self) -> None:
+        for slave in (
+            self.slaves.values() if self._steppers and not any(s.has_failed for s in self.slaves.values()) else ()
+        ):
+            slave.invoke("terminate")
+
+    def free(self) -> None:
+        self._notes = self.warnings
+        while self.slaves:
+            self.slaves.popitem()[1].free()
+
+    def _variable(self, link: Connection) -> FmuVariable:
+        return self.slaves[link.target].component.variables[link.target_variable]
+
+    def _read_connections(self) -> None:
+        if self._exchange:
+            self._exchange.read()
+            self._exchange.watch(self._clock.value)
 
 
 def simulate(
@@ -84,145 +196,42 @@ def simulate(
     record: Sequence[str] | None = None,
     inputs: Mapping[str, Signal] = MappingProxyType({}),
     tolerance: float | None = None,
-    feedback: Feedback | None = None,
-    watch: Sequence[str] = (),
 ) -> Outcome:
     """Run `system` from its start time, and hand `on_row` the time and the recorded values, in one reused array.
 
     Rows come at the start, at every `interval` (rounded to whole steps) and at the stop time. `values` override
     start values, and `inputs` are sampled at the start of each step, or averaged over it if they come from a table.
-    All names are COMPONENT.VARIABLE.
-    The signals in `watch` are kept at every step, for the outcome. Each FMU is told the `tolerance`.
-    `feedback` acts at the start of a step.
+    All names are COMPONENT.VARIABLE. Each FMU is told the `tolerance`.
     """
     grid = Grid(system.start_time, stop_time, step)
     if interval is not None and not 0 < interval < math.inf:
         raise InputError(f"The recording interval is {interval:g} s, but must be a finite time above 0.")
-    stride = max(1, round((interval or step) / step))
-    _require_even_steps(system, grid)
+    stride, master, steps = max(1, round((interval or step) / step)), Master(system, grid.start, tolerance), 0
+    require_even_steps(system, grid)
     starts, warnings = start_values(system, values)
-    columns = [_column(system, name) for name in (system.outputs if record is None else record)]
-    signals = [(link, function) for name, function in inputs.items() for link in _free_inputs(system, name)]
-    controlled = {name: list(_free_inputs(system, name)) for name in (feedback.sets if feedback else ())}
-    warnings += system.idle_inputs([*inputs, *controlled])
-    clock = c_double(grid.start)
-    slaves: dict[str, RunningFmu] = {}
-    with ExitStack() as cleanup:
-        interrupts = cleanup.enter_context(deferred_interrupts())
-        cleanup.enter_context(quiet_fmus())
+    warnings += system.idle_inputs(list(inputs))
+    with deferred_interrupts() as interrupts, quiet_fmus():
         try:
-            for component in system.components:
-                slaves[component.name] = instance_of(component, clock)
-                slaves[component.name].tolerance = tolerance
-                cleanup.callback(slaves[component.name].free)
-            stimuli = Stimuli(slaves, signals) if signals else None
-            exchange = _initialize(system, slaves, starts, stimuli, grid)
-            warnings += _lost_values(system, slaves, starts)
-            recorder = Recorder(slaves, columns)
-            watcher = Watcher(slaves, [_column(system, name) for name in watch]) if watch else None
-            loop = feedback and ClosedLoop(feedback, slaves, controlled, partial(_column, system))
-            control = (loop.act, max(1, round(feedback.period / step))) if loop and feedback else None
-            began = time.perf_counter()
-            steps, ender = _run(
-                slaves, exchange, stimuli, recorder, watcher, grid, stride, clock, on_row, interrupts, control
-            )
+            master.initialise(starts, inputs, grid.horizon)
+            reader, began = master.reader(system.outputs if record is None else record), time.perf_counter()
+            on_row(last_row := master.time, reader.read(master.time))
+            while steps < grid.steps and not master.ended_by:
+                if interrupts:
+                    interrupts.pop()()
+                steps += 1
+                master.step(grid.time(steps), grid.step if steps < grid.steps else grid.last_step, grid.stop)
+                if (steps % stride == 0 or steps == grid.steps or master.ended_by) and master.time > last_row:
+                    on_row(last_row := master.time, reader.read(master.time))
             wall_time = time.perf_counter() - began
-            if ender:
-                warnings.append(f"{ender} asked to end the run at t = {clock.value:.9g} s, before the stop time.")
-            for slave in slaves.values():
-                slave.invoke("terminate")
+            master.terminate()
         except SimulationError as error:
-            failure = RunFailed(str(error))
-            failure.warnings = warnings + [text for slave in slaves.values() for text in slave.warnings]
-            raise failure from error
-    warnings += [text for slave in slaves.values() for text in slave.warnings]
-    return Outcome(wall_time, steps, warnings, ender, watcher.signals() if watcher else {})
+            raise RunFailed(str(error), warnings + master.warnings) from error
+        finally:
+            master.free()
+    return Outcome(wall_time, steps, warnings + master.warnings, master.ended_by if master.time < grid.stop else None)
 
 
-def _initialize(
-    system: FmuSystem,
-    slaves: dict[str, RunningFmu],
-    starts: dict[str, dict[str, Value]],
-    stimuli: Stimuli | None,
-    grid: Grid,
-) -> Exchange | None:
-    """Take the FMUs through initialisation, and return the exchange for the steps."""
-    for name, slave in slaves.items():
-        slave.enter_initialization(starts[name], grid.start, grid.horizon)
-    if stimuli:
-        stimuli.write(grid.start)
-    exchange = Exchange(slaves, system.connections) if system.connections else None
-    if exchange:
-        exchange.settle(_SETTLING_ROUNDS + len(system.connections))
-    for slave in slaves.values():
-        slave.exit_initialization()
-    live = [
-        c for c in system.connections if slaves[c.target].component.variables[c.target_variable].variability != "fixed"
-    ]
-    return exchange if len(live) == len(system.connections) else Exchange(slaves, live)
-
-
-def _lost_values(
-    system: FmuSystem, slaves: dict[str, RunningFmu], starts: dict[str, dict[str, Value]]
-) -> Iterator[str]:
-    driven = {(c.target, c.target_variable) for c in system.connections}
-    for name, slave in slaves.items():
-        if not is_ours(slave.component):
-            yield from slave.lost({key: value for key, value in starts[name].items() if (name, key) not in driven})
-
-
-def _run(
-    slaves: dict[str, RunningFmu],
-    exchange: Exchange | None,
-    stimuli: Stimuli | None,
-    recorder: Recorder,
-    watcher: Watcher | None,
-    grid: Grid,
-    stride: int,
-    clock: c_double,
-    on_row: Callable[[float, Sequence[float]], None],
-    interrupts: list[Callable[[], object]],
-    control: tuple[Callable[[float], None], int] | None,  # and the steps between its calls
-) -> tuple[int, str | None]:
-    """The number of steps that were made, and the component that ended the run early, if one did."""
-    length = c_double(grid.step)
-    steppers = [slave.stepper(length) for slave in slaves.values()]
-    may_stop = [slave for slave in slaves.values() if not is_ours(slave.component)]
-    steps = grid.steps
-    for index in range(steps + 1):
-        clock.value = now = grid.time(index)
-        if exchange:
-            exchange.read()
-            exchange.watch(now)
-        if watcher:
-            watcher.keep(now)
-        if index % stride == 0 or index == steps:
-            on_row(now, recorder.read(now))
-        if index == steps:
-            break
-        if interrupts:
-            interrupts.pop()()
-        if control and index % control[1] == 0:
-            control[0](now)
-        if exchange:
-            exchange.write()
-        if stimuli:
-            stimuli.write(now, grid.time(index + 1))
-        if index == steps - 1:
-            length.value = grid.last_step
-        perform(steppers)
-        for slave in may_stop:
-            if (reached := slave.ended_at) is not None:
-                # The others have made the whole step.
-                end = grid.time(index + 1)
-                clock.value = reached if len(slaves) == 1 and now <= reached < end - 1e-9 * grid.step else end
-                if clock.value > now or index % stride:
-                    on_row(clock.value, recorder.read(clock.value))
-                return index + 1, slave.component.name if clock.value < grid.stop else None
-    return steps, None
-
-
-def _require_even_steps(system: FmuSystem, grid: Grid) -> None:
+def require_even_steps(system: FmuSystem, grid: Grid) -> None:
     for component in system.components if grid.last_step != grid.step and grid.steps > 1 else ():
         if not varies_step(component):
             raise InputError(
@@ -246,7 +255,7 @@ def _targets(system: FmuSystem, name: str) -> list[tuple[Connection, FmuVariable
     return [(Connection("", name, component.name, variable.name), variable)]
 
 
-def start_values(system: FmuSystem, values: Mapping[str, Value]) -> tuple[dict[str, dict[str, Value]], list[str]]:
+def start_values(system: FmuSystem, values: Mapping[str, Value]) -> tuple[Starts, list[str]]:
     """Each component's start values with the overrides checked and applied, and warnings about those."""
     starts = {component.name: dict(component.values) for component in system.components}
     sources = {(c.target, c.target_variable): f"{c.source}.{c.source_variable}" for c in system.connections}
@@ -263,7 +272,7 @@ def start_values(system: FmuSystem, values: Mapping[str, Value]) -> tuple[dict[s
     return starts, warnings
 
 
-def _free_inputs(system: FmuSystem, name: str) -> Iterator[Connection]:
+def free_inputs(system: FmuSystem, name: str) -> Iterator[Connection]:
     for link, variable in _targets(system, name):
         if not can_follow(variable):
             raise InputError(f"{name} cannot follow a signal: it is not a numeric input.")
@@ -273,7 +282,7 @@ def _free_inputs(system: FmuSystem, name: str) -> Iterator[Connection]:
         yield link
 
 
-def _column(system: FmuSystem, name: str) -> Connection:
+def column_of(system: FmuSystem, name: str) -> Connection:
     if name in system.taps:
         return system.taps[name]
     component, variable = _find(system, name, is_numeric)

@@ -78,6 +78,7 @@ class RunningFmu:
         self._warnings: dict[str, str] = {}
         self._errors: list[str] = []
         self._status = 0
+        self._states: list[Any] = []
         self._key = next(_keys)
         self._starts: Mapping[str, Value] = {}
         self._arrays: dict[tuple[str, str], Any] = {}  # the values of each that is got or set, by the verb and its name
@@ -123,6 +124,10 @@ class RunningFmu:
         texts = [*self._warnings.values(), *(self._errors if not self._status else ())]
         name = self.component.name
         return [text if text.startswith((f"{name}: ", f"{name} at ")) else f"{name}: {text}" for text in texts]
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self._status)
 
     def failure(self, cause: str) -> SimulationError:
         name = self.component.name
@@ -234,7 +239,7 @@ class RunningFmu:
             cells = (c_type * len(variables))(*(v.encode() if isinstance(v, str) else v for v in given))
             perform([self.transfer("Set", variables, cells)])
 
-    def enter_initialization(self, values: Mapping[str, Value], start_time: float, stop_time: float) -> None:
+    def enter_initialization(self, values: Mapping[str, Value], start_time: float, stop_time: float | None) -> None:
         """Apply start values, each in the mode that the standard has for it."""
         self._starts, self._arrays = values, {}
         groups: dict[str, dict[str, Value]] = {"structuralParameter": {}, "input": {}, "": {}}
@@ -271,8 +276,18 @@ class RunningFmu:
                     )
         return warnings
 
+    def save(self) -> Any:
+        self._states.append(self.invoke("getFMUstate" if self.version == 2 else "getFMUState"))
+        return self._states[-1]
+
+    def restore(self, state: Any) -> None:
+        self.invoke("setFMUstate" if self.version == 2 else "setFMUState", state)
+        self._status, self._errors, self.wants_to_stop.value = 0, [], False
+
     def free(self) -> None:
         if self._status != FATAL:  # after which the standard allows no call at all
+            for state in self._states:
+                self.invoke("freeFMUstate" if self.version == 2 else "freeFMUState", state)
             getattr(self.fmu, f"fmi{self.version}FreeInstance")(self.fmu.component)
         _listeners.pop(self._key, None)
         self.fmu = None

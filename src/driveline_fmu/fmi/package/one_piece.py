@@ -1,59 +1,51 @@
 """A system, or any package of our FMUs in either form, as one native FMU."""
 
-import json
 import keyword
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 from driveline_fmu.compiler.topology import Table, Topology, Wire
 from driveline_fmu.compiler.variables import variables_of
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.errors import InputError
 from driveline_fmu.fmi.export.connection import Connection
-from driveline_fmu.fmi.export.native import ALL_PLATFORMS, build_native_fmu
+from driveline_fmu.fmi.export.native import build_native_fmu
 from driveline_fmu.fmi.master.fmu_reader import is_ours
 from driveline_fmu.fmi.master.structure import Fmu, FmuSystem
 from driveline_fmu.fmi.package.package import blueprint
-from driveline_fmu.fmi.package.recipe import with_whole_table
+from driveline_fmu.fmi.package.plan import Plan
+from driveline_fmu.fmi.package.recipe import time_table_in
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.modelling.line_end import variables_with_ends
-from driveline_fmu.runtime.setup import USUAL_DURATION, USUAL_STEP, VEHICLE, Setup
 from driveline_fmu.system.layout import Layout, line_wires
-from driveline_fmu.vehicle.maneuver import padded
+from driveline_fmu.system.model import Model
 
-NOT_IN_ONE_PIECE = f"A system with a supplier's FMU cannot be compiled into one {VEHICLE}.fmu."
+NOT_IN_ONE_PIECE = "A system with a supplier's FMU cannot be compiled into one Vehicle.fmu."
 
 
-def one_piece_fmu(setup: Setup, platforms: Sequence[str], sources: bool, name: str = "") -> bytes:
-    topology = replace(setup.topology, name=identifier(name)) if name else setup.topology
-    times = setup.one_piece_step, setup.stop_time
-    values = setup.one_piece_values()
-    return build_native_fmu(topology, values, setup.table, platforms=platforms, sources=sources, times=times)
+class OnePiece(NamedTuple):
+    """All that one solver needs."""
+
+    topology: Topology
+    values: Mapping[str, Any]
+    table: Table | None
+
+    @classmethod
+    def of(cls, model: Model) -> "OnePiece":
+        return cls(model.topology, model.one_piece_values(), model.duty.table)
+
+    def fmu(self, name: str, step: float, stop_time: float, **options: Any) -> bytes:
+        """The `options` are those of `build_native_fmu`."""
+        named = replace(self.topology, name=identifier(name))
+        return build_native_fmu(named, self.values, self.table, times=(step, stop_time), **options)
 
 
 def identifier(name: str) -> str:
     """FMI wants a C identifier for the binary's name, and pythonfmu names a class after it."""
     return re.sub(r"^(?=\d|$)|\W", "_", name, flags=re.ASCII) + "_" * keyword.iskeyword(name)
-
-
-def package_in_one_piece(
-    package: FmuSystem,
-    name: str,
-    *,
-    platforms: Sequence[str] = ALL_PLATFORMS,
-    sources: bool = True,
-    setup: Setup | None = None,
-) -> bytes:
-    """The archive of an FMU called `name`. `setup` is what the package holds, if that is known."""
-    table = next(filter(None, map(_table, package.components)), None)
-    if setup and _is_wired_as(package, setup):
-        return one_piece_fmu(with_whole_table(setup, table), platforms, sources, name)
-    topology, values = _as_wired(package, identifier(name))
-    stop_time = USUAL_DURATION if package.stop_time is None else package.stop_time - package.start_time
-    times = package.step or USUAL_STEP, stop_time
-    return build_native_fmu(topology, values, table, platforms=platforms, sources=sources, times=times)
 
 
 def left_out(package: FmuSystem) -> list[str]:
@@ -76,16 +68,22 @@ def _wires(package: FmuSystem) -> dict[tuple[str, str], Wire]:
     return {pair: Wire(*pair, c.factor, c.offset, c.mapping) for pair, c in zip(ends, package.connections, strict=True)}
 
 
-def _is_wired_as(package: FmuSystem, setup: Setup) -> bool:
-    """An older package lacks the wires to inputs that its FMUs do not have."""
-    plan = blueprint(setup)
-    same_parts = [c.name for c in package.components if is_ours(c)] == [member.name for member in plan.members]
-    expected = {wire: Wire(*wire) for wire in plan.wires if package.find(wire[1])}
-    return same_parts and len(package.components) == len(plan.members) and _wires(package) == expected
+def is_wired_as(package: FmuSystem, plan: Plan) -> bool:
+    """Whether the package is still what its recipe says. An older one lacks the wires to inputs that it has not."""
+    drawn = blueprint(plan, 1.0, 1.0)
+    same_parts = [c.name for c in package.components if is_ours(c)] == [member.name for member in drawn.members]
+    expected = {wire: Wire(*wire) for wire in drawn.wires if package.find(wire[1])}
+    is_whole = same_parts and len(package.components) == len(drawn.members) and time_table_in(package) != ()
+    return is_whole and _wires(package) == expected
 
 
-def _as_wired(package: FmuSystem, name: str) -> tuple[Topology, dict[str, float]]:
+def as_wired(package: FmuSystem, name: str) -> OnePiece:
     """Two flanges that tell each other all of a shaft's signals get that shaft. Every start value stands as it is."""
+    if (table := time_table_in(package)) == ():
+        raise InputError(
+            f"{package.name}: resources/start.json in the driver's FMU is missing or damaged, and with it the "
+            "maneuver. Build the package again."
+        )
     layout, wires = Layout({c.name: _kind(c) for c in package.components}), _wires(package)
     values = {f"{c.name}.{short}": value for c in package.components for short, value in _starts(c).items()}
     for source, target in list(wires):
@@ -103,7 +101,7 @@ def _as_wired(package: FmuSystem, name: str) -> tuple[Topology, dict[str, float]
                     f"One FMU can hold connections from outputs to inputs only, and {variable} is no {causality}."
                 )
 
-    topology = layout.topology(name)
+    topology = layout.topology(identifier(name))
     named = [
         *(variable for ends in wires for variable in ends),
         *(n for n, v in values.items() if v and ".shaft." in n),
@@ -114,7 +112,7 @@ def _as_wired(package: FmuSystem, name: str) -> tuple[Topology, dict[str, float]
     variables = variables_of(topology)
     values = {n: value for n, value in values.items() if n in variables and variables[n].causality != "local"}
     at_ends = layout.at_ends(values)
-    return topology, values | at_ends | {f"built.{n}": value for n, value in at_ends.items()}
+    return OnePiece(topology, values | at_ends | {f"built.{n}": value for n, value in at_ends.items()}, table)
 
 
 def _shaft_values(shaft: str, ends: tuple[str, str], values: Mapping[str, float]) -> dict[str, float]:
@@ -148,19 +146,3 @@ def _starts(component: Fmu) -> dict[str, float]:
             start = component.values.get(name, component.variables[name].start)
             raise InputError(f"{component.name}.{name} starts at {start!r}, but must be a finite number.")
     return values
-
-
-def _table(component: Fmu) -> Table | None:
-    """The maneuver that a driver's FMU holds."""
-    if not (is_ours(component) and any(name.endswith("initial_gear") for name in component.variables)):
-        return None
-    try:
-        table = padded(json.loads((component.folder / "resources" / "start.json").read_bytes())["table"])
-    except (OSError, ValueError, KeyError, TypeError):
-        table = ()
-    if not table or not all(math.isfinite(cell) for row in table for cell in row):
-        raise InputError(
-            f"{component.name}: resources/start.json in {component.path.name} is missing or damaged, and with it the "
-            "maneuver. Build the package again."
-        )
-    return table

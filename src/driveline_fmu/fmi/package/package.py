@@ -9,18 +9,17 @@ from typing import cast
 
 from driveline_fmu.compiler.library import Source, topology_of
 from driveline_fmu.compiler.topology import Table
-from driveline_fmu.errors import InputError
 from driveline_fmu.files import zipped
 from driveline_fmu.fmi.export import build_fmu
-from driveline_fmu.fmi.export.connection import Connection
 from driveline_fmu.fmi.export.native import build_native_fmu
 from driveline_fmu.fmi.master.variables import family, unsupported
-from driveline_fmu.fmi.package.cut import Cut, Piece
+from driveline_fmu.fmi.package.plan import Plan
 from driveline_fmu.fmi.package.recipe import ANNOTATION, input_files, recipe_of
 from driveline_fmu.fmi.package.ssp_writer import Blueprint, Member, structure_files
 from driveline_fmu.modelling.declaration import Type, Variable
-from driveline_fmu.runtime.setup import Setup
+from driveline_fmu.system.cut import Piece
 from driveline_fmu.system.faults import unlike_signals
+from driveline_fmu.system.model import Model
 from driveline_fmu.system.supplier.declaration import Supplier
 
 FmuBuilder = Callable[[Source, Mapping[str, float], Table | None], bytes]
@@ -32,10 +31,10 @@ _SHOWN = {
 }
 
 
-def blueprint(setup: Setup) -> Blueprint:
-    installation, cut, system = setup.installation, _cut(setup), setup.system
+def blueprint(plan: Plan, step: float, stop_time: float) -> Blueprint:
+    model, installation, cut, system = plan.model, plan.installation, plan.cut, plan.model.system
     members = [
-        _supplied(installation.suppliers[name], setup) if name in installation.suppliers else _own(piece, setup)
+        _supplied(installation.suppliers[name], plan) if name in installation.suppliers else _own(piece, model)
         for name, piece in cut.pieces.items()
     ]
     for name, adapter in installation.adapters.items():  # beside its part, since diagrams follow this order
@@ -44,86 +43,67 @@ def blueprint(setup: Setup) -> Blueprint:
     wires = {
         wire: (cut.placed(wire[0]), cut.placed(wire[1])) for wire in installation.wires if not cut.is_inside(*wire)
     }
-    factors = dict.fromkeys(unlike_signals(setup.layout), 1.0) | installation.factors
+    factors = dict.fromkeys(unlike_signals(model.layout), 1.0) | installation.factors
     return Blueprint(
         system.name,
-        (system.description or system.name) + (f": {setup.maneuver.name}" if setup.maneuver else ""),
+        (system.description or system.name) + f": {model.duty.name}" * bool(model.duty.name),
         members,
         list(wires.values()),
-        setup.step,
-        setup.stop_time,
-        {ANNOTATION: json.dumps(recipe_of(setup))},
+        step,
+        stop_time,
+        {ANNOTATION: json.dumps(recipe_of(plan))},
         {wires[wire]: factor for wire, factor in factors.items() if wire in wires},
     )
 
 
-def _cut(setup: Setup) -> Cut:
-    cut = Cut(setup.layout)
-    for part, supplier in setup.system.suppliers.items():
-        if cut.piece_of[part].is_group:
-            raise InputError(
-                f"{supplier.origin}: {part} is a supplier's FMU, so it cannot be joined rigidly, be in a group or have"
-                " two shafts at one flange. Join it by one plain shaft at each flange, to an Inertia if need be."
-            )
-    return cut
-
-
-def _own(piece: Piece, setup: Setup) -> Member:
+def _own(piece: Piece, model: Model) -> Member:
     def is_shown(name: str) -> bool:
         full = name if piece.is_group else f"{piece.name}.{name}"
         is_speed = name.endswith("speed") and ".send." not in name and piece.variables[name].causality == "output"
-        return setup.layout.typed(full) in _SHOWN or (is_speed and not setup.maneuver)
+        return model.layout.typed(full) in _SHOWN or (is_speed and not model.duty.table)
 
-    model = topology_of(piece.source).name
+    kind_name = topology_of(piece.source).name
     # Each FMU carries its part's values, so like parts need a file each.
-    alike = [part for part, kind in setup.layout.parts.items() if kind.__name__ == model]
-    file = f"{model}.fmu" if alike == [piece.name] else f"{piece.name}_{'group' if piece.is_group else model}.fmu"
+    alike = [part for part, kind in model.layout.parts.items() if kind.__name__ == kind_name]
+    file = (
+        f"{kind_name}.fmu" if alike == [piece.name] else f"{piece.name}_{'group' if piece.is_group else kind_name}.fmu"
+    )
     return Member(
-        piece.name, file, piece.variables, piece.values(setup.values.given), list(filter(is_shown, piece.variables))
+        piece.name, file, piece.variables, piece.values(model.values.given), list(filter(is_shown, piece.variables))
     )
 
 
-def _supplied(supplier: Supplier, setup: Setup) -> Member:
+def _supplied(supplier: Supplier, plan: Plan) -> Member:
     """With no units, as its values are in its own already and its wires carry their factors."""
     variables = {
         name: Variable(variable.causality, cast(Type, family(variable.type)), "", 0, "", name=name)
         for name, variable in supplier.fmu.variables.items()
         if not unsupported(variable)
     }
-    return Member(supplier.part, f"{supplier.part}_supplied.fmu", variables, setup.installation.values[supplier.part])
+    return Member(supplier.part, f"{supplier.part}_supplied.fmu", variables, plan.installation.values[supplier.part])
 
 
-def package(setup: Setup, builder: FmuBuilder = build_fmu) -> bytes:
+def package(plan: Plan, step: float, stop_time: float, builder: FmuBuilder = build_fmu) -> bytes:
     """The FMUs carry the system's values as start values too, since some masters ignore parameter bindings."""
-    plan, pieces = blueprint(setup), _cut(setup).pieces
+    model, pieces, drawn = plan.model, plan.cut.pieces, blueprint(plan, step, stop_time)
 
     def content(name: str) -> bytes:
-        if name in setup.system.suppliers:
-            return setup.system.suppliers[name].content
-        if adapter := setup.installation.adapters.get(name):
+        if name in model.system.suppliers:
+            return model.system.suppliers[name].content
+        if adapter := plan.installation.adapters.get(name):
             return builder(adapter.component, adapter.values, None)
         piece = pieces[name]
-        table = setup.table if any(part.table_columns for part in topology_of(piece.source).parts.values()) else None
-        return builder(piece.source, piece.baked(setup.values.given), table)
+        table = (
+            model.duty.table if any(part.table_columns for part in topology_of(piece.source).parts.values()) else None
+        )
+        return builder(piece.source, piece.baked(model.values.given), table)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:  # each build waits for a process of its own
-        archives = pool.map(content, [member.name for member in plan.members])
-        files = {f"resources/{member.file}": archive for member, archive in zip(plan.members, archives, strict=True)}
-    return zipped(structure_files(plan) | input_files(setup.system) | files)
+        archives = pool.map(content, [member.name for member in drawn.members])
+        files = {f"resources/{member.file}": archive for member, archive in zip(drawn.members, archives, strict=True)}
+    return zipped(structure_files(drawn) | input_files(model.system) | files)
 
 
-def native_package(setup: Setup, platforms: Sequence[str], sources: bool) -> bytes:
+def native_builder(platforms: Sequence[str], sources: bool) -> FmuBuilder:
     """A flange with a shaft is no port for Model Exchange, so these FMUs do not offer that."""
-    return package(setup, partial(build_native_fmu, platforms=platforms, sources=sources, model_exchange=False))
-
-
-def line_taps(setup: Setup) -> dict[str, Connection]:
-    """Where results get the outputs of the shafts that lie between two FMUs."""
-    cut, taps, supplied = Cut(setup.layout), {}, setup.installation.taps
-    for shaft in cut.lines:
-        far, stiffness = setup.layout.shafts[shaft][1], setup.stated[f"{shaft}.stiffness"]
-        for name, source, factor in (("torque", "shaft", 1.0), ("twist", "send", 1 / stiffness if stiffness else 0.0)):
-            if place := setup.installation.place(f"{far}.{source}.torque"):
-                owner, variable = setup.installation.split(cut.placed(place[0]))
-                taps[f"{shaft}.{name}"] = Connection(owner, variable, "", f"{shaft}.{name}", factor * place[1])
-    return taps | supplied
+    return partial(build_native_fmu, platforms=platforms, sources=sources, model_exchange=False)

@@ -1,5 +1,6 @@
 """What our packages note of the system that they were made from, and the way back from such a package."""
 
+import contextlib
 import json
 import math
 from dataclasses import asdict, replace
@@ -7,45 +8,51 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from driveline_fmu.compiler.topology import Table
 from driveline_fmu.errors import InputError
+from driveline_fmu.fmi.master.fmu_reader import is_ours
 from driveline_fmu.fmi.master.structure import FmuSystem
-from driveline_fmu.fmi.package.cut import Cut
+from driveline_fmu.fmi.package.plan import Plan
 from driveline_fmu.io.input_curve import InputCurve
 from driveline_fmu.io.toml_file import TomlFile
 from driveline_fmu.modelling.table import CELLS
-from driveline_fmu.runtime.setup import Setup, assemble
+from driveline_fmu.system.cut import Cut
+from driveline_fmu.system.duty import Duty
 from driveline_fmu.system.layout import Layout
-from driveline_fmu.system.layout_reader import LAYOUT_KEYS, format_1_layout, read_layout
+from driveline_fmu.system.layout_reader import LAYOUT_KEYS, read_layout
+from driveline_fmu.system.migrations import migrated_recipe
+from driveline_fmu.system.model import Model, assemble
 from driveline_fmu.system.settings import Setting, Settings
 from driveline_fmu.system.supplier.declaration import from_recipe
 from driveline_fmu.system.system import System
 from driveline_fmu.vehicle.analyses import ANALYSES
+from driveline_fmu.vehicle.drive import Drive, maneuver_of
 from driveline_fmu.vehicle.maneuver import Maneuver, Start, padded
 
-ANNOTATION, ANNOTATION_FORMAT = "driveline-fmu.car", 2
+ANNOTATION, ANNOTATION_FORMAT = "driveline-fmu.car", 3
+IN_ONE_FMU = "extra/driveline-fmu/recipe.json"  # where the FMU that a run leaves has it
 _INPUTS = "inputs.json"
-# Format 1 worked its start out from simpler equations. Within this share, such a value was not edited.
-_FORMAT_1_START = 0.05
+_DAMAGED = (LookupError, TypeError, ValueError, AttributeError, OSError, ElementTree.ParseError)
 
 
-def recipe_of(setup: Setup) -> dict[str, Any]:
+def recipe_of(plan: Plan) -> dict[str, Any]:
     """What it takes to derive the start anew after an override, and to evaluate a run."""
-    system, maneuver = setup.system, setup.maneuver
-    given = Settings(
-        system.settings, maneuver.settings_for(setup.layout, setup.roles) if maneuver else Settings(), setup.overrides
-    )
+    model, system = plan.model, plan.model.system
+    given = Settings(system.settings, model.duty.settings(model.layout), model.overrides)
     recipe = {
         "format": ANNOTATION_FORMAT,
         "name": system.name,
         "description": system.description,
-        "layout": setup.layout.tables(),
+        "layout": model.layout.tables(),
+        "ties": plan.ties,
         "times": dict(system.times),
+        "record": system.record,
         "values": {name: setting.value for name, setting in given.items()} | given.tables(),
         "suppliers": {part: supplier.recipe() for part, supplier in system.suppliers.items()},
     }
     if system.inputs:
         recipe["inputs"] = list(system.inputs)
-    if maneuver:
+    if maneuver := maneuver_of(model):
         first_row = next(row for row in reversed(maneuver.table) if row[0] <= 0)  # the driver's FMU holds the rest
         own = {name: value for name, value in vars(maneuver).items() if name not in ("settings", "set_table")}
         recipe["maneuver"] = own | {"start": asdict(maneuver.start), "table": first_row}
@@ -58,83 +65,104 @@ def input_files(system: System) -> dict[str, bytes]:
     return {f"resources/{_INPUTS}": json.dumps(curves).encode()} if curves else {}
 
 
-def setup_of(package: FmuSystem) -> Setup | None:
+def plan_of(package: FmuSystem) -> Plan | None:
     """What is in a package, with any values edited since, if it is one of ours and still has its parts."""
     if ANNOTATION not in package.annotations:
         return None
     try:
-        recipe = json.loads(ElementTree.fromstring(package.annotations[ANNOTATION]).text or "")
-        if recipe["format"] > ANNOTATION_FORMAT:
-            raise InputError(f"{package.name} was made by a later release of driveline-fmu. Upgrade to run it.")
-        system, maneuver = _system(package, recipe), _maneuver(package, recipe)
-    except (LookupError, TypeError, ValueError, AttributeError, OSError, ElementTree.ParseError):
+        recipe = _read(ElementTree.fromstring(package.annotations[ANNOTATION]).text or "", package)
+        system, ties = _system(package, recipe), [tuple(tie) for tie in recipe["ties"]]
+        duty, pieces = _duty(system, recipe, time_table_in(package)), Cut(system.layout, ties).pieces
+    except _LaterRelease:
+        raise
+    except _DAMAGED:
         package.warnings.append(f"The annotation {ANNOTATION} is damaged, so the package is run as anyone else's.")
         return None
-    if not Cut(system.layout).pieces.keys() <= {component.name for component in package.components}:
+    if not pieces.keys() <= {component.name for component in package.components}:
         return None
-    setup = assemble(system, maneuver, Settings())
-    edits = _edits(package, setup, _FORMAT_1_START if recipe["format"] == 1 else 0.0)
-    return assemble(system, maneuver, edits) if edits else setup
+    plan = Plan(assemble(system, duty, Settings()), ties)
+    edits = _edits(package, plan, recipe["start_slack"])
+    return Plan(assemble(system, duty, edits), ties) if edits else plan
 
 
-def starts_in(package: FmuSystem, layout: Layout) -> dict[str, float]:
-    """The start values that the package's FMUs have, by the system's names."""
-    pieces, starts = Cut(layout).pieces, dict[str, float]()
-    for component in (component for component in package.components if component.name in pieces):
-        prefix = "" if pieces[component.name].is_group else f"{component.name}."
-        starts |= {prefix + name: value for name, value in component.numeric_starts().items()}
-    return starts
+def model_in(package: FmuSystem) -> Model | None:
+    """What a run's copy of its package or of its one FMU says of the system, but for any time table."""
+    if plan := plan_of(package):
+        return plan.model
+    try:
+        recipe = _read((package.components[0].folder / IN_ONE_FMU).read_bytes(), package)
+        recipe.pop("inputs", None)
+        system = _system(package, recipe)
+        return assemble(system, _duty(system, recipe, None), Settings())
+    except _DAMAGED:
+        return None
+
+
+def time_table_in(package: FmuSystem) -> Table | None:
+    """The maneuver that a driver's FMU holds. It is empty if that is damaged."""
+    for fmu in package.components:
+        if is_ours(fmu) and any(name.endswith("host.throttle") for name in fmu.variables):
+            with contextlib.suppress(*_DAMAGED):
+                table = padded(json.loads((fmu.folder / "resources" / "start.json").read_bytes())["table"])
+                if all(math.isfinite(cell) for row in table for cell in row):
+                    return table
+            return ()
+    return None
+
+
+class _LaterRelease(InputError):
+    pass
+
+
+def _read(text: str | bytes, package: FmuSystem) -> dict[str, Any]:
+    recipe = json.loads(text)
+    if recipe["format"] > ANNOTATION_FORMAT:
+        raise _LaterRelease(f"{package.name} was made by a later release of driveline-fmu. Upgrade to run it.")
+    return migrated_recipe(recipe)
 
 
 def _system(package: FmuSystem, recipe: dict[str, Any]) -> System:
-    layout, settings = format_1_layout(), Settings()
-    try:
-        if recipe["format"] > 1:
-            file = TomlFile(Path(package.name), recipe["layout"], "")
-            layout = read_layout(file, [key for key in file.data if key not in LAYOUT_KEYS], Layout())
-        for name, value in recipe["values"].items():
-            settings.put(layout, name, value if name.endswith(CELLS) else float(value))
-    except InputError as error:
-        raise ValueError from error
-    noted = recipe.get("suppliers", {})
+    file, settings = TomlFile(Path(package.name), recipe["layout"], ""), Settings()
+    layout = read_layout(file, [key for key in file.data if key not in LAYOUT_KEYS], Layout())
+    for name, value in recipe["values"].items():
+        settings.put(layout, name, value if name.endswith(CELLS) else float(value))
+    noted = recipe["suppliers"]
     layout = replace(layout, supplied=tuple(noted))
     suppliers = {
         c.name: from_recipe(c, layout, noted[c.name], package.name) for c in package.components if c.name in noted
     }
-    times = {key: float(value) for key, value in recipe.get("times", {}).items()}
+    times = {key: float(value) for key, value in recipe["times"].items()}
     tables = json.loads((package.components[0].path.parent / _INPUTS).read_bytes()) if "inputs" in recipe else {}
     inputs = {
         name: InputCurve(tuple(map(float, moments)), tuple(map(float, values)), whole, f"the table in {package.name}")
         for name, (moments, values, whole) in tables.items()
     }
-    return System(recipe["name"], recipe["description"], layout, settings, suppliers, times, inputs)
+    record = tuple(map(str, recipe.get("record", ())))
+    return System(recipe["name"], recipe["description"], layout, settings, suppliers, times, inputs, record)
 
 
-def _maneuver(package: FmuSystem, recipe: dict[str, Any]) -> Maneuver | None:
-    if "maneuver" not in recipe and recipe["format"] > 1:
-        return None
+def _duty(system: System, recipe: dict[str, Any], table: Table | None) -> Duty:
+    if "maneuver" not in recipe:
+        return Duty()
     parts = recipe["maneuver"] | {"start": Start(**recipe["maneuver"]["start"])}
     parts |= {key: float(parts[key]) for key in ("step", "interval", "stop_time", "event_time", "event_ramp")}
     if parts["analysis"] not in ANALYSES:
         raise LookupError
-    return Maneuver(**parts | {"table": padded([parts["table"]])})
+    return Drive.of(system, Maneuver(**parts | {"table": table or padded([parts["table"]])}))
 
 
-def _edits(package: FmuSystem, setup: Setup, start_slack: float) -> Settings:
+def _edits(package: FmuSystem, plan: Plan, start_slack: float) -> Settings:
     """Where the bindings or the FMUs' start values no longer say what the recipe does."""
-    layout, edits, built = setup.layout, Settings(), setup.values
-    wired = {target for _, target in layout.wires()} | setup.system.inputs.keys()
-    for name, value in starts_in(package, layout).items():
-        if name in layout.settable and name not in wired and layout.split(name)[0] not in setup.system.suppliers:
-            is_derived = name in setup.settings and setup.settings[name].note == "derived"
+    model = plan.model
+    layout, edits, built = model.layout, Settings(), model.values
+    wired = {target for _, target in layout.wires()} | model.system.inputs.keys()
+    for name, value in plan.starts_in(package).items():
+        if name in layout.settable and name not in wired and layout.split(name)[0] not in model.system.suppliers:
+            is_derived = name in model.settings and model.settings[name].note == "derived"
             slack = start_slack if is_derived and "initial_" in name else 0.0
             unused = start_slack and is_derived and value == layout.settable[name].default
             if not (math.isclose(value, built[name], rel_tol=1e-9 + slack, abs_tol=1e-12 + slack / 100) or unused):
                 for target, factor in layout.aliases.get(name, {name: 1.0}).items():
-                    before = setup.given.get(target, Setting(0))  # whose table stays
+                    before = model.given.get(target, Setting(0))  # whose table stays
                     edits[target] = Setting(factor * value, note="edited in the package", cells=before.cells)
     return edits
-
-
-def with_whole_table(setup: Setup, table: Any) -> Setup:
-    return replace(setup, maneuver=replace(setup.maneuver, table=table)) if setup.maneuver and table else setup

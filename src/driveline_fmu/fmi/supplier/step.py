@@ -1,6 +1,5 @@
-"""The step at which the joints with a supplier's ordinary ports are stable."""
+"""The joints with a supplier's ordinary ports, and whether they are stable at a step."""
 
-import math
 from dataclasses import dataclass
 
 from driveline_fmu.components import Chassis, Gearbox, GearMesh
@@ -14,8 +13,6 @@ from driveline_fmu.system.supplier.declaration import Supplier
 LIMITS = 0.018, 0.22
 # If any port takes speed, torque may pass straight through the FMU to another adapter, which doubles the delay.
 LIMITS_WITH_SPEED_IN = 0.004, 0.094
-MARGIN = 0.9
-_ROUND_STEPS = (5, 2.5, 2, 1.25, 1)  # each goes evenly into 10
 
 
 @dataclass(frozen=True)
@@ -33,15 +30,6 @@ class Joint:
         impedance = self.stiffness * step + self.damping
         limit = self.limits[0] + (self.limits[1] - self.limits[0]) * self.damping / impedance
         return impedance * step / self.inertia <= limit
-
-    def step(self, longest: float) -> float:
-        """`longest`, or the first round step below it that is stable with a margin."""
-        step, decade = longest, 10.0 ** math.ceil(math.log10(longest))
-        while not self.is_stable(step / MARGIN):
-            decade /= 10
-            rounded = [float(f"{factor * decade:.3g}") for factor in _ROUND_STEPS]
-            step = next((s for s in rounded if s < longest and self.is_stable(s / MARGIN)), rounded[-1])
-        return step
 
     def __str__(self) -> str:
         return (

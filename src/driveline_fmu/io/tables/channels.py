@@ -4,8 +4,8 @@ import math
 import re
 from dataclasses import replace
 
-from driveline_fmu.components.vehicle.orders import MOST_STEERING
 from driveline_fmu.io.tables.columns import Column, family
+from driveline_fmu.physics.tyre import MOST_STEERING
 
 _POSITION = "(?:pos|position|posn|angle|opening|travel|sensor|value|pct|perc)*"
 _SPEED = "(?:speed|spd|velocity|vel)"

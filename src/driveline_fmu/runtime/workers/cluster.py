@@ -1,21 +1,23 @@
 """Spreads calls over a Dask cluster."""
 
+import pickle
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
 from driveline_fmu.errors import DrivelineError, InputError, missing_extra
+from driveline_fmu.runtime.simulation import Simulation
 from driveline_fmu.runtime.workers.child import Failure
 from driveline_fmu.runtime.workers.local import Workers
 from driveline_fmu.runtime.workers.pool import Pool
-from driveline_fmu.runtime.workers.shipment import Shipment
+from driveline_fmu.version import __version__
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 120
 
 
 @contextmanager
-def cluster_workers(shipment: Shipment, timeout: float, address: str) -> Iterator[Workers]:
+def cluster_workers(sim: Simulation, timeout: float, address: str) -> Iterator[Workers]:
     try:
         import distributed
     except ImportError:
@@ -36,7 +38,7 @@ def cluster_workers(shipment: Shipment, timeout: float, address: str) -> Iterato
 
     try:
         # As a task's result, the pool reaches each worker once, outlives any of them, and goes when the client does.
-        pool = client.submit(Pool, shipment, timeout, pure=False)
+        pool = client.submit(Pool, pickle.dumps(sim), timeout, __version__, pure=False)
         try:
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)
             distributed.wait(pool)

@@ -1,6 +1,7 @@
 """Spreads calls over this machine's cores."""
 
 import os
+import pickle
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -9,9 +10,9 @@ from itertools import islice
 from typing import Any
 
 from driveline_fmu.errors import InputError
-from driveline_fmu.runtime.workers.child import Failure
+from driveline_fmu.runtime.simulation import Simulation
+from driveline_fmu.runtime.workers.child import Failure, answer
 from driveline_fmu.runtime.workers.pool import Argument, Pool, Result, Task
-from driveline_fmu.runtime.workers.shipment import Shipment
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,12 @@ class Workers:
 
 
 @contextmanager
-def local_workers(shipment: Shipment, timeout: float, count: int | None = None) -> Iterator[Workers]:
+def local_workers(sim: Simulation, timeout: float, count: int | None = None) -> Iterator[Workers]:
     if count is None:
         count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if count < 1:
         raise InputError(f"The number of workers is {count}: it must be at least 1.")
-    pool, threads = Pool(shipment, timeout), ThreadPoolExecutor(count)
+    pool, threads = Pool(pickle.dumps(sim), timeout), ThreadPoolExecutor(count)
     try:
         yield Workers(
             count,
@@ -58,3 +59,13 @@ def local_workers(shipment: Shipment, timeout: float, count: int | None = None) 
     finally:
         pool.close()
         threads.shutdown(cancel_futures=True)
+
+
+def workers_in_this_process(sim: Simulation) -> Workers:
+    """For a simulation that cannot be sent to another."""
+    return Workers(1, 1, lambda *call: _Done(answer(call[0], sim, call[1])), list, lambda done: done.result)
+
+
+@dataclass(eq=False)
+class _Done:
+    result: Any

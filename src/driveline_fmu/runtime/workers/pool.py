@@ -1,4 +1,4 @@
-"""Child processes that each open an experiment once, and are replaced when they crash or hang."""
+"""Child processes that each open a simulation once, and are replaced when they crash or hang."""
 
 import threading
 import weakref
@@ -6,16 +6,15 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from driveline_fmu.errors import DrivelineError, InputError
-from driveline_fmu.runtime.experiment import Experiment
 from driveline_fmu.runtime.processes import Child, Ended, Hung
+from driveline_fmu.runtime.simulation import Simulation
 from driveline_fmu.runtime.workers.child import Failure, work
-from driveline_fmu.runtime.workers.shipment import Shipment
 from driveline_fmu.units import to_si
 from driveline_fmu.version import __version__
 
 Argument = TypeVar("Argument")
 Result = TypeVar("Result")
-Task = Callable[[Experiment, Argument], Result]  # a function at the top of a module
+Task = Callable[[Simulation, Argument], Result]  # a function at the top of a module
 
 PATIENCE = 30.0  # s without progress after which a simulation counts as hung
 _MOST_CALLS = 2000  # of one process, since FMUs leak; pythonfmu does at every instance
@@ -29,7 +28,7 @@ def seconds_of_patience(timeout: float | str) -> float:
 
 
 class _Worker(Child):
-    def __init__(self, shipment: Shipment) -> None:
+    def __init__(self, shipment: bytes) -> None:
         super().__init__(work)
         self.calls, self._unsent = 0, [shipment]
 
@@ -41,17 +40,20 @@ class _Worker(Child):
 
 
 class Pool:
-    """Has a process for each thread that calls it at one time. A copy on another machine starts its own."""
+    """Has a process for each thread that calls it at one time. A copy on another machine starts its own.
 
-    def __init__(self, shipment: Shipment, timeout: float) -> None:
-        if shipment.version != __version__:
-            raise DrivelineError(f"A worker has driveline-fmu {__version__}. Install {shipment.version} on them all.")
+    The `shipment` is a pickled simulation, which needs none of this machine's files and no compiler.
+    """
+
+    def __init__(self, shipment: bytes, timeout: float, version: str = __version__) -> None:
+        if version != __version__:
+            raise DrivelineError(f"A worker has driveline-fmu {__version__}. Install {version} on them all.")
         self._shipment, self._timeout = shipment, timeout
         self._idle, self._busy, self._lock = list[_Worker](), set[_Worker](), threading.Lock()
         self.close = weakref.finalize(self, _close, self._idle, self._busy, self._lock)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Pool, (self._shipment, self._timeout)
+        return Pool, (self._shipment, self._timeout, __version__)
 
     def call(self, task: Task[Argument, Result], argument: Argument) -> Result | Failure:
         """A crash gets a second try in a new process, since an earlier call or the system may have caused it."""

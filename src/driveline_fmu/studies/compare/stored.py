@@ -13,15 +13,16 @@ from driveline_fmu.errors import DrivelineError, InputError
 from driveline_fmu.fmi.export.fmi_units import display_unit, shown_as
 from driveline_fmu.fmi.master.ssp_reader import open_system
 from driveline_fmu.fmi.master.variables import declared
-from driveline_fmu.fmi.package.recipe import setup_of
+from driveline_fmu.fmi.package.recipe import model_in
 from driveline_fmu.io.results import Floats, Results
 from driveline_fmu.io.tables import Column, read_table
 from driveline_fmu.modelling.line_end import is_line_variable
-from driveline_fmu.runtime.evaluation import SUMMARY_FORMAT
-from driveline_fmu.runtime.setup import Setup
+from driveline_fmu.runtime.run import SUMMARY_FORMAT
 from driveline_fmu.studies.run import OVERRIDES, REPORT, RESULTS, SUMMARY
 from driveline_fmu.studies.vibration.metrics import measures_of_mode
 from driveline_fmu.studies.vibration.result_files import MODES, RESPONSE
+from driveline_fmu.system.model import Model
+from driveline_fmu.vehicle.drive import maneuver_of
 from driveline_fmu.vehicle.metrics import Measure, measure
 
 MOST_MODES = 10
@@ -42,7 +43,7 @@ class Stored:
     folder: Path
     results: Results | None = None
     response: dict[str, Floats] = field(default_factory=dict)  # the columns of response.csv
-    setup: Setup | None = None
+    setup: Model | None = None
     measures: dict[str, Measure] = field(default_factory=dict)
     parameters: dict[str, Parameter] = field(default_factory=dict)
     units: dict[str, tuple[str, float]] = field(default_factory=dict)  # of the results, as they are shown
@@ -100,9 +101,9 @@ def _read_summary(stored: Stored, results: Results) -> None:
 
     labelled = [Measure("energy_residual", "Energy residual", None, "1")]
     labelled.append(Measure("realtime_factor", "Real-time factor", None, "1", ("×", 1)))
-    if (setup := stored.setup) and setup.maneuver and len(results["time"]) > 1:
+    if stored.setup and (maneuver := maneuver_of(stored.setup)) and len(results["time"]) > 1:
         with np.errstate(all="ignore"):  # for their labels alone, since the rows may have been thinned
-            labelled += measure(results, setup, setup.maneuver, {})[0]
+            labelled += measure(results, stored.setup, maneuver)[0]
     known = {each.key: each for each in labelled}
     for key, value in numbers.items():
         stored.measures[key] = replace(known.get(key, Measure(key, key, None, "")), value=value)
@@ -120,7 +121,7 @@ def _read_model(stored: Stored) -> None:
     try:
         overrides = _overrides(folder / OVERRIDES)
         with open_system(archive) as system:
-            stored.setup = setup_of(system)
+            stored.setup = model_in(system)
             for fmu in system.components:
                 if stored.setup and fmu.name not in stored.setup.system.suppliers:
                     continue
@@ -146,7 +147,7 @@ def _read_model(stored: Stored) -> None:
         stored.parameters[name] = replace(before, value=value)
 
 
-def _read_setup(stored: Stored, setup: Setup) -> None:
+def _read_setup(stored: Stored, setup: Model) -> None:
     layout, values = setup.layout, setup.stated
     stored.units |= {name: shown_as(v.unit, display_unit(v)) for name, v in layout.variables.items()}
     stored.parameters |= {f"{part}.type": Parameter(kind.__name__) for part, kind in layout.declared.items()}
@@ -160,8 +161,8 @@ def _read_setup(stored: Stored, setup: Setup) -> None:
             is_derived = name in setup.settings and setup.settings[name].note == "derived"
             value = values.item(name) if variable.items else setup.values[name]
             stored.parameters[name] = Parameter(value, *stored.units[name], is_derived)
-    if setup.maneuver:
-        stored.parameters["maneuver"] = Parameter(setup.maneuver.name)
+    if setup.duty.name:
+        stored.parameters["maneuver"] = Parameter(setup.duty.name)
 
 
 def _overrides(path: Path) -> dict[str, float | str]:

@@ -10,13 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.report import Curve, Plot, Report, TextTable, run_report, system_report, write_report
+from driveline_fmu.io.outputs import guarded_outputs
+from driveline_fmu.report import Curve, Plot, Report, TextTable, system_report, write_report
 from driveline_fmu.studies.compare.judgement import Judgement, judge
 from driveline_fmu.studies.compare.matching import matched
 from driveline_fmu.studies.compare.stored import Parameter, Stored, read_folder
-from driveline_fmu.studies.outputs import guarded_outputs
 from driveline_fmu.studies.run import REPORT
 from driveline_fmu.studies.vibration.report import bode
+from driveline_fmu.vehicle.plots import vehicle_plots
 
 MOST_FOLDERS, MOST_PLOTS = 16, 24
 Cell = float | str | None
@@ -188,7 +189,7 @@ def _as_reported(runs: Sequence[Stored]) -> list[Plot]:
     for run in (run for run in runs if run.results is not None):
         if not (run.setup and run.results):
             return []
-        for plot in (run_report.vehicle_plots if run.setup.maneuver else system_report.plots)(run.setup, run.results):
+        for plot in (vehicle_plots if run.setup.duty.name else system_report.plots)(run.setup, run.results):
             for curve in plot.curves:
                 title = f"{plot.title}: {curve.label}"
                 before = found[title].curves if title in found else []

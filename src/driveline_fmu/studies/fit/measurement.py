@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveline_fmu.errors import InputError, suggest
+from driveline_fmu.fmi.master.structure import FmuSystem
 from driveline_fmu.fmi.master.variables import declared, is_numeric
+from driveline_fmu.io.input_curve import InputCurve
 from driveline_fmu.io.results import Floats
 from driveline_fmu.io.tables import read_log
 from driveline_fmu.modelling.line_end import is_sent
-from driveline_fmu.runtime.experiment import Experiment
 from driveline_fmu.system.layout import Layout
 from driveline_fmu.units import to_si
 from driveline_fmu.vehicle.roles import is_vehicle
@@ -49,6 +50,16 @@ class Log:
     @property
     def inputs(self) -> list[str]:
         return [name for name in self.columns if name in self.channels and self.channels[name].is_input]
+
+    def curves(self, start: float) -> dict[str, InputCurve]:
+        """Of the inputs, for a system whose time begins at `start`."""
+        times = tuple((start + self.columns["time"]).tolist())
+        return {
+            name: InputCurve(
+                times, tuple(self.columns[name].tolist()), not self.channels[name].continuous, str(self.path)
+            )
+            for name in self.inputs
+        }
 
 
 @dataclass(frozen=True)
@@ -93,9 +104,8 @@ def own_channels(layout: Layout) -> dict[str, Channel]:
     }
 
 
-def system_channels(experiment: Experiment) -> dict[str, Channel]:
+def system_channels(system: FmuSystem) -> dict[str, Channel]:
     """The outputs, and the inputs that nothing drives."""
-    system = experiment.simulator.outline
     driven = {(wire.target, wire.target_variable) for wire in system.connections}
     channels = dict.fromkeys(system.taps, Channel("", True))
     for component in system.components:

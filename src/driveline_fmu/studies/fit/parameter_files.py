@@ -11,10 +11,10 @@ import tomli_w
 
 from driveline_fmu.fmi.export.ssp_xml import parameter_set
 from driveline_fmu.modelling.declaration import Variable
-from driveline_fmu.runtime.request import Request
-from driveline_fmu.runtime.setup import Setup
+from driveline_fmu.runtime.sources import is_archive
 from driveline_fmu.studies.parameters import Parameter, supplier_of
-from driveline_fmu.system.builder import SystemBuilder
+from driveline_fmu.system.builder import SystemBuilder, SystemSource, plain
+from driveline_fmu.system.model import Model
 from driveline_fmu.system.model_files import SYSTEM_FORMAT, bundled
 from driveline_fmu.system.settings import Settings
 from driveline_fmu.units import is_si
@@ -29,26 +29,33 @@ def fitted_set(name: str, values: Mapping[Parameter, float]) -> bytes:
     return parameter_set(name, entries)
 
 
-def fitted_vehicle(request: Request, car: Setup, values: Mapping[Parameter, float], folder: Path, log: Path) -> str:
+def fitted_vehicle(
+    source: SystemSource,
+    overrides: Mapping[str, Any],
+    car: Model,
+    values: Mapping[Parameter, float],
+    folder: Path,
+    log: Path,
+) -> str:
     """The vehicle that was fitted, with the overrides that describe the car and not the test."""
     document: dict[str, Any] = {"format": SYSTEM_FORMAT}
-    if isinstance(request.source, SystemBuilder):
-        document = request.source.document()
-    elif not request.is_archive:
-        document["base"] = _base(request.source, folder)
+    if isinstance(source, SystemBuilder):
+        document = source.document()
+    elif not is_archive(source):
+        document["base"] = _base(source, folder)
     described = f"{car.system.description or car.system.name}, fitted to {log.name}"
     document["description"] = described.encode(errors="replace").decode()
 
-    given = Settings(*[car.system.settings] * request.is_archive, car.overrides)
+    given = Settings(*[car.system.settings] * is_archive(source), car.overrides)
     fitted = {own for parameter in values for name in parameter.targets for own in car.layout.aliases.get(name, [name])}
     entries: dict[str, Any] = {}
     for name, setting in given.items():
         variable = car.layout.settable[name]
         if name not in fitted and variable.causality == "parameter" and "initial_" not in name:
             entries[name] = variable.items[int(setting.value) - 1] if variable.items else setting.value
-    entries |= {name: raw for name, raw in request.overrides.items() if supplier_of(car, name)}
+    entries |= {name: raw for name, raw in plain(overrides).items() if supplier_of(car, name)}
     tables = defaultdict[str, dict[str, Any]](dict, {k: v for k, v in document.items() if isinstance(v, dict)})
-    for key, table in car.layout.tables().items() if request.is_archive else ():
+    for key, table in car.layout.tables().items() if is_archive(source) else ():
         (tables if isinstance(table, dict) else document)[key] = table
     for name, value in (entries | {parameter.name: value for parameter, value in values.items()}).items():
         part, _, key = name.partition(".")

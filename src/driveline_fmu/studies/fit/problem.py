@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from driveline_fmu.errors import SimulationError
 from driveline_fmu.io.results import Floats
-from driveline_fmu.runtime.experiment import Experiment
-from driveline_fmu.runtime.workers import Failure, Workers, simulate
-from driveline_fmu.studies.fit.measurement import Log, Measurement
+from driveline_fmu.runtime.simulation import Simulation
+from driveline_fmu.runtime.timing import Timing
+from driveline_fmu.runtime.workers import Failure, Workers
+from driveline_fmu.studies.fit.measurement import Measurement
 from driveline_fmu.studies.fit.unknowns import DELAY, Unknown
 
 # Of a coordinate, for differences. Rattling teeth and step control make the misfit rough on any much finer scale.
@@ -25,7 +26,8 @@ class Trial:
     overrides: dict[str, float]
     time: Floats
     signals: list[str]
-    inputs: dict[str, tuple[Floats, Floats, bool]]  # times, values, and whether they ramp from one to the next
+    start: float
+    is_even: bool  # or else the solver chooses its own steps
     step: float
     delay: float | None  # of the measurements behind the inputs; None if it is known to be 0
 
@@ -36,27 +38,19 @@ class Response:
     warnings: list[str]
 
 
-def respond(experiment: Experiment, trial: Trial) -> Response:
+def respond(sim: Simulation, trial: Trial) -> Response:
     """What a worker does."""
-    start, step = experiment.simulator.system.start_time, trial.step
-    spacing = min(float(np.median(np.diff(trial.time))), _LONGEST_INTERVAL)
     moments = trial.time - (trial.delay or 0.0)
-    if trial.delay is not None:  # the log's times then fall between the samples, where a straight line blunts a peak
-        spacing /= 2
-    interval = step if trial.inputs else step * max(int(spacing / step + 1e-6), 1)
-    stop_time = round(start + interval * max(math.ceil(moments[-1] / interval - 1e-6), 1), 12)
-    experiment = replace(experiment, step=step, stop_time=stop_time, interval=interval)
-
-    def playing(times: Floats, values: Floats, ramps: bool) -> Callable[[float], float]:
-        middle = step / 2 - start  # an input is held over the step, so its value halfway stands for it best
-        if ramps:
-            return lambda now: float(np.interp(now + middle, times, values))
-        return lambda now: float(values[np.searchsorted(times, now + middle, "right") - 1])
-
-    inputs = {name: playing(*recording) for name, recording in trial.inputs.items()}
-    results, outcome = simulate(experiment, experiment.case(trial.overrides), trial.signals, inputs)
-    time = results["time"] - start
-    return Response(np.array([np.interp(moments, time, results[name]) for name in trial.signals]), outcome.warnings)
+    # With a delay, the log's times fall between the rows, where a straight line blunts a peak.
+    spacing = min(float(np.median(np.diff(trial.time))), _LONGEST_INTERVAL) / (1 if trial.delay is None else 2)
+    interval = trial.step * max(int(spacing / trial.step + 1e-6), 1) if trial.is_even else spacing
+    stop_time = round(trial.start + interval * max(math.ceil(moments[-1] / interval - 1e-6), 1), 12)
+    step = trial.step if trial.is_even else None
+    sim.reset(trial.overrides, step=step, stop_time=stop_time, interval=interval, record=trial.signals)
+    sim.advance(stop_time - sim.time)
+    results = sim.results
+    values = [np.interp(moments, results["time"] - trial.start, results[name]) for name in trial.signals]
+    return Response(np.array(values), sim.warnings)
 
 
 class Problem:
@@ -64,8 +58,7 @@ class Problem:
         self,
         unknowns: Sequence[Unknown],
         measured: Measurement,
-        log: Log,
-        step: float,
+        timing: Timing,
         delay: float,
         team: Workers,
         on_run: Callable[[int], None],
@@ -74,9 +67,7 @@ class Problem:
         self.low, self.high = np.array([(u.coordinate(u.low), u.coordinate(u.high)) for u in unknowns]).T
         self._nudges = np.minimum(NUDGE, (self.high - self.low) / 4)
         self.rows, self.runs = len(measured.time), 0
-        self.step, self._delay, self._on_run = step, delay or None, on_run
-        time = log.columns["time"]
-        self._inputs = {name: (time, log.columns[name], log.channels[name].continuous) for name in log.inputs}
+        self.timing, self.step, self._delay, self._on_run = timing, timing.step, delay or None, on_run
         self._recent: dict[tuple[bytes, float], tuple[int, Response | Failure]] = {}
 
     def responses(self, points: Sequence[Floats], rows: int) -> list[Response | Failure]:
@@ -155,7 +146,15 @@ class Problem:
         values = zip(self.unknowns, point.tolist(), strict=True)
         overrides = {target: u.value(coordinate) for u, coordinate in values for target in u.parameter.targets}
         delay = overrides.pop(DELAY, self._delay)
-        return Trial(overrides, self.measured.time[:rows], self.measured.names, self._inputs, self.step, delay)
+        return Trial(
+            overrides,
+            self.measured.time[:rows],
+            self.measured.names,
+            self.timing.start,
+            self.timing.is_even,
+            self.step,
+            delay,
+        )
 
 
 def rms(residuals: Floats) -> Floats:

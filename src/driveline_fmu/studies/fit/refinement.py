@@ -17,7 +17,8 @@ def refine(problem: Problem, found: Found, uncertainty: Uncertainty, may_halve: 
     Gives the fit, and the shift that one more halving would cause. The slopes hardly depend on the step, so each
     halving costs two simulations.
     """
-    for _ in range(_MOST_HALVINGS):
+    shift = 0 * found.point
+    for _ in range(_MOST_HALVINGS if problem.timing.is_even else 0):
         problem.step /= 2
         shift = uncertainty.shift(problem.residuals([found.point], problem.rows)[0] - found.residuals)
         if may_halve and uncertainty.matters(shift).any():

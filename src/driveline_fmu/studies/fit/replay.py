@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from driveline_fmu.components.vehicle.orders import STANDING
-from driveline_fmu.runtime.request import Request
-from driveline_fmu.runtime.setup import Setup
 from driveline_fmu.studies.fit.measurement import Log
+from driveline_fmu.system.model import Model
+from driveline_fmu.vehicle.drive import roles_of
 from driveline_fmu.vehicle.maneuver import Maneuver, Start, from_trace
 
 START_SPEED = "chassis.initial_speed"
@@ -17,13 +17,12 @@ _FIRST_SECONDS = 0.1
 _GEAR_TOLERANCE = 0.08  # of a ratio, for the tyres' slip and the noise
 
 
-def replay(log: Log, request: Request, warnings: list[str]) -> tuple[Maneuver, bool]:
+def replay(log: Log, car: Model, named: Maneuver | None, warnings: list[str]) -> tuple[Maneuver, bool]:
     """The maneuver, and whether its speed at the start is a reading of the log, with that reading's noise.
 
-    A maneuver that the request names gives the road, the step, and as much of the start as the log does not.
+    A maneuver that the user has `named` gives the road, the step, and as much of the start as the log does not.
     """
-    car = request.setup()
-    named, name_of = car.maneuver if request.maneuver else None, car.roles.name
+    name_of = roles_of(car).name
     columns = {name: log.columns[name] for name in ("time", *log.controls, "grade") if name in log.columns}
     road, engine = _road_speed(log, car), _first(log, name_of("engine.speed"))
     if "gear" not in columns and (gear := _steady_gear(log, car, named, road, engine)):
@@ -63,23 +62,23 @@ def _first(log: Log, name: str) -> float | None:
     return float(np.polyfit(time[early], log.columns[name][early], 1)[1])
 
 
-def _road_speed(log: Log, car: Setup) -> float | None:
-    name_of = car.roles.name
+def _road_speed(log: Log, car: Model) -> float | None:
+    name_of = roles_of(car).name
     front, rear = (car.stated[name_of(f"chassis.{axle}.wheel_radius")] for axle in ("front", "rear"))
     radii = {"chassis.speed": 1.0}
     for side in ("left", "right"):
         radii |= {f"chassis.wheel.front_{side}.speed": front, f"chassis.wheel.rear_{side}.speed": rear}
         radii |= {f"chassis.{side}.speed": rear, f"differential.{side}.speed": rear}
     radii["differential.carrier.speed"] = rear
-    if "gearbox" in car.roles and car.facts["gearing[1]"]:
+    if "gearbox" in roles_of(car) and car.facts["gearing[1]"]:
         radii["gearbox.b.speed"] = car.stated[name_of("gearbox.ratio[1]")] / car.facts["gearing[1]"]
     speeds = ((_first(log, name_of(name)), radius) for name, radius in radii.items())
     return next((speed * radius for speed, radius in speeds if speed is not None), None)
 
 
-def _steady_gear(log: Log, car: Setup, named: Maneuver | None, road: float | None, engine: float | None) -> int | None:
+def _steady_gear(log: Log, car: Model, named: Maneuver | None, road: float | None, engine: float | None) -> int | None:
     """The gear that the user has set, or that the speeds of a rolling start or the named maneuver tell."""
-    name_of = car.roles.name
+    name_of = roles_of(car).name
     at_start = int(car.stated[name_of("driver.initial_gear")])
     if name_of("gearbox.gear") in car.overrides:
         return at_start

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,14 @@ import numpy as np
 
 from driveline_fmu.errors import InputError
 from driveline_fmu.files import DEFAULT_VEHICLE, write_file
+from driveline_fmu.fmi.master.ssp_reader import open_system
+from driveline_fmu.fmi.package.recipe import plan_of
+from driveline_fmu.io.outputs import guarded_outputs
 from driveline_fmu.report import write_report
-from driveline_fmu.runtime.experiment import Experiment
-from driveline_fmu.runtime.preparation import prepare
-from driveline_fmu.runtime.request import Request
-from driveline_fmu.runtime.workers import PATIENCE, Shipment, local_workers, seconds_of_patience
+from driveline_fmu.runtime.backend import Case
+from driveline_fmu.runtime.simulation import Simulation
+from driveline_fmu.runtime.sources import is_archive, load_model, path_of
+from driveline_fmu.runtime.workers import PATIENCE, local_workers, seconds_of_patience
 from driveline_fmu.studies.fit.delay import delay_warnings, log_delay
 from driveline_fmu.studies.fit.measurement import Log, load_log, measurement, own_channels, system_channels
 from driveline_fmu.studies.fit.parameter_files import fitted_set, fitted_vehicle
@@ -26,11 +29,11 @@ from driveline_fmu.studies.fit.report import fit_report
 from driveline_fmu.studies.fit.search import CLOSE, Found, misfits, search
 from driveline_fmu.studies.fit.uncertainty import Estimate, Uncertainty, neighbours_likeness
 from driveline_fmu.studies.fit.unknowns import DELAY, Unknown, unknown
-from driveline_fmu.studies.outputs import guarded_outputs
 from driveline_fmu.studies.parameters import find_parameters
 from driveline_fmu.system.builder import SystemSource
 from driveline_fmu.system.system import load_system
-from driveline_fmu.vehicle.maneuver import DEFAULT_MANEUVER
+from driveline_fmu.vehicle.drive import maneuver_of
+from driveline_fmu.vehicle.maneuver import DEFAULT_MANEUVER, Maneuver
 from driveline_fmu.vehicle.roles import is_vehicle
 
 SUMMARY_FORMAT = 1
@@ -87,33 +90,35 @@ def fit(
         raise InputError("A fit needs a free parameter, such as --free final_drive.backlash.")
     if starts < 1:
         raise InputError(f"--starts {starts}: it must be at least 1.")
-    request = Request(source, maneuver, overrides or {}, step, stop_time, None, native)
     patience, warnings, reads_speed = seconds_of_patience(timeout), list[str](), False
+    driven: str | Path | Maneuver | None = maneuver
     with guarded_outputs() as outputs, ExitStack() as stack:
-        if request.is_archive:
-            experiment = stack.enter_context(prepare(request))
-            log = load_log(data, columns or {}, system_channels(experiment))
+        until, start = stop_time, 0.0
+        if is_archive(source):
+            with open_system(path_of(source)) as opened:
+                channels = own_channels(plan.model.layout) if (plan := plan_of(opened)) else system_channels(opened)
+                log, start = load_log(data, columns or {}, channels), opened.start_time
         else:
             layout = load_system(source).layout
             log = load_log(data, columns or {}, own_channels(layout))
             if not is_vehicle(layout.declared):
-                request = replace(request, stop_time=stop_time or float(log.columns["time"][-1]))
+                until = stop_time or float(log.columns["time"][-1])
             elif "throttle" in log.controls:
-                replayed, reads_speed = replay(log, request, warnings)
-                request = replace(request, maneuver=replayed)
-            experiment = stack.enter_context(prepare(request))
-        warnings = [*log.warnings, *_unused_controls(log, request, experiment), *warnings]
-        duration = min(
-            log.columns["time"][-1], request.times().get("stop_time", np.inf) - experiment.simulator.system.start_time
-        )
+                as_given = load_model(source, maneuver, overrides)
+                driven, reads_speed = replay(log, as_given, maneuver_of(as_given) if maneuver else None, warnings)
+        options: dict[str, Any] = {"overrides": overrides, "step": step, "stop_time": until, "native": native}
+        sim = stack.enter_context(Simulation(source, maneuver=driven, input=log.curves(start) or None, **options))
+        case, car, replays = sim.case, sim.case.model, isinstance(driven, Maneuver)
+        warnings = [*log.warnings, *_unused_controls(log, source, maneuver, case), *warnings]
+        duration = min(log.columns["time"][-1], (np.inf if stop_time is None else case.timing.stop) - start)
         measured = measurement(log, [signals] if isinstance(signals, str) else signals, duration)
-        asked = [unknown(parameter, bounds[parameter.name]) for parameter in find_parameters(experiment, bounds)]
-        unknowns = asked + ([_start_speed(experiment)] if reads_speed and START_SPEED not in bounds else [])
-        lag = log_delay(delay, log, _has_events(log, request, experiment, duration))
+        asked = [unknown(parameter, bounds[parameter.name]) for parameter in find_parameters(case, bounds)]
+        unknowns = asked + ([_start_speed(case)] if reads_speed and START_SPEED not in bounds else [])
+        lag = log_delay(delay, log, _has_events(log, replays, case, duration))
         unknowns += [lag] if isinstance(lag, Unknown) else []
         if out is not None:
             outputs.lock(Path(out))
-            fitted = [f"{experiment.name}-fitted{suffix}" for suffix in (".toml", ".ssv")]
+            fitted = [f"{case.name}-fitted{suffix}" for suffix in (".toml", ".ssv")]
             outputs.claim(Path(out) / name for name in (*fitted, "summary.json", "report.html"))
             write_file(Path(out) / ".driveline-fit", "").unlink()  # refuse a bad folder before the search, not after
 
@@ -121,32 +126,29 @@ def fit(
             if progress:
                 progress(runs / (runs + _HALF_WAY * len(unknowns)))
 
-        team = stack.enter_context(local_workers(Shipment.of(request, experiment), patience, workers))
-        problem = Problem(
-            unknowns, measured, log, experiment.step, 0.0 if isinstance(lag, Unknown) else lag, team, on_run
-        )
+        team = stack.enter_context(local_workers(sim, patience, workers))
+        problem = Problem(unknowns, measured, case.timing, 0.0 if isinstance(lag, Unknown) else lag, team, on_run)
         first = problem.response(*problem.with_spare(np.zeros(len(unknowns))))
         found = search(problem, starts)
         uncertainty = Uncertainty(problem, found)
         found, shift = refine(problem, found, uncertainty, may_halve=step is None)
         last, estimates = problem.response(found.point), uncertainty.estimates(found.point, shift)
-        car = experiment.case().setup
 
-        warnings += [*(car.given.warnings if car else ()), *last.warnings, *_doubts(problem, found)]
+        warnings += [*last.warnings, *_doubts(problem, found)]
         warnings += step_warnings(problem, found, uncertainty, shift)
         fitted_values = {name: estimate for name, estimate in estimates.items() if name != DELAY}
         warnings += [f"{name} {estimate.advice}" for name, estimate in fitted_values.items() if estimate.advice]
         warnings += delay_warnings(estimates.get(DELAY))
         misfit = dict(zip(measured.names, rms(found.residuals).tolist(), strict=True))
-        title = f"{experiment.name} fitted to {log.path.name}"
+        title = f"{case.name} fitted to {log.path.name}"
         done = Fit(title, fitted_values, misfit, problem.step, warnings, [], estimates.get(DELAY))
         if out is None:
             return done
 
-        folder, name = Path(out), f"{experiment.name}-fitted"
+        folder, name = Path(out), f"{case.name}-fitted"
         values = {u.parameter: done.values[u.parameter.name] for u in asked}
-        if car and not (request.is_archive and car.system.suppliers):  # whose FMUs a vehicle file could not name
-            vehicle = fitted_vehicle(request, car, values, folder, log.path)
+        if car and not (is_archive(source) and car.system.suppliers):  # whose FMUs a vehicle file could not name
+            vehicle = fitted_vehicle(source, overrides or {}, car, values, folder, log.path)
             done.files.append(write_file(folder / f"{name}.toml", vehicle))
         summary = {
             "format": SUMMARY_FORMAT,
@@ -167,32 +169,30 @@ def fit(
         return done
 
 
-def _start_speed(experiment: Experiment) -> Unknown:
+def _start_speed(case: Case) -> Unknown:
     """Free as well, or the noise of its reading would end up in the other parameters."""
-    (speed,) = find_parameters(experiment, [START_SPEED])
+    (speed,) = find_parameters(case, [START_SPEED])
     doubt = _SPEED_DOUBT * abs(speed.value)
     return Unknown(speed, speed.value - doubt, speed.value + doubt)
 
 
-def _has_events(log: Log, request: Request, experiment: Experiment, duration: float) -> bool:
+def _has_events(log: Log, replays: bool, case: Case, duration: float) -> bool:
     """Whether what drives the system changes while it is measured."""
-    replays = not request.is_archive and "throttle" in log.controls
     rows = log.columns["time"] <= duration
     changes = any(np.ptp(log.columns[name][rows]) for name in (log.controls if replays else log.inputs))
-    changes |= any(len(set(curve.values)) > 1 for curve in experiment.inputs.values())
-    setup = experiment.case().setup
-    return changes or bool(setup and setup.maneuver and not replays and 0 < setup.maneuver.event_time < duration)
+    changes |= any(len(set(curve.values)) > 1 for name, curve in case.inputs.items() if name not in log.inputs)
+    maneuver = maneuver_of(case.model)
+    return changes or bool(maneuver and not replays and 0 < maneuver.event_time < duration)
 
 
-def _unused_controls(log: Log, request: Request, experiment: Experiment) -> list[str]:
+def _unused_controls(log: Log, source: SystemSource, maneuver: object, case: Case) -> list[str]:
     unused = f"The log's {', '.join(log.controls)} cannot drive"
-    setup = experiment.case().setup
-    if request.is_archive or not (setup and setup.maneuver):
-        return [f"{unused} {request.path.name}, which runs as it is."] * bool(log.controls)
+    if is_archive(source) or not maneuver_of(case.model):
+        return [f"{unused} {path_of(source).name}, which runs as it is."] * bool(log.controls)
     if "throttle" in log.controls:
         return []
     unnamed = f"The log has no throttle, so the maneuver {DEFAULT_MANEUVER} drives the car. Is that what was measured?"
-    return [f"{unused} the car without a throttle."] * bool(log.controls) + [unnamed] * (request.maneuver is None)
+    return [f"{unused} the car without a throttle."] * bool(log.controls) + [unnamed] * (maneuver is None)
 
 
 def _doubts(problem: Problem, found: Found) -> list[str]:

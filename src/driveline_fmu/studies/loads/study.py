@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from driveline_fmu.errors import InputError
+from driveline_fmu.io.outputs import guarded_outputs
 from driveline_fmu.studies.loads.counting import Fatigue, turning_rows
 from driveline_fmu.studies.loads.report import loads_report
 from driveline_fmu.studies.loads.spectrum import Spectrum as Spectrum
 from driveline_fmu.studies.loads.spectrum import spectrum_of
-from driveline_fmu.studies.outputs import guarded_outputs
 from driveline_fmu.studies.signals import Signals, SignalSource, signals_of
 from driveline_fmu.studies.vibration.result_files import Sheet, write_sheets
 

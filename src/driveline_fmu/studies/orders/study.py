@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from driveline_fmu.errors import InputError
+from driveline_fmu.io.outputs import guarded_outputs
 from driveline_fmu.io.results import Floats
 from driveline_fmu.studies.orders import tracking
 from driveline_fmu.studies.orders.blocks import Blocks, angle_of
 from driveline_fmu.studies.orders.report import Waterfall, orders_report
-from driveline_fmu.studies.outputs import guarded_outputs
 from driveline_fmu.studies.signals import Signals, SignalSource, signals_of
 from driveline_fmu.studies.vibration.orders import RPM, order_of
 from driveline_fmu.studies.vibration.result_files import sheet_of, write_sheets

@@ -11,6 +11,7 @@ import numpy as np
 
 from driveline_fmu.errors import InputError
 from driveline_fmu.studies.parameters import Parameter, is_range, unit_of
+from driveline_fmu.system.builder import plain
 
 Level = float | str
 MOST_CASES = 1_000_000
@@ -59,6 +60,7 @@ class Design:
             return self._range(parameter, spec)
         if isinstance(spec, str):
             spec = [part.strip().strip("\"'") for part in spec.split(",")]
+        spec = plain(spec)
         given = list(spec) if isinstance(spec, Iterable) else [spec]
         if not given or any(isinstance(raw, str) and not raw for raw in given):
             raise InputError(f"{parameter.name}: a value is missing. Write V1,V2,... or LOW..HIGH:COUNT.")

@@ -3,16 +3,16 @@
 import contextlib
 import csv
 import io
-import itertools
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from driveline_fmu.files import write_file
-from driveline_fmu.io.recording import safe_cell
+from driveline_fmu.io.outputs.manifest import new_folder_for_earlier
+from driveline_fmu.io.results_file import safe_cell
 from driveline_fmu.studies.sweep.design import Design
 from driveline_fmu.studies.sweep.tasks import Row
 
@@ -86,10 +86,19 @@ def _csv(cells: Iterable[object]) -> bytes:
 
 
 @contextlib.contextmanager
-def open_journal(folder: Path, design: Design, identity: str, warnings: list[str]) -> Iterator[Journal]:
-    """`identity` tells sweeps apart. However the block ends, the table is left in order."""
+def open_journal(
+    folder: Path,
+    design: Design,
+    identity: str,
+    is_current: Callable[[Iterable[tuple[int, Row]]], bool],
+    warnings: list[str],
+) -> Iterator[Journal]:
+    """`identity` tells sweeps apart, and `is_current` judges rows. The table is always left in order."""
     heading = json.dumps({"format": FORMAT, "sweep": identity}).encode() + b"\n"
-    if _first_line(folder / JOURNAL) != heading:
+    if resumes := _first_line(folder / JOURNAL) == heading:
+        with (folder / JOURNAL).open("r+b") as file:
+            resumes = is_current(Journal(folder, design, file).rows())
+    if not resumes:
         if (folder / JOURNAL).exists() or (folder / TABLE).exists():
             warnings.append(f"{folder} held a different sweep, which is now in {_set_aside(folder)}.")
         write_file(folder / JOURNAL, heading)
@@ -109,8 +118,7 @@ def _first_line(path: Path) -> bytes:
 
 
 def _set_aside(folder: Path) -> Path:
-    earlier = next(path for n in itertools.count(1) if not (path := folder / f"earlier-sweep-{n}").exists())
-    earlier.mkdir()
+    earlier = new_folder_for_earlier(folder, "earlier-sweep")
     for name in (JOURNAL, TABLE, REPORT):
         with contextlib.suppress(FileNotFoundError):
             (folder / name).rename(earlier / name)

@@ -1,10 +1,10 @@
-"""A sweep, from the request to the files."""
+"""A sweep, and its files."""
 
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,23 +12,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from driveline_fmu.cache import code_digest
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import DEFAULT_VEHICLE, digest
+from driveline_fmu.io.outputs import guarded_outputs
 from driveline_fmu.report import write_report
-from driveline_fmu.runtime.controller import Controller, load_controller
-from driveline_fmu.runtime.experiment import Experiment
-from driveline_fmu.runtime.preparation import prepare
-from driveline_fmu.runtime.request import Request
+from driveline_fmu.runtime.controller import Controller
+from driveline_fmu.runtime.simulation import Simulation
+from driveline_fmu.runtime.users_code import is_unchanged
 from driveline_fmu.runtime.workers import (
     PATIENCE,
     Failure,
-    Shipment,
+    Workers,
     cluster_workers,
     local_workers,
     seconds_of_patience,
+    workers_in_this_process,
 )
-from driveline_fmu.studies.outputs import guarded_outputs, require_room
 from driveline_fmu.studies.parameters import find_parameters
+from driveline_fmu.studies.run import require_room
 from driveline_fmu.studies.sweep.design import Design, refuse_huge
 from driveline_fmu.studies.sweep.journal import REPORT, TABLE, Journal, open_journal
 from driveline_fmu.studies.sweep.report import sweep_report
@@ -67,6 +69,7 @@ def sweep(
     interval: float | str | None = None,
     native: bool = False,
     tolerance: float | str | None = None,
+    record: Sequence[str] | str | None = None,
     samples: int | None = None,
     seed: int = 0,
     rank_by: str | None = None,
@@ -89,32 +92,41 @@ def sweep(
         raise InputError("A sweep needs something to vary, such as --vary chassis.mass=1200,1300.")
     if scheduler is not None and workers is not None:
         raise InputError("--workers counts local processes, and a cluster has its own. Give it or --scheduler.")
-    request = Request(
-        source, maneuver, overrides or {}, step, stop_time, interval, native, columns or {}, tolerance, input
-    )
-    request = replace(request, controller=None if controller is None else load_controller(controller))
     patience = seconds_of_patience(timeout)
     refuse_huge(list(vary.values()), samples)
-    with guarded_outputs() as outputs, prepare(request) as experiment, ExitStack() as stack:
-        design = Design(find_parameters(experiment, vary), list(vary.values()), samples, seed)
-        warnings = [*design.warnings, *experiment.simulator.system.warnings]
-        require_room(experiment, None, warnings.append)
-        shipment, car = Shipment.of(request, experiment), experiment.case().setup
-        modes = swept_modes(car, modes, rank_by)
-        team = stack.enter_context(
-            local_workers(shipment, patience, workers)
-            if scheduler is None
-            else cluster_workers(shipment, patience, scheduler)
-        )
+    options: dict[str, Any] = {"maneuver": maneuver, "input": input, "columns": columns, "overrides": overrides}
+    options |= {"step": step, "stop_time": stop_time, "interval": interval, "native": native, "tolerance": tolerance}
+    with guarded_outputs() as outputs, ExitStack() as stack:
+        sim = stack.enter_context(Simulation(source, **options, controller=controller, record=record))
+        case = sim.case
+        design = Design(find_parameters(case, vary), list(vary.values()), samples, seed)
+        warnings = [*design.warnings, *sim.subject.warnings]
+        require_room(sim, None, warnings.append)
+        modes = swept_modes(case.model, modes, rank_by)
+        task = partial(row_of, modes=modes)
+        team = _team(sim, stack, patience, workers, scheduler)
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="driveline_")) if out is None else out)
         outputs.lock(folder)
-        outputs.claim([folder / REPORT, *filter(outputs.is_read, [folder / TABLE])])  # any other table is set aside
-        journal = stack.enter_context(
-            open_journal(folder, design, _identity(experiment, shipment, design, modes), warnings)
-        )
+        if (folder / TABLE).is_file() and not (outputs.is_ours(folder / TABLE) or outputs.is_read(folder / TABLE)):
+            outputs.set_aside([folder / TABLE])
+        outputs.claim([folder / REPORT, folder / TABLE])
+        outputs.begin([folder / REPORT, folder / TABLE])
+
+        def is_current(rows: Iterable[tuple[int, Row]]) -> bool:
+            """A controller may depend on anything. Its files must be the same, and a case must come out the same."""
+            first, reads = None, set[tuple[str, str]]()
+            for index, row in rows if sim.controller else ():
+                first, reads = first or (index, row), reads | row.reads.items()
+            if first is None or not all(is_unchanged(dict([read])) for read in reads):
+                return first is None
+            (again,) = team.map(task, [design.overrides(first[0])])
+            same = {"realtime_factor": None}
+            return isinstance(again, Row) and repr(again.figures | same) == repr(first[1].figures | same)
+
+        journal = stack.enter_context(open_journal(folder, design, _identity(sim, design, modes), is_current, warnings))
         resumed = len(journal)
         cases = ((index, design.overrides(index)) for index in journal.missing())
-        for done, (index, row) in enumerate(team.unordered(partial(row_of, modes=modes), cases), resumed + 1):
+        for done, (index, row) in enumerate(team.unordered(task, cases), resumed + 1):
             journal.add(index, Row(error=row.reason) if isinstance(row, Failure) else row)
             _check_key(rank_by, journal)
             if progress:
@@ -122,28 +134,32 @@ def sweep(
         _check_key(rank_by, journal)
 
         table = _columns(design, journal)
-        title = f"{experiment.name}: {car.maneuver.name}" if car and car.maneuver else experiment.name
+        title = case.title
         warnings += _tally(table["error"], "failed") + _tally(table["warnings"], "warned")
         if out is not None:
             write_report(folder / REPORT, sweep_report(title, design, table, rank_by, team, warnings, modes))
         return Sweep(title, table, resumed, warnings)
 
 
-def _identity(experiment: Experiment, shipment: Shipment, design: Design, modes: int) -> str:
-    """Everything that a row depends on."""
-    case = experiment.case()
-    maneuver = case.setup and case.setup.maneuver
+def _team(sim: Simulation, stack: ExitStack, patience: float, workers: int | None, scheduler: str | None) -> Workers:
+    if sim.controller:
+        if packed := sim.controller.packed():
+            sim.controller = packed
+        elif scheduler is None:
+            return workers_in_this_process(sim)
+        else:
+            raise InputError("The controller cannot be sent to a cluster. Put it in a file, and give that file's name.")
+    return stack.enter_context(
+        local_workers(sim, patience, workers) if scheduler is None else cluster_workers(sim, patience, scheduler)
+    )
+
+
+def _identity(sim: Simulation, design: Design, modes: int) -> str:
+    """Everything that a row depends on, our own code too."""
     return digest(
-        *(content for _, content in shipment.files),
-        repr(
-            (shipment.version, experiment.step, experiment.stop_time, experiment.interval, sorted(case.values.items()))
-        ),
-        *[repr(experiment.simulator.tolerance)] * bool(experiment.simulator.tolerance),
-        *(repr((name, curve.times, curve.values)) for name, curve in experiment.inputs.items()),
-        *[f"{modes} modes"] * bool(modes),
-        *[repr(shipment.experiment.controller)] * bool(experiment.controller),
-        *[repr(maneuver and maneuver.window)] * bool(maneuver and maneuver.window),
-        repr(maneuver and (maneuver.analysis, maneuver.event_time, maneuver.start)),
+        code_digest(),
+        sim.subject.identity(),
+        repr((sorted(sim.asked.items()), sim.record, modes, sim.controller and sim.controller.identity)),
         *(repr((axis.parameter.name, axis.sampled, axis.values)) for axis in design.axes),
     )
 

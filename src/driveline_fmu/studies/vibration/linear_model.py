@@ -16,8 +16,8 @@ from driveline_fmu.files import write_file
 from driveline_fmu.modelling.line_end import is_line_variable
 from driveline_fmu.runtime.linear.linearisation import Linearisation
 from driveline_fmu.runtime.linear.point import Floats as Floats
-from driveline_fmu.studies.outputs.authorship import MAT_HEADER
 from driveline_fmu.studies.vibration.operating_point import OperatingPoint
+from driveline_fmu.vehicle.drive import roles_of
 
 Complexes = NDArray[np.complex128]
 MAT_FORMAT = 1
@@ -61,7 +61,9 @@ class LinearModel:
         content |= {key: np.array(listed, object).reshape(-1, 1) for key, listed in names.items()}
         file = io.BytesIO()
         savemat(file, content, do_compression=True)
-        return write_file(Path(path), MAT_HEADER.ljust(116) + file.getvalue()[116:])
+        return write_file(
+            Path(path), b"MATLAB 5.0 MAT-file, written by driveline-fmu".ljust(116) + file.getvalue()[116:]
+        )
 
 
 def steady_state(system: Floats, rates: Floats, pushes: NDArray[Any]) -> Complexes:
@@ -138,7 +140,9 @@ def usual_signals(point: OperatingPoint) -> tuple[list[str], list[str]]:
     """Every flange's torque and every control of the driver's; every flange's speed and every shaft's torque."""
     layout, (inputs, outputs) = point.setup.layout, _signals(point)
     torques, speeds = ({f"{flange}.{short}" for flange in point.model.flanges} for short in ("torque", "speed"))
-    wanted = speeds | {f"{shaft}.torque" for shaft in layout.between} | {point.setup.roles.name("chassis.acceleration")}
+    wanted = (
+        speeds | {f"{shaft}.torque" for shaft in layout.between} | {roles_of(point.setup).name("chassis.acceleration")}
+    )
     return (
         [name for name in inputs if name in torques or layout.variables[name].causality == "output"],
         [name for name in outputs if name in wanted],

@@ -3,14 +3,14 @@
 import re
 
 from driveline_fmu.errors import InputError
-from driveline_fmu.runtime.setup import Setup
 from driveline_fmu.studies.vibration.modes import analyse
+from driveline_fmu.system.model import Model
 from driveline_fmu.vehicle.metrics import Measure
 
 MOST_SWEPT_MODES = 100
 
 
-def swept_modes(setup: Setup | None, asked: int, rank_by: str | None) -> int:
+def swept_modes(setup: Model | None, asked: int, rank_by: str | None) -> int:
     """How many modes get columns. To rank by one is to ask for it."""
     ranked = re.fullmatch(r"mode_(\d{1,9})_(frequency|damping)", rank_by or "")
     count = max(asked, int(ranked[1])) if ranked else asked
@@ -21,7 +21,7 @@ def swept_modes(setup: Setup | None, asked: int, rank_by: str | None) -> int:
     return count
 
 
-def mode_measures(setup: Setup, count: int) -> tuple[list[Measure], list[str]]:
+def mode_measures(setup: Model, count: int) -> tuple[list[Measure], list[str]]:
     """The lowest modes about the operating point as a sweep's metrics, and warnings about them."""
     try:
         found = analyse(setup, None, None)

@@ -10,8 +10,7 @@ import numpy as np
 
 from driveline_fmu.errors import InputError
 from driveline_fmu.files import DEFAULT_VEHICLE
-from driveline_fmu.runtime.setup import Setup
-from driveline_fmu.studies.outputs import guarded_outputs
+from driveline_fmu.io.outputs import guarded_outputs
 from driveline_fmu.studies.vibration import report
 from driveline_fmu.studies.vibration.contacts import ContactState, passing_states, released, with_contacts
 from driveline_fmu.studies.vibration.eigen import Mode, modes_of, stations
@@ -20,6 +19,8 @@ from driveline_fmu.studies.vibration.operating_point import OperatingPoint, oper
 from driveline_fmu.studies.vibration.orders import CriticalSpeed, Running, critical_speeds
 from driveline_fmu.studies.vibration.ranges import Range
 from driveline_fmu.studies.vibration.result_files import CRITICAL, ENERGIES, GEARS, MODES, Sheet, write_results
+from driveline_fmu.system.model import Model
+from driveline_fmu.vehicle.drive import maneuver_of, roles_of
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Analysis:
 
 
 def analyse(
-    setup: Setup, at: float | str | None, states: Mapping[str, str] | None, reference: str | None = None
+    setup: Model, at: float | str | None, states: Mapping[str, str] | None, reference: str | None = None
 ) -> Analysis:
     return analysis_of(operating_point(setup, at, reference, released(states)), states)
 
@@ -122,9 +123,9 @@ def modes(
 
 def _in_each_gear(found: Analysis, states: Mapping[str, str] | None, warnings: list[str]) -> dict[int, Analysis]:
     setup, gears = found.point.setup, {}
-    if setup.maneuver is None:
+    if maneuver_of(setup) is None:
         return {}
-    first, selected = setup.roles.name("driver.initial_gear"), setup.roles.name("gearbox.gear")
+    first, selected = roles_of(setup).name("driver.initial_gear"), roles_of(setup).name("gearbox.gear")
     doubts = dict[str, list[str]]()  # the gears that each concerns
     for gear in range(1, int(setup.facts["gears"]) + 1):
         try:

@@ -15,6 +15,7 @@ from driveline_fmu.studies.vibration.eigen import Mode, stations
 from driveline_fmu.studies.vibration.linear_model import Complexes, Floats
 from driveline_fmu.studies.vibration.operating_point import OperatingPoint
 from driveline_fmu.studies.vibration.orders import RPM, CriticalSpeed, Order, Running, critical_speeds
+from driveline_fmu.vehicle.drive import maneuver_of, roles_of
 
 MOST_SHAPES, MOST_CURVES = 12, 8
 MODES_PER_GEAR, LARGEST_SHARES = 6, 3
@@ -38,7 +39,7 @@ def modes_report(
     ]
     header = ["Mode", "Frequency [Hz]", "Damping [%]", "Strain energy", "Kinetic energy"]
     note = "Frequencies are undamped. To move a mode, change the stiffness or the inertia with the largest share."
-    note += " A chassis's strain is in its tyres." * bool(point.setup.maneuver)
+    note += " A chassis's strain is in its tyres." * bool(maneuver_of(point.setup))
     tables = [TextTable("Modes", header, rows, note), _criticals(running, criticals, modes, speeds)]
     return Report(
         title=f"Modes of {point.title}",
@@ -108,9 +109,9 @@ def _strongest(curves: Mapping[str, Floats]) -> list[str]:
 def _subtitle(running: Running) -> str:
     point, setup = running.point, running.point.setup
     about = [setup.system.description]
-    if setup.maneuver:
-        about.append(f"gear {point.value(setup.roles.name('driver.gear')):g}")
-        about.append(f"{3.6 * point.value(setup.roles.name('chassis.speed')):.0f} km/h")
+    if maneuver_of(setup):
+        about.append(f"gear {point.value(roles_of(setup).name('driver.gear')):g}")
+        about.append(f"{3.6 * point.value(roles_of(setup).name('chassis.speed')):.0f} km/h")
     about.append(f"{running.reference} at {point.value(f'{running.reference}.speed') * RPM:z.0f} rpm")
     return " · ".join(filter(None, about))
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from driveline_fmu.errors import InputError
 from driveline_fmu.files import DEFAULT_VEHICLE
+from driveline_fmu.io.outputs import guarded_outputs
 from driveline_fmu.runtime.linear.loss_factors import lossy_shafts
-from driveline_fmu.studies.outputs import guarded_outputs
 from driveline_fmu.studies.vibration import report, torque_report
 from driveline_fmu.studies.vibration.contacts import released, with_contacts
 from driveline_fmu.studies.vibration.eigen import Mode, modes_of

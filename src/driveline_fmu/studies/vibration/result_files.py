@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from driveline_fmu.files import write_file
+from driveline_fmu.io.outputs import Outputs
 from driveline_fmu.report import Report, write_report
-from driveline_fmu.studies.outputs import Outputs
 from driveline_fmu.studies.vibration.linear_model import Floats, LinearModel
 
 MODES, ENERGIES, CRITICAL, GEARS = "modes.csv", "mode-energies.csv", "critical-speeds.csv", "modes-by-gear.csv"

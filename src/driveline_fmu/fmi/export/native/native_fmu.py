@@ -12,7 +12,7 @@ from driveline_fmu.compiler.view import View, seen_through
 from driveline_fmu.errors import InputError
 from driveline_fmu.files import digest, zipped
 from driveline_fmu.fmi.export.arrays import arrays_of
-from driveline_fmu.fmi.export.contents import shared_contents
+from driveline_fmu.fmi.export.contents import licence_files, shared_contents
 from driveline_fmu.fmi.export.description import Form, describe, guid_of, interface_of
 from driveline_fmu.fmi.export.description_fmi3 import fmi3_files
 from driveline_fmu.fmi.export.native.archive import (
@@ -26,9 +26,14 @@ from driveline_fmu.fmi.export.native.archive import (
 from driveline_fmu.fmi.export.native.c_text import Code, structure
 from driveline_fmu.fmi.export.native.kernel_source import equations_source, exchange_source
 from driveline_fmu.fmi.export.native.model_source import arrays_source, model_source, variables_source
-from driveline_fmu.fmi.export.native.toolchain import ALL_PLATFORMS, binaries
+from driveline_fmu.fmi.export.native.toolchain import ALL_PLATFORMS, binaries, this_platform
 
 TOOL = "native"
+_OF_A_SIMULATION = ("runtime.h", "messages.c", "instance.c", "simulation.c")
+_BARE_MODEL = """#include "runtime.h"
+DECLARED const Equations co_simulation_equations;
+DEFINED const Model co_simulation_model = {.equations = &co_simulation_equations};
+"""
 
 
 def check_version(fmi: int, *, native: bool) -> None:
@@ -49,10 +54,12 @@ def build_native_fmu(
     model_exchange: bool = True,
     view: View | None = None,
     fmi: int = 2,
+    instead: Mapping[str, bytes] | None = None,
 ) -> bytes:
     """The archive, with `values` as its start values and `table` as its time table.
 
     `times` are the step and the stop time that it suggests to a host. `fmi` is the standard's version, 2 or 3.
+    It holds any files in `instead` in place of its manual and its reference results.
     """
     key, starts = key_of(component), dict(values or {})
     start = json.dumps({"format": 1, "values": starts, "table": table or _default_table(component)}, sort_keys=True)
@@ -64,7 +71,7 @@ def build_native_fmu(
             model_exchange and program.continuous_states and exchange_program_of(component),
         )
         files = runtime_files(*interface_files(fmi, model_exchange=bool(exchange)))
-        files["equations.c"] = cached(f"C {key}", lambda: equations_source("co_simulation", program).encode()).decode()
+        files["equations.c"] = _equations(component)
         files["ports.c"] = variables_source("co_simulation", seen_through(view, program))
         interface, form = interface_of(program, view), Form(TOOL, source_files(sources))
         if times:
@@ -82,7 +89,11 @@ def build_native_fmu(
         files["model.c"] = HEADING + model_source(guid_of(identity), starts, rows, models)
         shown = seen_through(view, program)
         arrays = arrays_of(shown, starts, topology_of(component).parts) if fmi == 3 else None
-        contents = shared_contents(component, starts, rows, view, native=True, arrays=arrays)
+        contents = (
+            {**instead, **licence_files()}
+            if instead
+            else shared_contents(component, starts, rows, view, native=True, arrays=arrays)
+        )
         if arrays is not None:
             files["arrays.c"] = arrays_source(shown, arrays, starts)
             contents |= fmi3_files(interface, arrays, starts, identity, form)
@@ -94,7 +105,26 @@ def build_native_fmu(
             members["resources/start.json"] = start  # for joining it with others; the binary reads no file
         return zipped(members)
 
-    return cached(f"native {fmi} {key} {sorted(platforms)} {sources} {times} {model_exchange} {view} {start}", build)
+    return cached(
+        f"native {fmi} {key} {sorted(platforms)} {sources} {times} {model_exchange} {view} {start} {instead}", build
+    )
+
+
+def simulation_library(source: Source) -> bytes:
+    """For this machine: the FMU's own equations and stepping, under the loop in simulation.c."""
+
+    def build() -> bytes:
+        files = {name: text for name, text in runtime_files("simulation.c").items() if name in _OF_A_SIMULATION}
+        files |= {"equations.c": _equations(source), "model.c": _BARE_MODEL}
+        (binary,) = binaries("simulation", files, [this_platform()]).values()
+        return binary
+
+    return cached(f"simulation {key_of(source)} {this_platform()}", build)
+
+
+def _equations(source: Source) -> str:
+    text = cached(f"C {key_of(source)}", lambda: equations_source("co_simulation", program_of(source)).encode())
+    return text.decode()
 
 
 def _exchange_files(source: Source, view: View | None) -> dict[str, str]:

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator
 from types import FrameType
 
-from driveline_fmu.fmi.master.interrupts import TERMINATIONS
+from driveline_fmu.io.interrupts import TERMINATIONS
 
 GRACE = 20.0  # s
 

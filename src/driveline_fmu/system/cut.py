@@ -1,7 +1,7 @@
 """A system cut into FMUs at its shafts: a part to each, unless parts are joined rigidly or listed in a group."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -49,12 +49,13 @@ class Piece:
 
 
 class Cut:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, more_ties: Sequence[Sequence[str]] = ()) -> None:
+        """The parts in each of `more_ties` share an FMU too."""
         self.layout, self.pieces = layout, dict[str, Piece]()
         together = {part: [part] for part in layout.parts}
         joins = [*layout.joins, *(ends for s, ends in layout.shafts.items() if not can_be_a_line(layout.declared[s]))]
         ties = [[layout.split(flange)[0] for flange in join if flange != GROUND] for join in joins]
-        for tie in (*ties, *layout.groups.values(), *formula_ties(layout)):
+        for tie in (*ties, *layout.groups.values(), *formula_ties(layout), *more_ties):
             merged = list(dict.fromkeys(member for part in tie for member in together[part]))
             together |= dict.fromkeys(merged, merged)
         order = {part: number for number, part in enumerate(layout.parts)}

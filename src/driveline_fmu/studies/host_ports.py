@@ -11,8 +11,10 @@ from driveline_fmu.components.rotating.speed_source import SpeedSource
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.fmi.export.hiding import derived_from
 from driveline_fmu.modelling.declaration import Causality, Variable
-from driveline_fmu.runtime.setup import Setup
-from driveline_fmu.system.excerpt import driven_flanges, free_flanges, in_full, lone_part
+from driveline_fmu.runtime.timing import in_one_piece
+from driveline_fmu.studies.excerpt import driven_flanges, free_flanges, in_full, lone_part
+from driveline_fmu.system.model import Model
+from driveline_fmu.vehicle.drive import roles_of
 
 EVERYTHING = "all"
 # The results that stay outputs when there are several parts. A part alone keeps all of its own.
@@ -34,7 +36,7 @@ class HostPorts:
     """`feedthrough` has the inputs on which each output depends at once, in Model Exchange."""
 
     def __init__(
-        self, setup: Setup, program: Program, values: Mapping[str, float], feedthrough: Mapping[str, Collection[str]]
+        self, setup: Model, program: Program, values: Mapping[str, float], feedthrough: Mapping[str, Collection[str]]
     ) -> None:
         self.setup, self.layout, self.program, self.values = setup, setup.layout, program, values
         self.feedthrough, self.lone = feedthrough, lone_part(setup.layout)
@@ -93,6 +95,7 @@ class HostPorts:
 
         whole_numbers = [i for i, role in roles.items() if role == "input" and variables[i].type == "Integer"]
         opening = [*whole_numbers, *(f"{source}.speed" for source in self.driven.values())]
+        times = in_one_piece(self.setup, {})
         return View(
             name=name,
             summary=self._summary(discreet=bool(hidden)),
@@ -100,8 +103,8 @@ class HostPorts:
             inner=inner_names,
             flanges=tuple(self._flanges(unjoined, hidden)),
             opening=tuple(public[inner] for inner in opening if inner in public),
-            step=self.setup.one_piece_step,
-            stop_time=self.setup.stop_time,
+            step=times.step,
+            stop_time=times.stop,
             hidden=tuple(sorted(hidden)),
         )
 
@@ -114,7 +117,7 @@ class HostPorts:
         # Simulink takes an input as feeding through to every output if it does to one, and then sees algebraic loops.
         closes_a_loop = any(f"{flange}.torque" in self.feedthrough.get(inner, ()) for flange in self.free)
         telling = short in _TELLING or (bool(self.lone) and "." not in short.removesuffix(".dissipated"))
-        is_minor = self.setup.maneuver and part not in (*self.setup.roles.values(), *self.layout.between)
+        is_minor = self.setup.duty.name and part not in (*roles_of(self.setup).values(), *self.layout.between)
         return "output" if telling and not (closes_a_loop or is_minor) else "local"
 
     def _is_signal(self, inner: str) -> bool:
@@ -136,7 +139,7 @@ class HostPorts:
             is_loaded = any(self.layout.split(target)[0] == part for target in self.layout.signals)
             if is_loaded or short.endswith("]") or (short == "base_speed" and not self.lone):
                 return False
-        return not (self.setup.maneuver or typed == "Chassis.road.added_grade")
+        return not (self.setup.duty.name or typed == "Chassis.road.added_grade")
 
     def _recast(self, inner: str, role: Causality) -> Variable:
         variable = self.program.variables[inner]

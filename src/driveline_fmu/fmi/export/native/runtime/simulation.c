@@ -1,0 +1,190 @@
+/* The loop over time for `driveline run`: it feeds the inputs, and records rows, samples and peaks from the solver's own
+ * steps. runtime/recording.py does the same for the other back ends, and explains the members of a Recording. */
+#include <string.h>
+
+#include "runtime.h"
+
+#ifdef _WIN32
+#define EXPORTED __declspec(dllexport)
+#else
+#define EXPORTED __attribute__((visibility("default")))
+#endif
+
+#define SAME_TIME 1e-9
+#define PIECES 8 /* of a solver step that may hold a new peak; any other is looked at in halves */
+
+typedef struct {
+    int width, row_width, load_count, scaled_count, feed_count;
+    double start, interval, sample_interval;
+    const int *slots, *row_columns, *loads, *feeds;
+    const double *scaled;
+    double *counters, *last, *envelope, *peaks, *work, *looks, *rows, *samples;
+    void (*each)(void);
+} Recording;
+
+enum { LAST_TIME, NEXT_ROW, NEXT_SAMPLE, ROWS_HELD, SAMPLES_HELD }; /* the counters */
+enum { LEG_END, LEG_UNTIL, LEG_SINCE, LEG_VALUES };                 /* a leg; the values' slopes follow them */
+
+typedef void Logger(Status status, double time, const char *line);
+
+static void tell_logger(const Fmu *fmu, Status status, const char *category, const char *line) {
+    (void)category;
+    ((Logger *)fmu->host.logger)(status, fmu->progress.time, line);
+}
+
+/* The caller gives zeroed room, and saves a state by copying it. It holds a Model, and then the Fmu. */
+static Fmu *fmu_in(Model *room) { return (Fmu *)(room + 1); }
+
+EXPORTED size_t drivelineSize(int cell_count) {
+    Model model = co_simulation_model;
+    model.cell_count = cell_count;
+    return sizeof(Model) + sizeof(Fmu) + memory_length(&model) * sizeof(double);
+}
+
+EXPORTED double *drivelineOpen(Model *room, const double *table, int rows, int columns, Logger *logger) {
+    *room = co_simulation_model;
+    room->table = table;
+    room->table_rows = rows;
+    room->table_columns = columns;
+    Fmu *fmu = fmu_in(room);
+    fmu->model = room;
+    fmu->host = (Host){tell_logger, (void (*)(void))logger, NULL};
+    fmu->name = "";
+    return fmu->memory;
+}
+
+EXPORTED bool drivelineStart(Model *room) {
+    Fmu *fmu = fmu_in(room);
+    fmu->progress.time = fmu->memory[START];
+    bool started = model_initialise(fmu);
+    fmu->progress.mode = STEPPING;
+    return started;
+}
+
+static bool set(Fmu *fmu, int slot, double value, bool is_parameter) {
+    Port port = {.slot = slot, .role = is_parameter ? PARAMETER : INPUT, .tunable = true};
+    port.low = -HUGE_VAL, port.high = HUGE_VAL;
+    return model_set(fmu, &port, value);
+}
+
+EXPORTED bool drivelineSet(Model *room, int slot, double value, bool is_parameter) {
+    return set(fmu_in(room), slot, value, is_parameter);
+}
+
+/* All columns, at `offset` from the time of the states. */
+static void look(Fmu *fmu, const Recording *r, double offset, double *values) {
+    double *m = fmu->memory, remaining = m[REMAINING];
+    m[REMAINING] = offset;
+    fmu->model->equations->observe(m);
+    m[REMAINING] = remaining;
+    for (int i = 0; i < r->width; i++) values[i] = m[r->slots[i]];
+    for (const double *s = r->scaled; s < r->scaled + 4 * r->scaled_count; s += 4) {
+        double slope = s[1] ? m[(int)s[1]] : 0;
+        values[(int)s[0]] = (values[(int)s[0]] + slope * (m[TIME] + offset - m[INPUTS_SINCE])) * s[2] + s[3];
+    }
+}
+
+static void take(Recording *r, double time, const double *values) {
+    int n = r->width;
+    double *low = r->envelope, *high = low + n, *least = r->peaks, *most = least + n;
+    for (int i = 0; i < n; i++) {
+        double value = values[i];
+        low[i] = value < low[i] ? value : low[i];
+        high[i] = value > high[i] ? value : high[i];
+        if (value < least[i]) least[i] = value, least[2 * n + i] = time;
+        if (value > most[i]) most[i] = value, most[2 * n + i] = time;
+    }
+    memcpy(r->last, values, (size_t)n * sizeof(double));
+    r->counters[LAST_TIME] = time;
+    if (r->each) r->each();
+}
+
+/* The rows and samples that are due before `time`. */
+static void catch_up(Fmu *fmu, Recording *r, double time) {
+    double *m = fmu->memory, *count = r->counters, *values = r->looks + 3 * r->width;
+    size_t n = (size_t)r->width;
+    for (;;) {
+        double row = r->start + count[NEXT_ROW] * r->interval, sample = r->start + count[NEXT_SAMPLE] * r->sample_interval;
+        double due = row < sample ? row : sample;
+        if (!(due < time)) return;
+        look(fmu, r, due - m[START] - m[TIME], values);
+        take(r, due, values);
+        if (row < due + SAME_TIME) {
+            double *cells = r->rows + (size_t)count[ROWS_HELD]++ * (size_t)(1 + r->row_width);
+            cells[0] = row;
+            for (int i = 0; i < r->row_width; i++) cells[1 + i] = values[r->row_columns[i]];
+            count[NEXT_ROW]++;
+        }
+        if (sample < due + SAME_TIME) {
+            double *cells = r->samples + (size_t)count[SAMPLES_HELD]++ * (1 + 3 * n);
+            cells[0] = sample;
+            memcpy(cells + 1, values, n * sizeof(double));
+            memcpy(cells + 1 + n, r->envelope, 2 * n * sizeof(double));
+            memcpy(r->envelope, values, n * sizeof(double));
+            memcpy(r->envelope + n, values, n * sizeof(double));
+            count[NEXT_SAMPLE]++;
+        }
+    }
+}
+
+/* Whether the parabola through the three looks has its vertex between them, and near or beyond a peak so far. */
+static bool may_hold_a_peak(const Recording *r) {
+    int n = r->width;
+    const double *a = r->looks, *b = a + n, *c = b + n, *least = r->peaks, *most = least + n;
+    for (int i = 0; i < n; i++) {
+        double bend = a[i] - 2 * b[i] + c[i], rise = c[i] - a[i];
+        if (!(fabs(rise) < 2 * fabs(bend) && fabs(bend) > 1e-3 * (most[i] - least[i]) + 1e-9 * fabs(b[i]))) continue;
+        double vertex = b[i] - rise * rise / (8 * bend) - bend / 8;
+        if (bend < 0 ? vertex > most[i] : vertex < least[i]) return true;
+    }
+    return false;
+}
+
+/* As much of the pending solver step as lies within the host's. */
+static void watch(Fmu *fmu, void *context) {
+    Recording *r = context;
+    double *m = fmu->memory, origin = m[START] + m[TIME], *a = r->looks, *b = a + r->width, *c = b + r->width;
+    double from = m[NOW] > origin ? m[NOW] - origin : 0, to = m[REMAINING] < m[PENDING] ? m[REMAINING] : m[PENDING];
+    if (!(to > from)) return;
+    for (int k = 0; k < 3; k++) look(fmu, r, from + k * (to - from) / 2, a + k * r->width);
+    for (int k = 0; k < r->load_count; k++) {
+        int load = r->loads[2 * k], x = r->loads[2 * k + 1];
+        double work = (a[load] + 4 * b[load] + c[load]) / 6 * (c[x] - a[x]) + (c[load] - a[load]) * (a[x] - 2 * b[x] + c[x]) / 3;
+        r->work[k] += work;
+        if (work > 0) r->work[r->load_count + k] += work;
+    }
+    for (int k = 0, stride = r->each || may_hold_a_peak(r) ? 1 : PIECES / 2; k <= PIECES; k += stride) {
+        double offset = from + k * (to - from) / PIECES, *values = k % (PIECES / 2) ? c + r->width : a + k / (PIECES / 2) * r->width;
+        catch_up(fmu, r, origin + offset - SAME_TIME);
+        if (k % (PIECES / 2)) look(fmu, r, offset, values);
+        take(r, origin + offset, values);
+    }
+    fmu->progress.time = origin + to;
+}
+
+/* Takes a look at the host's time, which also brings every output up to date. */
+EXPORTED void drivelineLook(Model *room, Recording *r) {
+    Fmu *fmu = fmu_in(room);
+    look(fmu, r, fmu->memory[REMAINING], r->looks);
+    take(r, fmu->progress.time, r->looks);
+    catch_up(fmu, r, fmu->progress.time + SAME_TIME);
+    fmu->progress.observed = true;
+}
+
+/* Over each leg, every fed input follows one straight line. */
+EXPORTED bool drivelineAdvance(Model *room, Recording *r, const double *legs, int count) {
+    Fmu *fmu = fmu_in(room);
+    double *m = fmu->memory;
+    int feeds = 2 * r->feed_count;
+    for (const double *leg = legs; leg < legs + (size_t)count * (size_t)(LEG_VALUES + feeds); leg += LEG_VALUES + feeds) {
+        for (int i = 0; i < feeds; i++)
+            if (r->feeds[i] && !set(fmu, r->feeds[i], leg[LEG_VALUES + i], false)) return false;
+        m[UNTIL] = leg[LEG_UNTIL] - m[START];
+        m[INPUTS_SINCE] = leg[LEG_SINCE] - m[START];
+        double now = fmu->progress.time;
+        if (!model_step(fmu, now, leg[LEG_END] - now, watch, r)) return false;
+        fmu->progress.time = leg[LEG_END];
+        drivelineLook(room, r);
+    }
+    return true;
+}

@@ -1,0 +1,90 @@
+"""What a `Simulation` steps."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from driveline_fmu.fmi.master.master import Grid
+from driveline_fmu.fmi.master.structure import FmuSystem, Value
+from driveline_fmu.io.input_curve import InputCurve
+from driveline_fmu.runtime.recording import Recording
+from driveline_fmu.runtime.timing import Timing
+from driveline_fmu.system.model import Model
+
+
+@dataclass(frozen=True)
+class Case:
+    """One start of a system, with all that is known of it."""
+
+    name: str
+    timing: Timing
+    inputs: Mapping[str, InputCurve]  # those that tables feed
+    tolerance: float | None
+    warnings: Sequence[str]
+    model: Model | None = None  # for a system of ours
+    package: FmuSystem | None = None  # that was given, or that was built to be run
+    changes: Mapping[str, Value] = field(default_factory=dict)  # the start values that differ from that package's
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}: {self.model.duty.name}" if self.model and self.model.duty.name else self.name
+
+
+class Backend(ABC):
+    """It is made cheaply, with its values checked. No FMU runs before `start`. Names are PART.VARIABLE."""
+
+    form = ""  # in words, for a report
+
+    def __init__(self, case: Case, outputs: list[str]) -> None:
+        self.case, self.outputs = case, outputs
+        self.time, self.has_ended = case.timing.start, False
+        self._grid = Grid(case.timing.start, case.timing.stop, case.timing.step)
+
+    @property
+    @abstractmethod
+    def warnings(self) -> list[str]:
+        """Those given since the start."""
+
+    @abstractmethod
+    def has(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def check_readable(self, name: str) -> None: ...
+
+    @abstractmethod
+    def check_settable(self, name: str) -> None:
+        """Refuse all but a free input or a tunable parameter."""
+
+    @abstractmethod
+    def start(self, recording: Recording) -> None: ...
+
+    @abstractmethod
+    def advance(self, until: float, steady_until: float, on_step: Callable[[float], None]) -> None:
+        """With even steps, to the first of them at or after `until`. No input is set before `steady_until`."""
+
+    @abstractmethod
+    def get(self, name: str) -> float: ...
+
+    @abstractmethod
+    def set(self, name: str, value: float) -> None: ...
+
+    @abstractmethod
+    def save(self) -> Any: ...
+
+    @abstractmethod
+    def restore(self, saved: Any) -> None: ...
+
+    def close(self) -> None:  # noqa: B027 - most have nothing to free
+        pass
+
+    def explained(self, failure: str) -> str:
+        """With any advice."""
+        return failure
+
+    def step_after(self, time: float, until: float) -> float:
+        """The end of the next even step. The last before the stop time is cut short, unless `until` lies beyond."""
+        grid = self._grid
+        index = math.floor((time - grid.start) / grid.step + 1e-6) + 1
+        return grid.time(index) if time < grid.stop and until <= grid.stop else grid.tick(index)

@@ -1,0 +1,177 @@
+"""What is kept of a simulation: rows for looking at, and samples, peaks and work from the solver's own steps.
+
+A look is every column's value at one instant. In the compiled form, simulation.c takes the looks, into these arrays.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from driveline_fmu.errors import SimulationError
+from driveline_fmu.io.results import BLOCK_ROWS, Course, Floats, Peak, Peaks, Results, Spool
+from driveline_fmu.runtime.timing import Timing
+
+SAME_TIME = 1e-9  # s
+LAST_TIME, NEXT_ROW, NEXT_SAMPLE, ROWS_HELD, SAMPLES_HELD = range(5)  # the counters
+_PIECES = 8  # of a solver step that may hold a new peak; any other is looked at in halves
+_SAMPLES_AT_ONCE = 64  # between two calls that the loop makes in Python
+
+
+class Recording:
+    def __init__(self, names: Sequence[str], in_rows: Sequence[str], loads: dict[str, str], timing: Timing) -> None:
+        """`loads` are inputs that do work, each with the travel along which it does. All are among the `names`."""
+        self.names, self.in_rows, self.loads, self.timing = list(names), list(in_rows), loads, timing
+        self.columns = columns = {name: number for number, name in enumerate(names)}
+        self.row_columns = np.array([columns[name] for name in in_rows], np.intc)
+        self.load_columns = np.array([[columns[name] for name in pair] for pair in loads.items()], np.intc).reshape(
+            -1, 2
+        )
+        width = len(names)
+        self._state = np.zeros(5 + 7 * width + 2 * len(loads))
+        self.counters, self.last, envelope, peaks, work = np.split(self._state, 5 + width * np.array([0, 1, 3, 7]))
+        self.envelope = envelope.reshape(2, width)  # the least and the greatest since the last sample
+        self.peaks = peaks.reshape(4, width)  # the same since the start, and their times
+        self.work = work.reshape(2, len(loads))  # net, and of those steps in which it was positive
+        self.envelope[:] = self.peaks[:2] = [[math.inf], [-math.inf]]
+        self.rows = np.empty((BLOCK_ROWS + 2, 1 + len(in_rows)))
+        self.samples = np.empty((min(max(2**17 // (width + 1), _SAMPLES_AT_ONCE), BLOCK_ROWS) + 2, 1 + 3 * width))
+        self._row_spool, self._sample_spool = Spool(), Spool()
+        self.on_rows: Callable[[Floats], None] = lambda block: None
+        self.kept: list[int] = []  # columns of which every look is kept
+        self._looks: list[list[float]] = []
+
+    @property
+    def time(self) -> float:
+        return float(self.counters[LAST_TIME])
+
+    def make_room(self) -> float:
+        """Store what has piled up. Gives the time up to which there is room."""
+        count, timing = self.counters.tolist(), self.timing
+        free = len(self.rows) - 2 - count[ROWS_HELD], len(self.samples) - 2 - count[SAMPLES_HELD]
+        if min(free) < 1:
+            self.store()
+            return self.make_room()
+        rows, samples = count[NEXT_ROW] + free[0] - 1, count[NEXT_SAMPLE] + min(free[1], _SAMPLES_AT_ONCE) - 1
+        return float(timing.start + min(rows * timing.interval, samples * timing.sample))
+
+    def store(self) -> None:
+        rows, samples = self._held()
+        self.counters[ROWS_HELD:] = 0
+        if len(rows):
+            self.on_rows(rows)
+            self._row_spool.append(rows)
+        if len(samples):
+            self._sample_spool.append(samples)
+
+    def require_finite(self) -> None:
+        for column in np.flatnonzero(~np.isfinite(self.last))[:1]:
+            raise SimulationError(
+                f"The run diverged: {self.names[column]} is {self.last[column]:.3g} at t = {self.time:.9g} s."
+            )
+
+    def take(self, time: float, values: Floats) -> None:
+        (low, high), (least, most, least_at, most_at) = self.envelope, self.peaks
+        np.minimum(low, values, out=low)
+        np.maximum(high, values, out=high)
+        least_at[values < least], most_at[values > most] = time, time
+        np.minimum(least, values, out=least)
+        np.maximum(most, values, out=most)
+        self.last[:], self.counters[LAST_TIME] = values, time
+        if self.kept:
+            self.keep_look()
+
+    def keep_look(self) -> None:
+        look = [self.time, *self.last[self.kept].tolist()]
+        if not self._looks or look[0] > self._looks[-1][0] + 1e-13 or not np.allclose(look, self._looks[-1], 1e-12, 0):
+            self._looks.append(look)
+
+    def take_step(self, time: float, values: Floats) -> None:
+        """At the end of a step within which nothing can be seen, and over which the loads were held."""
+        if self.loads and self.counters[NEXT_ROW]:
+            loads, travels = self.load_columns.T
+            self._add_work(values[loads] * (values[travels] - self.last[travels]))
+        self.take(time, values)
+        self.catch_up(time + 1e-6 * self.timing.step, None)
+
+    def take_solver_step(self, begins: float, ends: float, look: Callable[[float], Floats]) -> None:
+        a, b, c = thirds = [look(begins + half * (ends - begins) / 2) for half in range(3)]
+        bend, rise, (least, most) = a - 2 * b + c, c - a, self.peaks[:2]
+        if self.loads:
+            loads, x = self.load_columns.T
+            self._add_work((b + bend / 6)[loads] * rise[x] + rise[loads] * bend[x] / 3)
+        # Where the parabola through the three looks has its vertex between them, and near or beyond a peak so far.
+        bent = (abs(rise) < 2 * abs(bend)) & (abs(bend) > 1e-3 * (most - least) + 1e-9 * abs(b))
+        vertex = b[bent] - rise[bent] ** 2 / (8 * bend[bent]) - bend[bent] / 8
+        closely = self.kept or np.where(bend[bent] < 0, vertex > most[bent], vertex < least[bent]).any()
+        for piece in range(0, _PIECES + 1, 1 if closely else _PIECES // 2):
+            time = begins + piece * (ends - begins) / _PIECES
+            self.catch_up(time - SAME_TIME, look)
+            self.take(time, look(time) if piece % (_PIECES // 2) else thirds[piece // (_PIECES // 2)])
+
+    def catch_up(self, time: float, look: Callable[[float], Floats] | None) -> None:
+        """The rows and samples that are due before `time`. With no way to `look`, they get the last values."""
+        count, timing = self.counters, self.timing
+        while True:
+            row = timing.start + count[NEXT_ROW] * timing.interval
+            sample = timing.start + count[NEXT_SAMPLE] * timing.sample
+            if not (due := min(row, sample)) < time:
+                return
+            if look:
+                self.take(due, look(due))
+            if row < due + SAME_TIME:
+                cells = self.rows[int(count[ROWS_HELD])]
+                cells[0], cells[1:] = row, self.last[self.row_columns]
+                count[[NEXT_ROW, ROWS_HELD]] += 1
+            if sample < due + SAME_TIME:
+                self.samples[int(count[SAMPLES_HELD])] = self._sample(sample)
+                self.envelope[:] = self.last
+                count[[NEXT_SAMPLE, SAMPLES_HELD]] += 1
+
+    def last_row(self) -> Floats:
+        """A block with the row of the last look, unless that is a row already."""
+        row = np.array([[round(self.time, 12), *self.last[self.row_columns]]])
+        return row[: self._is_past(NEXT_ROW, self.timing.interval)]
+
+    def results(self) -> Results:
+        blocks = self._row_spool.with_block(np.vstack([self._held()[0], self.last_row()]))
+        return Results(["time", *self.in_rows], blocks.column)
+
+    def course(self) -> Course:
+        last = self._sample(round(self.time, 12))[None][: self._is_past(NEXT_SAMPLE, self.timing.sample)]
+        return Course(["time", *self.names], self._sample_spool.with_block(np.vstack([self._held()[1], last])).column)
+
+    def found_peaks(self) -> Peaks:
+        return Peaks(zip(self.names, map(Peak._make, self.peaks.T.tolist()), strict=True))
+
+    def work_done(self) -> dict[str, list[float]]:
+        return dict(zip(self.loads, self.work.T.tolist(), strict=True))
+
+    def kept_looks(self) -> Results:
+        table = np.array(self._looks).reshape(-1, 1 + len(self.kept)).T.copy()
+        return Results(["time", *(self.names[column] for column in self.kept)], table.__getitem__)
+
+    def save(self) -> Any:
+        return self._state.copy(), self._held(), self._row_spool.blocks, self._sample_spool.blocks, self._looks.copy()
+
+    def restore(self, saved: Any) -> None:
+        self._state[:], (rows, samples), self._row_spool.blocks, self._sample_spool.blocks, looks = saved
+        self.rows[: len(rows)], self.samples[: len(samples)], self._looks = rows, samples, looks.copy()
+
+    def _held(self) -> tuple[Floats, Floats]:
+        rows, samples = self.rows[: int(self.counters[ROWS_HELD])], self.samples[: int(self.counters[SAMPLES_HELD])]
+        for block in (rows, samples):
+            block[:, 0] = block[:, 0].round(12)  # 0.3, not 0.30000000000000004
+        return rows.copy(), samples.copy()
+
+    def _is_past(self, counter: int, interval: float) -> bool:
+        done = self.counters[counter]
+        return bool(done and self.time > self.timing.start + (done - 1) * interval + 1e-6 * self.timing.step)
+
+    def _sample(self, time: float) -> Floats:
+        return np.concatenate([[time], self.last, *self.envelope])
+
+    def _add_work(self, work: Floats) -> None:
+        self.work[0] += work
+        self.work[1] += np.maximum(work, 0)
