@@ -76,6 +76,28 @@ def test_a_load_closes_every_mesh_on_its_way_and_breaks_friction_away(tmp_path):
     assert found.frequencies == pytest.approx(hertz([0.2, 0.125, 0.025], [1e7, 2.5e6]))
 
 
+@pytest.fixture(scope="module")
+def train(tmp_path_factory):
+    """Every kind of spring in a row, with lossy gears between them."""
+    stages = [{"stiffness": 50, "angle": 0.1}, {"stiffness": 2000, "angle": 0.5}]
+    gear = {"type": "Gear", "ratio": 2, "efficiency": 0.9, "a": {"inertia": 0}, "b": {"inertia": 0.1}}
+    parts = {"m": motor(), "d": {"type": "TorsionDamper", "stage": stages, "b": {"inertia": 0.01}}, "load": inertia(2)}
+    parts |= {"one": {"type": "GearMesh"}, "two": {"type": "GearMesh"}, "gear": gear, "idler": {"type": "GearMesh"}}
+    rigid = [["m.b", "d.a"], ["d.b", "one.a"], ["one.b", "gear.a", "idler.a"], ["two.b", "load.a"]]
+    spline = shaft("gear.b", "two.a", 1e4, backlash=0.05)
+    return write(tmp_path_factory.mktemp("train") / "train.toml", rigid=rigid, spline=spline, **parts)
+
+
+@settings(max_examples=15)
+@given(st.lists(st.floats(3, 8), min_size=6, max_size=6), st.floats(-1, 3), st.floats(-3, 3), st.sampled_from([0, 80]))
+def test_a_steady_state_is_found_however_stiff_and_sharp_the_train(train, powers, size, resisted, speed):
+    names = ["one.stiffness", "two.stiffness", "idler.stiffness", "spline.stiffness", "one.sharpness", "two.sharpness"]
+    values = {name: 10**power for name, power in zip(names, powers, strict=True)} | {"m.initial_speed": speed}
+    values |= {"m.torque_request": 10**size, "load.b.torque": -(10**size) * 10 * resisted}
+    found = modes(train, overrides=values)
+    assert found.contacts["one"] == found.contacts["spline"] == found.contacts["two"] == "closed"
+
+
 PENDULUM = """
 from driveline_fmu.modelling import Mechanical, flange, sin
 

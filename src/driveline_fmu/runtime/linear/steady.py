@@ -17,8 +17,8 @@ from driveline_fmu.symbolic.tangent import Tangent, mean
 
 # Each round is an implicit step of this many seconds. Long ones are Newton's method. Where that goes round in a
 # circle, steps that grow follow the springs as they wind up.
-_BOLD, _CAUTIOUS = [100.0] * 8, [*np.geomspace(1e-5, 100, 50), *[100.0] * 10]
-_SETTLED = 1e-9  # of the terms in a rate
+_BOLD, _CAUTIOUS = [100.0] * 25, [*np.geomspace(1e-5, 100, 100), *[100.0] * 25]
+_SETTLED, _ROUNDING = 1e-8, 1e-7  # of the terms in a rate; and in its own unit
 _SLOWEST_LAG = 10.0  # s. What takes longer, such as a temperature or a charge, stays as it is
 _LEAST_TORQUE = 1e-9  # N.m
 _STOPPED = 1e-9  # rad/s
@@ -132,7 +132,7 @@ def _loaded(start: AnyPoint) -> AnyPoint:
             slopes = _slopes(point, now, [*speeds, *lags], names)
             values = np.array([point.values[name] for name in names])
             terms = abs(slopes) @ abs(values) + abs(rates)
-            if before is not None and step > 1 and (abs(rates - before) <= _SETTLED * terms + 1e-12).all():
+            if before is not None and step > 1 and (abs(rates - before) <= _SETTLED * terms + _ROUNDING).all():
                 return point
             if not np.isfinite(slopes).all():
                 break
