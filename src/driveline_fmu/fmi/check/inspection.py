@@ -38,9 +38,12 @@ def inspect_description(component: Fmu) -> Iterator[Verdict]:
 
 
 def inspect_structure(file: ArchiveMember, system: FmuSystem) -> Iterator[Verdict]:
+    root, size = file.xml(), f"with {len(system.components)} FMUs and {len(system.connections)} connections"
     schema = etree.XMLSchema(file=str(Path(fmpy.__file__).parent / "ssp/schema/SystemStructureDescription.xsd"))
-    if schema.validate(file.xml()):
-        yield "pass", f"Valid SSP 1.0, with {len(system.components)} FMUs and {len(system.connections)} connections."
+    if root.get("version", "").startswith("2."):
+        yield "pass", f"Read as SSP 2.0, {size}. It is not held to that version's schema."
+    elif schema.validate(root):
+        yield "pass", f"Valid SSP 1.0, {size}."
     for entry in list(schema.error_log)[:_LISTED]:
         yield "warn", f"{file}, line {entry.line}, departs from the SSP 1.0 schema: {entry.message}"
     yield from (("warn", warning) for warning in system.warnings if "`driveline check`" not in warning)

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -198,7 +199,7 @@ class FmuTrials(Trials):
 
     def _alone(self, experiment: ReferenceExperiment) -> FmuSystem:
         old = self._component
-        component = Fmu(old.name, old.path, old.folder, old.description, experiment.values)
+        component = replace(old, values=experiment.values)
         outputs = [f"{old.name}.{name}" for name in self._names if old.variables[name].causality == "output"]
         return FmuSystem(old.name, [component], outputs=outputs, start_time=experiment.start)
 

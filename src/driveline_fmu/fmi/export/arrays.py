@@ -13,6 +13,7 @@ from driveline_fmu.modelling.table import CELLS, POINTS, ROWS
 
 # Above those of the program's own variables. runtime/fmi3.h has the first too.
 TIME_REFERENCE, _FIRST_ARRAY_REFERENCE = 0x40000000, 0x50000000
+ELEMENT_NAMES = "org.driveline-fmu.elements"  # the type of an annotation
 _INDEX = re.compile(r"\[(\d+)]")
 
 

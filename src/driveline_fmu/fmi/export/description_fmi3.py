@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from xml.etree.ElementTree import Element, SubElement
 
 from driveline_fmu.fmi.export import description as shared
-from driveline_fmu.fmi.export.arrays import TIME_REFERENCE, Array
+from driveline_fmu.fmi.export.arrays import ELEMENT_NAMES, TIME_REFERENCE, Array
 from driveline_fmu.fmi.export.description import Form, Interface
-from driveline_fmu.fmi.export.ssp_xml import FMI_3_TYPES, xml_file
+from driveline_fmu.fmi.export.ssp_xml import xml_file
 from driveline_fmu.modelling.declaration import Variable, output
 
+_TYPES = {"Real": "Float64", "Integer": "Int32", "Boolean": "Boolean", "Enumeration": "Enumeration"}
 _TERMINAL_KINDS = {"rotational": ("torque", "speed", "angle"), "translational": ("force", "speed", "position")}
 
 
@@ -58,7 +59,7 @@ def _description(
             start = starts.get(interface.inner_names.get(name, name), variable.default)
             common, typed = shared.attributes_of(variable, references[name], [start])
             typed |= shared.as_state(interface, name, references)
-            SubElement(listed, FMI_3_TYPES[variable.type], common | typed)
+            SubElement(listed, _TYPES[variable.type], common | typed)
         for array in (array for array in arrays if array.table == name):
             _add_array(listed, array)
 
@@ -82,7 +83,10 @@ def _description(
 
 def _add_array(parent: Element, array: Array) -> None:
     common, typed = shared.attributes_of(array.variable, array.reference, array.starts)
-    element = SubElement(parent, FMI_3_TYPES[array.variable.type], common | typed)
+    element = SubElement(parent, _TYPES[array.variable.type], common | typed)
+    if array.members:  # so that our master calls them as it does those of the FMI 2.0 twin
+        note = SubElement(SubElement(element, "Annotations"), "Annotation", type=ELEMENT_NAMES)
+        SubElement(note, "Names", list=" ".join(array.members))
     element.extend(Element("Dimension", start=str(length)) for length in array.shape)
 
 

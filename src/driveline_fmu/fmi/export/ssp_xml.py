@@ -9,7 +9,6 @@ from driveline_fmu.units import base_exponents
 
 STANDARD = "http://ssp-standard.org/SSP1/"
 COMMON = {"xmlns:ssc": STANDARD + "SystemStructureCommon"}
-FMI_3_TYPES = {"Real": "Float64", "Integer": "Int32", "Boolean": "Boolean", "Enumeration": "Enumeration"}
 
 
 class Shaped(NamedTuple):
@@ -26,10 +25,7 @@ def parameter_set(name: str, values: Mapping[str, tuple[Variable, float | str | 
     parameters = SubElement(root, "ssv:Parameters")
     for key, (variable, value) in values.items():
         shape, cells = value if isinstance(value, Shaped) else ((), (value,))
-        kind, texts = (
-            FMI_3_TYPES.get(variable.type, variable.type) if version > 1 else variable.type,
-            [_spelt(variable, x) for x in cells],
-        )
+        kind, texts = str(variable.type), [_spelt(variable, x) for x in cells]
         if variable.type == "Integer" and isinstance(value, int) and not -(2**31) <= value < 2**31:
             kind, root.attrib["version"] = "Int64" if value < 2**63 else "UInt64", "2.0"
         parameter = SubElement(parameters, "ssv:Parameter", name=key)

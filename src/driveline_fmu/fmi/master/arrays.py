@@ -16,9 +16,8 @@ class ArrayElement:
 
     dimensions = ()
 
-    def __init__(self, array: Any, place: tuple[int, ...], start: str | None) -> None:
-        self.array, self.place, self.start = array, place, start
-        self.name = element_name(array.name, place)
+    def __init__(self, array: Any, place: tuple[int, ...], start: str | None, name: str) -> None:
+        self.array, self.place, self.start, self.name = array, place, start, name
 
     def __getattr__(self, attribute: str) -> Any:
         if attribute == "array":  # not yet there while it is unpickled
@@ -49,11 +48,14 @@ def starts_of(array: Any, count: int) -> list[str | None]:
     return starts * count if len(starts) == 1 else (starts + [None] * count)[:count]
 
 
-def elements_of(array: Any) -> list[ArrayElement]:
+def elements_of(array: Any, names: Sequence[str] = ()) -> list[ArrayElement]:
+    """`names` are any that the FMU gives them."""
     if not array.dimensions or array.type in ("String", "Binary", "Clock") or math.prod(array.shape) > MOST_ELEMENTS:
         return []
     all_places = places(array.shape)
-    return [ArrayElement(array, *each) for each in zip(all_places, starts_of(array, len(all_places)), strict=True)]
+    names = names if len(names) == len(all_places) else [element_name(array.name, place) for place in all_places]
+    starts = starts_of(array, len(all_places))
+    return [ArrayElement(array, *each) for each in zip(all_places, starts, names, strict=True)]
 
 
 def spread(given: Any, names: Sequence[str], label: str) -> dict[str, Any]:

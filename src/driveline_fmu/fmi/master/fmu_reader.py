@@ -9,6 +9,7 @@ from fmpy.validation import validate_model_description
 from lxml import etree
 
 from driveline_fmu.errors import InputError
+from driveline_fmu.fmi.export.arrays import ELEMENT_NAMES
 from driveline_fmu.fmi.master.archive import ArchiveMember, Element
 from driveline_fmu.fmi.master.structure import Fmu
 
@@ -37,7 +38,9 @@ def read_fmu(name: str, path: Path, folder: ArchiveMember, warnings: list[str]) 
     if findings:
         first = findings[0].splitlines()[0][:200] if findings[0] else ""
         warnings.append(f"{name}: its description breaks the FMI standard; `driveline check` lists how. {first}")
-    return Fmu(name, path, folder.path, description)
+    listed = root.xpath("ModelVariables/*/Annotations/Annotation[@type = $kind]/Names", kind=ELEMENT_NAMES)
+    names = {str(each.xpath("string(../../../@name)")): each.get("list", "").split() for each in listed}
+    return Fmu(name, path, folder.path, description, element_names=names)
 
 
 def _read_essentials(root: Element, file: ArchiveMember) -> Any:

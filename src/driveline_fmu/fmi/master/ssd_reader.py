@@ -1,6 +1,6 @@
 """Walks a system structure description and those that it refers to, and flattens them into one system."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import chain, count
 from math import prod
@@ -79,8 +79,9 @@ class Flattener:
             choose_interface(component, element.get("implementation", "any"))
             self._system.components.append(component)
             self._own[f"{name}."] = component.variables
-            for array in (array for array in component.description.modelVariables if component.elements(array.name)):
-                self._add_array(f"{name}.{array.name}", array.shape)
+            for variable in component.description.modelVariables:
+                if elements := component.elements(variable.name):
+                    self._arrays[f"{name}.{variable.name}"] = [f"{name}.{element}" for element in elements]
         else:
             base, inner, system = self._sources.inner_system(element, document, kind, base)
             self._read_system(system, inner, name + ".")
@@ -99,7 +100,8 @@ class Flattener:
                 continue
             if tag(owner) != "Component":
                 self._own[prefix] = {*self._own.get(prefix, ()), short}
-                self._add_array(name, self._shape(element, prefix, file))
+                if shape := self._shape(element, prefix, file):
+                    self._arrays[name] = [element_name(name, place) for place in places(shape)]
             unit = named_unit(next(iter(element.xpath("*/@unit")), None), document.units)
             elements = [self._find(each) or Connector(each, kind) for each in self._arrays.get(name, ())]
             for each in (connector, *elements):
@@ -116,10 +118,6 @@ class Flattener:
                 f" dimension, and at most {MOST_ELEMENTS} elements."
             )
         return shape
-
-    def _add_array(self, name: str, shape: Sequence[int]) -> None:
-        if shape:
-            self._arrays[name] = [element_name(name, place) for place in places(shape)]
 
     def _find(self, name: str) -> Connector | None:
         if name not in self._connectors and (found := self._system.find(name)):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from driveline_fmu.fmi.export.connection import Connection
-from driveline_fmu.fmi.master.arrays import elements_of
+from driveline_fmu.fmi.master.arrays import ArrayElement, elements_of
 
 Value = float | int | bool | str
 FmuVariable = Any  # fmpy's ModelVariable
@@ -23,22 +23,28 @@ class Fmu:
     """fmpy's ModelDescription."""
     values: dict[str, Value] = field(default_factory=dict)
     """Start values, in each variable's own unit, with enumeration items as integers."""
+    element_names: dict[str, list[str]] = field(default_factory=dict)
+    """Of those of our own arrays that list parameters."""
 
     @cached_property
     def variables(self) -> dict[str, FmuVariable]:
         """Each array is followed by its elements."""
         declared = self.description.modelVariables
-        return {each.name: each for variable in declared for each in (variable, *elements_of(variable))}
+        return {each.name: each for variable in declared for each in (variable, *self._elements_of(variable))}
 
     def elements(self, name: str) -> list[str]:
         """Of the array called `name`. A scalar has none."""
-        return [element.name for element in elements_of(self.variables[name])]
+        return [element.name for element in self._elements_of(self.variables[name])]
+
+    def _elements_of(self, array: FmuVariable) -> list[ArrayElement]:
+        return elements_of(array, self.element_names.get(array.name, ()))
 
     def numeric_starts(self) -> dict[str, float]:
         """Of each parameter and input, from its binding or else from the description. NaN if it is no number."""
         starts = {}
         for name, variable in self.variables.items():
-            if variable.causality in ("parameter", "input") and not variable.dimensions:
+            is_cell = isinstance(variable, ArrayElement) and variable.array.name not in self.element_names
+            if variable.causality in ("parameter", "input") and not (variable.dimensions or is_cell):
                 start = self.values.get(name, variable.start)
                 try:
                     starts[name] = float({"true": 1, "false": 0}.get(str(start), start))
