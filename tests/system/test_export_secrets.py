@@ -48,6 +48,12 @@ def test_by_default_no_text_has_a_hidden_or_a_derived_value(native, tmp_path):
     assert check(paths[0]).passed
 
 
+def test_an_idling_engine_does_not_start_at_a_hidden_idle_speed(tmp_path):
+    rig = system_file({"base": "m3-e30", "engine": {"idle_speed": 87.654}})
+    paths = export_fmu(rig, tmp_path / "Engine.fmu", parts=["engine"], hide=["idle_speed"], warn=print)
+    assert not spelt_in(texts(*paths), {"idle_speed": 87.654})
+
+
 def test_the_step_that_the_page_advises_does_not_give_a_shaft_away(tmp_path):
     values = {"stiffness": 1000, "damping": 3.7}
     pages = [

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from fmpy.fmi1 import FMICallException
 from lxml import etree
-from support.native import HERE
+from support.native import HERE, system_file
 from support.rig import SCRATCH
 
-from driveline_fmu import InputError, export_fmu, run
+from driveline_fmu import InputError, build, check, export_fmu, run
 from driveline_fmu.fmi.export.reference import FOLDER
 
 pytestmark = pytest.mark.tools
@@ -110,6 +110,25 @@ def test_only_the_last_step_may_pass_the_stop_time(fmi, native, capfd):
     with pytest.raises(FMICallException):
         fmu.doStep(1.2, 0.6)
     assert "but the stop time is 1 s" in "".join(capfd.readouterr())
+
+
+def test_a_package_is_ssp_2_with_arrays_and_runs_as_its_twin_does(tmp_path):
+    rig = {
+        "engine": {"type": "Engine", "initial_speed": 200, "throttle": 1, "curve": [[100, 150], [500, 250]]},
+        "box": {"type": "Gearbox", "ratio": [3, 2], "gear": 2},
+        "shaft": {"type": "Shaft", "between": ["engine.b", "box.a"], "stiffness": 1000, "damping": 2},
+        "stop_time": 0.05,
+        "step": 1e-4,
+    }
+    options = {"native": True, "platforms": HERE, "warn": print}
+    twin, path = (build(system_file(rig), fmi=fmi, out=tmp_path / str(fmi), **options)[-1] for fmi in (2, 3))
+    assert xml(path, "SystemStructure.ssd").get("version") == "2.0"
+    assert xml(path, "resources/box.ssv").xpath("//*[@name = 'ratio']/*/@value")[0].startswith("3.0 2.0 ")
+    for overrides in ({}, {"box.ratio[2]": 1.5, "engine.curve[2].torque": 300}):
+        ours, theirs = (run(each, overrides=overrides) for each in (path, twin))
+        assert np.array_equal(ours.results.to_numpy(), theirs.results.to_numpy()) and ours.warnings == theirs.warnings
+    assert ours.results["box.a.speed"][-1] == pytest.approx(1.5 * ours.results["box.b.speed"][-1])
+    assert check(path).passed
 
 
 @pytest.mark.parametrize(("options", "message"), [({"fmi": 3}, "Add --native"), ({"fmi": 1}, "must be 2 or 3")])

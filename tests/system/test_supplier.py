@@ -183,6 +183,15 @@ def test_a_run_that_diverges_stops_with_advice(tmp_path, text, overrides):
         run(vehicle(tmp_path, text), overrides=overrides, **TIP_IN)
 
 
+def test_another_start_speed_is_named_first_and_not_taken_for_a_wrong_sign(tmp_path):
+    at_rest = BOX.replace('initial_speed = "n0"\n', "")
+    done = run(vehicle(tmp_path, at_rest), **TIP_IN | {"stop_time": 0.05})
+    assert "the other FMU starts at" in done.warnings[0] and not warned(done, "Check the signs")
+    with pytest.raises(SimulationError, match=r"^\S+ at t = \S+ s: the other FMU starts at") as failure:
+        run(vehicle(tmp_path, at_rest), overrides={"gearbox.J_out": 1e-5}, **TIP_IN)
+    assert "check the signs" not in str(failure.value)
+
+
 def test_a_stated_inertia_shortens_the_step(tmp_path):
     light = {f"gearbox.{name}": 1e-4 for name in ("J_in", "J_out", "adapter.a.inertia", "adapter.b.inertia")}
     done = run(vehicle(tmp_path, BOX), overrides=light, **SHORT)

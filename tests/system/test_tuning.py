@@ -7,7 +7,7 @@ import pytest
 from support.native import HERE, system_file
 from support.rig import Rig
 
-from driveline_fmu import export_fmu
+from driveline_fmu import InputError, Simulation, export_fmu
 from driveline_fmu.compiler.tuning import tuned_variables
 from driveline_fmu.components import COMPONENTS
 
@@ -36,6 +36,16 @@ def test_damping_friction_and_efficiency_count_from_the_step_that_they_are_set_f
         assert rig["motor.a.speed"] == pytest.approx(speed - 0.5 * (40 / 2 / 0.5) / (1 + 1 / 0.5), rel=1e-4)
     page = zipfile.ZipFile(path).read("documentation/index.html").decode()
     assert "momentum would jump</td>\n<td><code>motor.inertia</code>" in page
+
+
+def test_a_simulation_takes_the_same_parameters():
+    with Simulation(system_file(RIG)) as simulation:
+        simulation.advance(0.5)
+        simulation["motor.damping"] = 2
+        simulation.advance(1)
+        assert simulation["motor.a.speed"] == pytest.approx(100 * math.exp(-1), rel=1e-4)
+        with pytest.raises(InputError, match="is fixed"):
+            simulation["motor.inertia"] = 2
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ def build(
     columns: options.Columns = None,
     assignments: options.Assignments = None,
     native: options.Native = False,
+    fmi: Annotated[int, typer.Option(metavar="2|3", help="With --native: the version of FMI.")] = 2,
     sources: Annotated[bool, typer.Option(help="With --native: put the C sources inside the FMUs.")] = True,
     platform: Annotated[
         list[str] | None,
@@ -37,6 +38,7 @@ def build(
             columns=options.split_assignments(columns, "--map"),
             overrides=options.split_assignments(assignments),
             native=native,
+            fmi=fmi,
             sources=sources,
             platforms=platform or ALL_PLATFORMS,
             out=out,

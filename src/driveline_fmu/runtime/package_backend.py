@@ -9,7 +9,7 @@ from driveline_fmu.errors import SimulationError
 from driveline_fmu.fmi.master.exchange import Recorder, Stimuli
 from driveline_fmu.fmi.master.master import Master, Starts, column_of, free_inputs, quiet_fmus, require_even_steps
 from driveline_fmu.fmi.master.structure import FmuSystem
-from driveline_fmu.fmi.supplier.step import Joint, advice
+from driveline_fmu.fmi.supplier.step import Joint, advice, other_starts
 from driveline_fmu.runtime.backend import Backend, Case
 from driveline_fmu.runtime.recording import Recording
 
@@ -85,4 +85,6 @@ class PackageBackend(Backend):
         self._master.free()
 
     def explained(self, failure: str) -> str:
+        if jolts := other_starts(self.warnings):
+            return f"{jolts[0]} That is the likely cause of what followed. {failure}"
         return f"{failure} {advice(list(self._joints), self._grid.step)}" if self._joints else failure

@@ -10,6 +10,7 @@ import numpy as np
 from driveline_fmu.errors import InputError, missing_extra
 from driveline_fmu.fmi.export.fmi_units import display_unit, shown_as
 from driveline_fmu.fmi.master.variables import declared
+from driveline_fmu.fmi.supplier.step import other_starts
 from driveline_fmu.io.results import Course, Peaks, Results
 from driveline_fmu.report import Curve, Metric, Plot, Report, run_report, system_report
 from driveline_fmu.report.page import page_of
@@ -127,7 +128,8 @@ def evaluate(
             energy_balance(course, model, recording.work_done()),
             [model.system.description, model.duty.description],
         )
-        warnings = [*warnings, *doubts, *doubtful_signs(course, model)]
+        jolts = other_starts(warnings)  # whose energy would look like a wrong sign
+        warnings = list(dict.fromkeys([*jolts, *warnings, *doubts, *(() if jolts else doubtful_signs(course, model))]))
         if (energy.residual or 0) > LARGEST_RESIDUAL:
             warnings.append(
                 f"The energy balance is off by {energy.residual:.2%}. Take a smaller --step or --tolerance."

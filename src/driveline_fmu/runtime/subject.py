@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from driveline_fmu.compiler.library import key_of, program_of
+from driveline_fmu.compiler.tuning import tuned_variables
 from driveline_fmu.errors import InputError
 from driveline_fmu.files import digest
 from driveline_fmu.fmi.export import build_fmu
@@ -34,6 +35,7 @@ from driveline_fmu.runtime.package_backend import PackageBackend
 from driveline_fmu.runtime.python_backend import PythonBackend
 from driveline_fmu.system.builder import plain
 from driveline_fmu.system.inputs import refuse_second_source
+from driveline_fmu.system.layout import Layout
 from driveline_fmu.system.model import Model
 from driveline_fmu.system.settings import from_overrides
 
@@ -139,7 +141,7 @@ class OwnSubject(Subject):
             variable = layout.settable[target]
             if target in layout.signals:
                 raise InputError(f"{target} cannot be set, as {layout.signals[target]} drives that input.")
-            if variable.causality == "parameter" and not variable.tunable:
+            if variable.causality == "parameter" and not _is_tunable(layout, target):
                 raise InputError(f"{target} is fixed once the simulation has begun. Give it to reset(overrides=...).")
             if variable.causality == "input" and not variable.limits[0] <= value <= variable.limits[1]:
                 raise InputError(replace(variable, name=target).complaint.format(f"{value:g}"))
@@ -268,3 +270,9 @@ def _results(model: Model, outputs: list[str]) -> list[str]:
         return not is_sent(name) and (not is_of_a_shaft or flange in ends or part in layout.supplied)
 
     return list(dict.fromkeys(filter(is_result, outputs)))
+
+
+def _is_tunable(layout: Layout, name: str) -> bool:
+    part, short = layout.split(name)
+    own = tuned_variables(layout.declared[part]) if part in layout.declared else {}
+    return own.get(short, layout.settable[name]).tunable

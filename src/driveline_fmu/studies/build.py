@@ -11,7 +11,7 @@ from driveline_fmu.components import COMPONENTS
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import DEFAULT_VEHICLE, write_file
 from driveline_fmu.fmi.export import build_fmu
-from driveline_fmu.fmi.export.native import ALL_PLATFORMS, build_native_fmu
+from driveline_fmu.fmi.export.native import ALL_PLATFORMS, build_native_fmu, check_version
 from driveline_fmu.fmi.master.master import start_values
 from driveline_fmu.fmi.master.overrides import override_values
 from driveline_fmu.fmi.master.ssp_reader import open_system
@@ -42,6 +42,7 @@ def build(
     columns: Mapping[str, str] | None = None,
     overrides: Mapping[str, Any] | None = None,
     native: bool = False,
+    fmi: int = 2,
     sources: bool = True,
     platforms: Sequence[str] = ALL_PLATFORMS,
     out: str | Path | None = None,
@@ -50,11 +51,13 @@ def build(
     """Write every component's FMU and the vehicle's package into `out`, or else into fmus/ and ssp/.
 
     With `native` they are compiled for `platforms`, with their C `sources` inside or not, and the whole system is
-    added as one FMU. An .ssp of our FMUs can be the `source` of that one FMU.
+    added as one FMU. An .ssp of our FMUs can be the `source` of that one FMU. With `fmi=3` they are FMI 3.0, and the
+    package is SSP 2.0.
     """
     fmus, packages = (Path("fmus"), Path("ssp")) if out is None else (Path(out), Path(out))
     if not native and (not sources or tuple(platforms) != ALL_PLATFORMS):
         raise InputError("Platforms and sources can be chosen for native FMUs only. Add --native.")
+    check_version(fmi, native=native)
     with guarded_outputs() as outputs:
         if is_archive(source):
             given = path_of(source)
@@ -64,7 +67,7 @@ def build(
                 )
             if maneuver is not None or columns:
                 raise InputError(f"{given.name} runs as it is, and takes no maneuver. Give a vehicle in its place.")
-            whole = _in_one_piece(given, overrides or {}, warn, platforms=platforms, sources=sources)
+            whole = _in_one_piece(given, overrides or {}, warn, platforms=platforms, sources=sources, fmi=fmi)
             files, unpacked = {fmus / f"{given.stem}.fmu": whole}, {}
         else:
             model = load_model(source, maneuver, overrides, columns=columns)
@@ -75,9 +78,9 @@ def build(
                     f"--set applies to {model.system.name}.ssp{' and the whole as one FMU' * native}."
                     " The FMUs of single parts keep their defaults: `driveline export` makes one with your values."
                 )
-            files = _archives(plan, times, native, platforms, sources, fmus, packages, warn)
+            files = _archives(plan, times, native, fmi, platforms, sources, fmus, packages, warn)
             structure = (
-                structure_files(blueprint(plan, times.step, times.stop)) if out is None else {}
+                structure_files(blueprint(plan, times.step, times.stop, fmi)) if out is None else {}
             )  # to be read and tracked
             unpacked = {packages / model.system.name / name: content for name, content in structure.items()}
         changed = {p: new for p, new in (files | unpacked).items() if not p.is_file() or p.read_bytes() != new}
@@ -110,6 +113,7 @@ def _archives(
     plan: Plan,
     times: timing.Timing,
     native: bool,
+    fmi: int,
     platforms: Sequence[str],
     sources: bool,
     fmus: Path,
@@ -124,7 +128,7 @@ def _archives(
     if model.system.inputs:
         warn(f"Another master must feed {', '.join(model.system.inputs)} itself: only driveline plays the table.")
     files = {
-        fmus / f"{name}.fmu": build_native_fmu(part, platforms=platforms, sources=sources)
+        fmus / f"{name}.fmu": build_native_fmu(part, platforms=platforms, sources=sources, fmi=fmi)
         if native
         else build_fmu(part)
         for name, part in COMPONENTS.items()
@@ -132,10 +136,10 @@ def _archives(
     }
     if native and not suppliers:
         name, step = model.duty.model_name, timing.in_one_piece(model, {}).step
-        whole = OnePiece.of(model).fmu(name, step, times.stop, platforms=platforms, sources=sources)
+        whole = OnePiece.of(model).fmu(name, step, times.stop, platforms=platforms, sources=sources, fmi=fmi)
         files[fmus / f"{name if model.duty.name else model.system.name}.fmu"] = whole
-    builder = native_builder(platforms, sources) if native else build_fmu
-    files[packages / f"{model.system.name}.ssp"] = package(plan, times.step, times.stop, builder)
+    builder = native_builder(platforms, sources, fmi) if native else build_fmu
+    files[packages / f"{model.system.name}.ssp"] = package(plan, times.step, times.stop, builder, fmi)
     return files
 
 

@@ -74,6 +74,7 @@ class HostPorts:
 
         exposed = [self._find(wish, "--expose") for wish in wishes.expose]
         hidden = {inner for wish in wishes.hide for inner in self._to_hide(wish, roles)}.difference(exposed)
+        hidden |= self._copies_of(hidden).difference(exposed)
         hidden |= derived_from(hidden, start_program_of(self.setup.topology), self.values).difference(exposed)
         for inner in exposed:
             if variables[inner].causality != "parameter":
@@ -107,6 +108,13 @@ class HostPorts:
             stop_time=times.stop,
             hidden=tuple(sorted(hidden)),
         )
+
+    def _copies_of(self, hidden: Collection[str]) -> set[str]:
+        """What was given a hidden value before the start, as an idling engine's speed is, or was worked out then."""
+        given = self.setup.given
+        secrets = {id(given[name]) for name in hidden if name in given}
+        worked_out = [name for name, each in given.items() if each.note == "derived" and ".initial_" not in name]
+        return {name for name, each in given.items() if id(each) in secrets}.union(worked_out if hidden else ())
 
     def _usual_role(self, inner: str) -> Causality:
         variable, (part, short) = self.program.variables[inner], self.layout.split(inner)

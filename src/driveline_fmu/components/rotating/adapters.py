@@ -12,6 +12,7 @@ from driveline_fmu.symbolic.ops import Scalar, both, fabs, floor, negate, where
 # The torque's further half step leaves the second kind of loop a little damping.
 SPEED_LEAD, TORQUE_LEAD = 2, 2.5
 RINGING_KINK, RINGING_STEPS = 1.0, 200  # rad/s by which the speed bends at each step, and for how long
+OTHER_START = "the other FMU starts at"
 START_MISS = 2.0, 0.05  # rad/s, and a share of the speed
 
 
@@ -73,7 +74,7 @@ class ShaftAdapter(Mechanical):
     def _check_start(self, due: Scalar, speed: Scalar) -> None:
         self.warn(
             both(due, fabs(speed - self.initial_speed) > START_MISS[0] + START_MISS[1] * fabs(self.initial_speed)),
-            "the other FMU starts at {} rad/s and its shaft at {} rad/s, which jolts the driveline."
+            f"{OTHER_START} {{}} rad/s and its shaft at {{}} rad/s, which jolts the driveline."
             " Map its initial speed, and check its ratio and the unit and sign of its speed.",
             speed,
             self.initial_speed,

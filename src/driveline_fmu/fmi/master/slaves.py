@@ -249,8 +249,9 @@ class RunningFmu:
             self.invoke("enterConfigurationMode")
             self.set(groups["structuralParameter"])
             self.invoke("exitConfigurationMode")
-        # An integrator looks past the stop time.
-        times = {"startTime": start_time, "stopTime": stop_time if self.component.description.coSimulation else None}
+        # An integrator looks past the stop time, and a simulation of our own FMUs may be advanced past it.
+        has_stop = self.component.description.coSimulation and not is_ours(self.component)
+        times = {"startTime": start_time, "stopTime": stop_time if has_stop else None}
         times["tolerance"] = self.tolerance
         if self.version == 2:  # first, since some FMUs load their defaults in it
             self.invoke("setupExperiment", **times)

@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import cast
 
-from driveline_fmu.compiler.library import Source, topology_of
+from driveline_fmu.compiler.library import Source, program_of, topology_of
 from driveline_fmu.compiler.topology import Table
 from driveline_fmu.files import zipped
 from driveline_fmu.fmi.export import build_fmu
+from driveline_fmu.fmi.export.arrays import arrays_of
 from driveline_fmu.fmi.export.native import build_native_fmu
 from driveline_fmu.fmi.master.variables import family, unsupported
 from driveline_fmu.fmi.package.plan import Plan
@@ -31,10 +32,10 @@ _SHOWN = {
 }
 
 
-def blueprint(plan: Plan, step: float, stop_time: float) -> Blueprint:
+def blueprint(plan: Plan, step: float, stop_time: float, fmi: int = 2) -> Blueprint:
     model, installation, cut, system = plan.model, plan.installation, plan.cut, plan.model.system
     members = [
-        _supplied(installation.suppliers[name], plan) if name in installation.suppliers else _own(piece, model)
+        _supplied(installation.suppliers[name], plan) if name in installation.suppliers else _own(piece, model, fmi)
         for name, piece in cut.pieces.items()
     ]
     for name, adapter in installation.adapters.items():  # beside its part, since diagrams follow this order
@@ -53,10 +54,11 @@ def blueprint(plan: Plan, step: float, stop_time: float) -> Blueprint:
         stop_time,
         {ANNOTATION: json.dumps(recipe_of(plan))},
         {wires[wire]: factor for wire, factor in factors.items() if wire in wires},
+        version=2 if fmi == 3 else 1,
     )
 
 
-def _own(piece: Piece, model: Model) -> Member:
+def _own(piece: Piece, model: Model, fmi: int) -> Member:
     def is_shown(name: str) -> bool:
         full = name if piece.is_group else f"{piece.name}.{name}"
         is_speed = name.endswith("speed") and ".send." not in name and piece.variables[name].causality == "output"
@@ -68,9 +70,10 @@ def _own(piece: Piece, model: Model) -> Member:
     file = (
         f"{kind_name}.fmu" if alike == [piece.name] else f"{piece.name}_{'group' if piece.is_group else kind_name}.fmu"
     )
-    return Member(
-        piece.name, file, piece.variables, piece.values(model.values.given), list(filter(is_shown, piece.variables))
-    )
+    given, parts = model.values.given, topology_of(piece.source).parts
+    arrays = arrays_of(program_of(piece.source), piece.baked(given), parts) if fmi == 3 else ()
+    shown = list(filter(is_shown, piece.variables))
+    return Member(piece.name, file, piece.variables, piece.values(given), shown, arrays)
 
 
 def _supplied(supplier: Supplier, plan: Plan) -> Member:
@@ -83,9 +86,9 @@ def _supplied(supplier: Supplier, plan: Plan) -> Member:
     return Member(supplier.part, f"{supplier.part}_supplied.fmu", variables, plan.installation.values[supplier.part])
 
 
-def package(plan: Plan, step: float, stop_time: float, builder: FmuBuilder = build_fmu) -> bytes:
+def package(plan: Plan, step: float, stop_time: float, builder: FmuBuilder = build_fmu, fmi: int = 2) -> bytes:
     """The FMUs carry the system's values as start values too, since some masters ignore parameter bindings."""
-    model, pieces, drawn = plan.model, plan.cut.pieces, blueprint(plan, step, stop_time)
+    model, pieces, drawn = plan.model, plan.cut.pieces, blueprint(plan, step, stop_time, fmi)
 
     def content(name: str) -> bytes:
         if name in model.system.suppliers:
@@ -104,6 +107,6 @@ def package(plan: Plan, step: float, stop_time: float, builder: FmuBuilder = bui
     return zipped(structure_files(drawn) | input_files(model.system) | files)
 
 
-def native_builder(platforms: Sequence[str], sources: bool) -> FmuBuilder:
+def native_builder(platforms: Sequence[str], sources: bool, fmi: int = 2) -> FmuBuilder:
     """A flange with a shaft is no port for Model Exchange, so these FMUs do not offer that."""
-    return partial(build_native_fmu, platforms=platforms, sources=sources, model_exchange=False)
+    return partial(build_native_fmu, platforms=platforms, sources=sources, model_exchange=False, fmi=fmi)

@@ -1,10 +1,11 @@
-"""SSP 1.0 packages in the form that the most masters accept: flat, with one parameter file for each component."""
+"""SSP packages in the form that the most masters accept: flat, with one parameter file for each component."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element, SubElement
 
+from driveline_fmu.fmi.export.arrays import Array, gathered
 from driveline_fmu.fmi.export.ssp_xml import COMMON, STANDARD, add_units, parameter_set, xml_file
 from driveline_fmu.modelling.declaration import Variable
 
@@ -18,6 +19,7 @@ class Member:
     variables: Mapping[str, Variable]
     values: Mapping[str, float | str]
     shown: Sequence[str] = ()  # outputs that get a connector though nothing is wired to them
+    arrays: Sequence[Array] = ()  # which FMI 3.0 has in place of some of the variables
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,16 @@ class Blueprint:
     stop_time: float
     annotations: Mapping[str, str] = field(default_factory=dict)  # text by type
     factors: Mapping[tuple[str, str], float] = field(default_factory=dict)  # for wires, in place of unit conversion
+    version: int = 1  # of SSP. FMI 3.0 needs the second
 
 
 def structure_files(blueprint: Blueprint) -> dict[str, bytes]:
     """Everything in the package but the FMUs."""
-    files = {f"resources/{member.name}.ssv": _parameter_set(member) for member in blueprint.members if member.values}
+    files = {
+        f"resources/{member.name}.ssv": _parameter_set(member, blueprint.version)
+        for member in blueprint.members
+        if member.values
+    }
     return files | {"SystemStructure.ssd": _structure(blueprint)}
 
 
@@ -44,7 +51,7 @@ def _structure(blueprint: Blueprint) -> bytes:
         "xmlns:oms": "https://raw.githubusercontent.com/OpenModelica/OMSimulator/master/schema/oms.xsd",
     }
     name = re.sub(r"^(?![A-Za-z])", "car_", re.sub(r"\W", "_", blueprint.name, flags=re.ASCII))  # as OMSimulator needs
-    root = Element("ssd:SystemStructureDescription", namespaces, version="1.0", name=name)
+    root = Element("ssd:SystemStructureDescription", namespaces, version=f"{blueprint.version}.0", name=name)
     root.set("description", "".join(c if c.isprintable() else " " for c in blueprint.description))
     root.set("generationTool", "driveline-fmu")
     system = SubElement(root, "ssd:System", name="car")
@@ -94,7 +101,8 @@ def _component(parent: Element, member: Member, connected: Sequence[Variable]) -
         SubElement(bindings, "ssd:ParameterBinding", source=f"resources/{member.name}.ssv")
 
 
-def _parameter_set(member: Member) -> bytes:
+def _parameter_set(member: Member, version: int) -> bytes:
     # An ssv:Enumeration stops libcosim and Ecos. The package's own copy of the FMU starts with the choice made.
     given = {name: v for name, v in member.variables.items() if name in member.values and not v.items}
-    return parameter_set(member.name, {name: (variable, member.values[name]) for name, variable in given.items()})
+    values = {name: (variable, member.values[name]) for name, variable in given.items()}
+    return parameter_set(member.name, gathered(values, member.arrays), version)

@@ -1,8 +1,10 @@
 """The joints with a supplier's ordinary ports, and whether they are stable at a step."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from driveline_fmu.components import Chassis, Gearbox, GearMesh
+from driveline_fmu.components.rotating.adapters import OTHER_START
 from driveline_fmu.fmi.supplier.names import PortKind
 from driveline_fmu.physics.inertia import side_inertias
 from driveline_fmu.system.settings import Values
@@ -80,3 +82,8 @@ def advice(joints: list[Joint], step: float) -> str:
         f" the same sign put power into the FMU. Then try --step {step / 4:g}, or give its true inertia or stiffness"
         f" under {tables}, from which the step is derived."
     )
+
+
+def other_starts(warnings: Iterable[str]) -> list[str]:
+    """Those that say that a supplier's FMU starts at another speed than its neighbour, which explains much else."""
+    return [text for text in warnings if OTHER_START in text]
