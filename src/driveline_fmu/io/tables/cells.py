@@ -18,6 +18,7 @@ Lines = NDArray[np.int64]
 
 NO_READING = {"", "-", "--", "---", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none", "no data", "nodata", "∞"}
 NO_READING |= {"sna", "invalid", "not available"}  # as a bus's value tables say it
+_AS_NAN = dict.fromkeys(NO_READING, "nan")
 _BESIDE_A_WORD = re.compile(r"gear|gang|[\s_]|\.(?!\d)")  # "Gear 2" and "2. Gang" are the word "2"
 _NEGATIVE = re.compile(r"\((\d.*)\)|(\d.*)-")
 _MAY_PROVE_A_MARK = re.compile(r"\n(?![1-9]\d{0,2}+[.,]\d{3}\n)([^.,:\n]*+[.,][^:\n]*+)(?=\n)")
@@ -101,7 +102,7 @@ class _CellReader:
                 return values
             if all({mark} == self._marks for mark in ".," if mark in block):
                 texts = block.replace(",", ".").split("\n")
-                values = np.array(["nan" if text in NO_READING else text for text in texts], dtype=np.float64)
+                values = np.fromiter(map(float, map(_AS_NAN.get, texts, texts)), float, len(texts))
                 if not np.isinf(values).any():
                     if self._bare_row is None and (nonzero := np.abs(values) > 0).any():
                         self._bare_row = first + int(nonzero.argmax())
