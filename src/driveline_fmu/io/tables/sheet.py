@@ -184,7 +184,7 @@ class Sheet(Recording):
         """Blocks of the numbered lines that are not blank, joined where a quoted cell has line breaks in it."""
         first = 1
         while block := list(islice(lines, _BLOCK_ROWS)):
-            if any(count % 2 for count in set(map(str.count, block, repeat('"')))):
+            if '"' in "".join(block) and any(count % 2 for count in set(map(str.count, block, repeat('"')))):
                 self._join_quoted(block, lines, first)
             yield compress(enumerate(block, first), map(str.strip, block))
             first += len(block)
