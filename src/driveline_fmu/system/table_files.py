@@ -81,7 +81,8 @@ def _top_of_grid(sheet: CellSheet, *, is_told: bool) -> int | None:
     """The row that has a corner and then the points of an axis, unless rows of numbers come first."""
     for number, (_, (corner, *cells)) in enumerate((line, row or [""]) for line, row in sheet.rows):
         points = [cell for cell in cells if cell]
-        if len(points) > 1 and all(map(_is_quantity, points)) and (is_told or not _is_quantity(corner)):
+        enough = any if "\\" in corner else all  # such a corner shows a grid, even if a point beside it is mistyped
+        if len(points) > 1 and enough(map(_is_quantity, points)) and (is_told or not _is_quantity(corner)):
             return number
         if _is_quantity(corner):
             break
