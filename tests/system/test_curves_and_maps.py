@@ -13,10 +13,12 @@ from support.model_exchange import simulate
 from support.native import HERE
 from support.rig import Rig
 
-from driveline_fmu import InputError, SystemBuilder, build, export_fmu, modes, run, sweep
+from driveline_fmu import InputError, Simulation, SystemBuilder, build, export_fmu, modes, run, sweep
+from driveline_fmu.components import Motor
+from driveline_fmu.fmi.export import build_fmu
 from driveline_fmu.modelling import Mechanical, axis, flange, signal, table
 from driveline_fmu.modelling.table import Lookup, packed
-from driveline_fmu.system.settings import Values
+from driveline_fmu.system.settings import Values, as_in_a_file
 from driveline_fmu.system.system import load_system
 
 
@@ -91,6 +93,8 @@ def test_a_package_keeps_its_tables(tmp_path, native):
     build(fan(drag=DRAG), out=tmp_path)
     done = run(next(tmp_path.glob("*.ssp")), native=native, overrides={"fan.a.torque": 25})
     assert done.results["fan.a.speed"][-1] == pytest.approx(25 * (1 - math.exp(-2)), rel=1e-5)
+    done = run(next(tmp_path.glob("*.ssp")), native=native, overrides={"fan.drag": 20})
+    assert done.results["fan.a.speed"][-1] == pytest.approx(60)
 
 
 @pytest.mark.tools
@@ -113,6 +117,45 @@ def test_model_exchange_reads_the_points_that_a_host_sets():
     values = curve | {"initial_speed": 100.0, "inertia": 0.5}  # the torque is 50 + speed / 2
     rows, _ = simulate("Engine", values, {"throttle": [(0, 1)], "clutch": [(0, 1)]}, 0.5)
     assert rows["speed"][-1] == pytest.approx(200 * math.exp(0.5) - 100, rel=1e-3)
+
+
+@pytest.mark.parametrize("native", [False, pytest.param(True, marks=pytest.mark.tools)])
+def test_a_simulation_takes_another_table_at_a_reset_only(native):
+    with Simulation(fan(), native=native) as simulation:
+        for drag, speed in ((DRAG, 50 * (1 - math.exp(-2))), (20, 60)):
+            simulation.reset(overrides={"fan.drag": drag})
+            assert simulation.run().results["fan.a.speed"][-1] == pytest.approx(speed, rel=1e-5)
+        simulation.reset()
+        with pytest.raises(InputError, match="a table is fixed"):
+            simulation["fan.drag"] = DRAG
+
+
+def test_a_sweep_does_not_flatten_a_table():
+    with pytest.raises(InputError, match="is a table, which a number would replace"):
+        sweep(fan(drag=DRAG), vary={"fan.drag": "+-10%"}, samples=2)
+
+
+def test_settings_can_be_written_back_as_a_file_would_give_them():
+    curve = [[100.0 + 10 * n, 150.0 + n % 3] for n in range(40)]
+    system = load_system(fan(drag=DRAG).add("engine", "Engine", curve=curve))
+    written = [as_in_a_file(system.layout, name, system.settings[name]) for name in ("fan.drag", "engine.points")]
+    assert written == [{"fan.drag": sorted(DRAG)}, {"engine.curve": curve}]
+
+
+@pytest.mark.tools
+def test_a_loose_fmu_keeps_its_table_when_it_is_compiled(tmp_path):
+    starts = {"inertia": 1e9, "initial_speed": 50.0, "torque_request": 10.0, "loss": 300.0}
+    cells = {"loss:table": packed([0, 100], [0], [100, 300])}
+    (path := tmp_path / "Motor.fmu").write_bytes(build_fmu(Motor, starts | cells))
+    assert run(path, native=True, stop_time=0.01).results["Motor.electrical_power"][-1] == pytest.approx(700)
+
+
+@pytest.mark.tools
+def test_a_car_goes_through_ten_gears():
+    ratios = [3.72 * 0.86**n for n in range(10)]
+    done = run("m3-e30", native=True, overrides={"gearbox.ratio": ratios}, stop_time=70)
+    assert set(done.results["gearbox.engaged_gear"]) >= set(range(1, 10))
+    assert done.summary["energy_residual"] < 5e-3
 
 
 def test_modes_see_the_slope_of_a_table():

@@ -50,5 +50,5 @@ def parameters(
         if not unused and part not in model.system.suppliers:
             unit, scale = shown_as(variable.unit, display_unit(variable))
             shown = values.item(name) if variable.items else values[name] * scale
-            rows[part].append(ParameterRow(variable.name, shown, unit, setting.note if setting else "default"))
+            rows[part].append(ParameterRow(variable.name, shown, unit, setting.remark if setting else "default"))
     return rows

@@ -136,7 +136,12 @@ class OwnSubject(Subject):
         ):
             assert case.package
             return _values_in(case.package, name, raw)
-        values = {target: setting.value for target, setting in from_overrides(layout, {name: plain(raw)}).items()}
+        settings = from_overrides(layout, {name: plain(raw)})
+        if any(each.is_table for each in settings.values()) or any(
+            layout.settable[target].axes and model.stated.table(target).varies for target in settings
+        ):
+            raise InputError(f"{name}: a table is fixed once the simulation has begun. Use reset(overrides=...).")
+        values = {target: setting.value for target, setting in settings.items()}
         for target, value in values.items():
             variable = layout.settable[target]
             if target in layout.signals:

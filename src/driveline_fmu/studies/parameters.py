@@ -82,13 +82,15 @@ def find_parameters(case: Case, names: Iterable[str]) -> list[Parameter]:
 
 def _of_ours(model: Model, name: str) -> Parameter:
     layout = model.layout
-    if layout.typed(name) == "Engine.curve":
-        raise InputError(f"{name} is a table. Name one of its values, such as {name}[3].torque.")
+    if name.endswith(".curve") and (third := [own for own in layout.settable if own.startswith(f"{name}[3].")]):
+        raise InputError(f"{name} is a table. Name one of its values, such as {third[-1]}.")
     if supplier := supplier_of(model, name):
         return _of_supplier(supplier, name)
     own = settings.targets(layout, name)
     first, factor = next(iter(own.items()))
     variable, value = layout.settable[first], factor * model.values[first]
+    if variable.axes and model.stated.table(first).varies:
+        raise InputError(f"{name} is a table, which a number would replace. To vary it as one, --set it to a number.")
     # In a package, a shaft's stiffness and damping are parameters of the flanges at its ends.
     targets = [*(layout.at_ends(own) if "initial_" not in name else ())] or (list(own) if factor == 1 else [name])
     if variable.causality == "input":

@@ -16,7 +16,7 @@ from driveline_fmu.components.rotating.shaft_variants import Tube
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.io.toml_file import TomlFile
 from driveline_fmu.modelling.declaration import Variable
-from driveline_fmu.modelling.table import CELLS, LEVEL, PEAK, Cells, Lookup, sound
+from driveline_fmu.modelling.table import CELLS, LEVEL, PEAK, POINTS, ROWS, Cells, Lookup, sound
 from driveline_fmu.system.layout import Layout
 from driveline_fmu.system.layout_reader import TOP_KEYS
 from driveline_fmu.system.listed_curves import has_listed_curve, read_listed_curve
@@ -42,6 +42,16 @@ class Setting:
     origin: str = ""  # the file and line
     note: str = ""
     cells: Cells = ()  # of a table, whose `value` is its peak or its length
+
+    @property
+    def is_table(self) -> bool:
+        return len(self.cells) > len(LEVEL)
+
+    @property
+    def remark(self) -> str:
+        """The note, which for a table says what `value` stands for."""
+        size = " by ".join(f"{length:g}" for length in self.cells[ROWS:POINTS] if length > 1)
+        return "; ".join(filter(None, [f"of a table of {size} points" * self.is_table, self.note]))
 
 
 class Settings(dict[str, Setting]):
@@ -163,6 +173,21 @@ class Values:
 def takes_a_table(layout: Layout, name: str) -> bool:
     variable = layout.settable.get(next(iter(layout.aliases.get(name, [name]))))
     return bool(variable and variable.axes) or _is_listed_curve(layout, name)
+
+
+def as_in_a_file(layout: Layout, name: str, setting: Setting) -> dict[str, Any]:
+    """What a system file would have to say, by full names, to give the setting again."""
+    variable = layout.settable[name]
+    if not setting.is_table:
+        return {name: variable.items[int(setting.value) - 1] if variable.items else setting.value}
+    table = Lookup.of(setting.cells, setting.value)
+    rows, columns = (range(int(length)) for length in table.lengths)
+    if not variable.axes:  # a listed curve
+        points = [[table.point(row), *(table.value(row, column) for column in columns)] for row in rows]
+        return {f"{layout.split(name)[0]}.curve": points}
+    places = [(row, column) for row in rows for column in columns]
+    axes = range(1 + (len(columns) > 1))
+    return {name: [[*(table.point(at[n], n) for n in axes), table.scale * table.value(*at)] for at in places]}
 
 
 def _fits_the_listed_map(lists: Mapping[str, list[Any]]) -> bool:

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from driveline_fmu.compiler.topology import Table
-from driveline_fmu.components.rotating.gearbox import MOST_GEARS
 from driveline_fmu.components.vehicle.orders import COLUMNS, MOST_STEERING, RAMPED, STANDING
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.io.tables import read_trace
 from driveline_fmu.io.tables.thinning import averaged, thinned
 from driveline_fmu.io.toml_file import TomlFile, read_toml
+from driveline_fmu.system.gear_counts import EVER_MOST_GEARS
 from driveline_fmu.system.layout import Layout
 from driveline_fmu.system.model_files import MANEUVER_FORMAT, check_format, known_keys, locate, patterns_in
 from driveline_fmu.system.settings import Settings
@@ -24,8 +24,8 @@ from driveline_fmu.vehicle.roles import Roles
 
 DEFAULT_MANEUVER = "acceleration"
 _FIRST_COLUMNS = 14  # of a table in a package of format 1
-TOP_GEAR = MOST_GEARS + 1  # stands for the last gear, whichever that is
-FASTEST_GEAR = MOST_GEARS + 2  # stands for the lowest gear that can reach the car's top speed
+TOP_GEAR = 1001  # stands for the last gear, whichever that is
+FASTEST_GEAR = 1002  # stands for the lowest gear that can reach the car's top speed
 FASTEST = 200.0  # m/s
 LONGEST = 1e9  # s
 MOST_TRACE_ROWS = 40_000  # recorded; a long drive cycle gets a longer interval
@@ -50,7 +50,7 @@ _CONTROLS: dict[str, tuple[str, float, float, dict[str, dict[str, float]]]] = {
     "gear": (
         "1",
         -1,
-        MOST_GEARS,
+        EVER_MOST_GEARS,
         {
             "": {"picks_gear": 0, "keeps_gear": 0},
             "auto": {"picks_gear": 1, "keeps_gear": 0},

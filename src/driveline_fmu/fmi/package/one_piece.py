@@ -1,5 +1,6 @@
 """A system, or any package of our FMUs in either form, as one native FMU."""
 
+import json
 import keyword
 import math
 import re
@@ -20,6 +21,7 @@ from driveline_fmu.fmi.package.plan import Plan
 from driveline_fmu.fmi.package.recipe import time_table_in
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.modelling.line_end import variables_with_ends
+from driveline_fmu.modelling.table import CELLS, sound
 from driveline_fmu.system.layout import Layout, line_wires
 from driveline_fmu.system.model import Model
 
@@ -111,6 +113,7 @@ def as_wired(package: FmuSystem, name: str) -> OnePiece:
     topology = replace(topology, wires=tuple(wires.values()), line_ends=open_ends)
     variables = variables_of(topology)
     values = {n: value for n, value in values.items() if n in variables and variables[n].causality != "local"}
+    values |= {f"{c.name}.{short}": cells for c in package.components for short, cells in _tables(c).items()}
     at_ends = layout.at_ends(values)
     return OnePiece(topology, values | at_ends | {f"built.{n}": value for n, value in at_ends.items()}, table)
 
@@ -137,6 +140,20 @@ def _kind(component: Fmu) -> type[Component]:
         if not name.endswith("_at_start"):
             raise InputError(f"{component.name} was made by a later release, which has {name}. Upgrade to run it.")
     return kind
+
+
+def _tables(component: Fmu) -> dict[str, Any]:
+    """The cells of those that are built into it."""
+    try:
+        values = json.loads((component.folder / "resources" / "start.json").read_bytes())["values"]
+        return {name: sound(cells) for name, cells in values.items() if name.endswith(CELLS)}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        if not any(variable.cells for variable in _kind(component).variables().values()):
+            return {}
+        raise InputError(
+            f"{component.name}: resources/start.json in {component.path.name} is missing or damaged, and with it any "
+            "tables. Build the package again, or run it without --native."
+        ) from None
 
 
 def _starts(component: Fmu) -> dict[str, float]:

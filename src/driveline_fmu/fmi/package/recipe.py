@@ -18,6 +18,7 @@ from driveline_fmu.io.toml_file import TomlFile
 from driveline_fmu.modelling.table import CELLS
 from driveline_fmu.system.cut import Cut
 from driveline_fmu.system.duty import Duty
+from driveline_fmu.system.gear_counts import gears_of
 from driveline_fmu.system.layout import Layout
 from driveline_fmu.system.layout_reader import LAYOUT_KEYS, read_layout
 from driveline_fmu.system.migrations import migrated_recipe
@@ -27,10 +28,11 @@ from driveline_fmu.system.supplier.declaration import from_recipe
 from driveline_fmu.system.system import System
 from driveline_fmu.vehicle.analyses import ANALYSES
 from driveline_fmu.vehicle.drive import Drive, maneuver_of
-from driveline_fmu.vehicle.maneuver import Maneuver, Start, padded
+from driveline_fmu.vehicle.maneuver import FASTEST_GEAR, TOP_GEAR, Maneuver, Start, padded
 
 ANNOTATION, ANNOTATION_FORMAT = "driveline-fmu.car", 3
 IN_ONE_FMU = "extra/driveline-fmu/recipe.json"  # where the FMU that a run leaves has it
+_FORMER_GEAR_WORDS = {9: TOP_GEAR, 10: FASTEST_GEAR}  # in releases that had 8 gears at most
 _INPUTS = "inputs.json"
 _DAMAGED = (LookupError, TypeError, ValueError, AttributeError, OSError, ElementTree.ParseError)
 
@@ -144,7 +146,10 @@ def _system(package: FmuSystem, recipe: dict[str, Any]) -> System:
 def _duty(system: System, recipe: dict[str, Any], table: Table | None) -> Duty:
     if "maneuver" not in recipe:
         return Duty()
-    parts = recipe["maneuver"] | {"start": Start(**recipe["maneuver"]["start"])}
+    start = Start(**recipe["maneuver"]["start"])
+    if start.gear in _FORMER_GEAR_WORDS and start.gear > max(map(gears_of, system.layout.declared.values())):
+        start = replace(start, gear=_FORMER_GEAR_WORDS[start.gear])
+    parts = recipe["maneuver"] | {"start": start}
     parts |= {key: float(parts[key]) for key in ("step", "interval", "stop_time", "event_time", "event_ramp")}
     if parts["analysis"] not in ANALYSES:
         raise LookupError

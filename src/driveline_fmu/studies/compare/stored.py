@@ -10,6 +10,7 @@ import numpy as np
 from lxml import etree, html
 
 from driveline_fmu.errors import DrivelineError, InputError
+from driveline_fmu.files import digest
 from driveline_fmu.fmi.export.fmi_units import display_unit, shown_as
 from driveline_fmu.fmi.master.ssp_reader import open_system
 from driveline_fmu.fmi.master.variables import declared
@@ -161,6 +162,8 @@ def _read_setup(stored: Stored, setup: Model) -> None:
             is_derived = name in setup.settings and setup.settings[name].note == "derived"
             value = values.item(name) if variable.items else setup.values[name]
             stored.parameters[name] = Parameter(value, *stored.units[name], is_derived)
+            if name in setup.given and setup.given[name].is_table:  # whose peak alone would hide a difference
+                stored.parameters[name] = Parameter(f"table {digest(repr((value, setup.given[name].cells)))[:8]}")
     if setup.duty.name:
         stored.parameters["maneuver"] = Parameter(setup.duty.name)
 

@@ -16,7 +16,7 @@ from driveline_fmu.studies.parameters import Parameter, supplier_of
 from driveline_fmu.system.builder import SystemBuilder, SystemSource, plain
 from driveline_fmu.system.model import Model
 from driveline_fmu.system.model_files import SYSTEM_FORMAT, bundled
-from driveline_fmu.system.settings import Settings
+from driveline_fmu.system.settings import Settings, as_in_a_file
 from driveline_fmu.units import is_si
 
 
@@ -52,7 +52,8 @@ def fitted_vehicle(
     for name, setting in given.items():
         variable = car.layout.settable[name]
         if name not in fitted and variable.causality == "parameter" and "initial_" not in name:
-            entries[name] = variable.items[int(setting.value) - 1] if variable.items else setting.value
+            written = as_in_a_file(car.layout, name, setting)
+            entries = written | entries if setting.is_table else entries | written  # a curve before its named points
     entries |= {name: raw for name, raw in plain(overrides).items() if supplier_of(car, name)}
     tables = defaultdict[str, dict[str, Any]](dict, {k: v for k, v in document.items() if isinstance(v, dict)})
     for key, table in car.layout.tables().items() if is_archive(source) else ():

@@ -173,5 +173,7 @@ def _parameters(point: OperatingPoint) -> dict[str, list[ParameterRow]]:
         variable = setup.layout.settable[name]
         unit, scale = shown_as(variable.unit, display_unit(variable))
         shown = setup.stated.item(name) if variable.items else setting.value * scale
-        rows.setdefault(setup.layout.split(name)[0], []).append(ParameterRow(variable.name, shown, unit, setting.note))
+        rows.setdefault(setup.layout.split(name)[0], []).append(
+            ParameterRow(variable.name, shown, unit, setting.remark)
+        )
     return rows
