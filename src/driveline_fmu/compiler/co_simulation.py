@@ -67,7 +67,7 @@ class CoSimulation:
         until = symbol("solver.until")
         ahead = where(until > symbol("time"), 1e30, (symbol("time") - symbol("solver.disturbed_at")) / 4)
         # Within a step an energy is a cubic, which would miss one that grows from 0 as a higher power.
-        early = 1e-3 + symbol("time") / 2 if self.runs_ahead else 1e30
+        early = 1e-3 + 2 * symbol("time") if self.runs_ahead else 1e30
         longest = 1e30 if model.topology.is_one_part else minimum(symbol("max_step"), early)
         return Problem(
             rates={n: x for n, x in model.resolve(rates).items() if n in model.tolerances or not is_number(x, 0)},

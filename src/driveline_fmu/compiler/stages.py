@@ -12,7 +12,7 @@ from driveline_fmu.symbolic.sparse import Factors, dot
 
 _BENDS = ("bend0", "bend1", "bend2")
 _KEPT_STAGES = tuple(f"stage{number}" for number in range(len(RODAS5P.shifts)))
-_OF_SOLVED = ("stage", "shift", "lag", *_KEPT_STAGES, "change", *_BENDS, "mean")
+_OF_SOLVED = ("stage", "shift", "lag", *_KEPT_STAGES, "change", *_BENDS, "mean", "check")
 _OF_INTEGRALS = ("first_rate", "rate", "mean_rate")
 
 
@@ -93,7 +93,7 @@ class Stages:
             steps += [*self._sums(self.solved, terms | {_KEPT_STAGES[done]: [(1.0, "stage")]}), "next_stage"]
             so_far = (1.0, "mean_rate") if done else (weights[0], "first_rate")
             steps += self._sums(self.integrals, {"mean_rate": [so_far, (weights[done + 1], "rate")]})
-        rows = {"change": method.change, "mean": weights} | dict(zip(_BENDS, method.bends, strict=True))
+        rows = {"change": method.change, "mean": weights, "check": method.check} | dict(zip(_BENDS, method.bends, strict=True))
         return steps + self._sums(self.solved, {vector: self._over_stages(row) for vector, row in rows.items()})
 
     @staticmethod

@@ -17,6 +17,7 @@ class Tableau:
     shifts: tuple[Row, ...]  # from the second stage on
     lags: tuple[Row, ...]
     bends: tuple[Row, Row, Row]
+    check: Row  # a second estimate of the error, which in a vibration is largest where the first passes through zero
 
     @property
     def change(self) -> Row:
@@ -38,6 +39,7 @@ RODAS3 = Tableau(
     shifts=((0,), (2, 0), (2, 0, 1)),
     lags=((4,), (1, -1), (1, -1, -8 / 3)),
     bends=((3, -1, -1, -1), (0,) * 4, (0,) * 4),
+    check=(0,) * 4,
 )
 
 # Fifth order, and fourth within the step. Steinebach, BIT Numerical Mathematics 63, 2023.
@@ -73,5 +75,6 @@ RODAS5P = Tableau(
         (11.419903575922262, 2.8879645146136994, 72.92137995996029, 80.12511834622643, -52.072871366152654,
          -59.78993625266729, -0.15582684282751913, 4.883087185713722),
     ),
+    check=(0, 0, 0, 0, 0, 0, 1, 0),
 )
 # fmt: on

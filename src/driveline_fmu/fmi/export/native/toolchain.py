@@ -42,7 +42,10 @@ _FLAGS = (
     "-std=c99 -O2 -g0 -fPIC -fvisibility=hidden -fno-stack-protector -fno-sanitize=undefined -fomit-frame-pointer"
     " -ffp-contract=off -fno-math-errno -fno-builtin-sin -fno-builtin-cos -D__USE_MINGW_ANSI_STDIO=0"
     # The kernels have no repeated terms left, so these passes would double the time to compile and find nothing.
-    " -fno-slp-vectorize -mllvm -enable-gvn-memdep=false -mllvm -enable-pre=false"
+    " -fno-slp-vectorize -mllvm -enable-misched=false -mllvm -earlycse-mssa-optimization-cap=0"
+    " -mllvm -memssa-check-limit=0 -mllvm -opt-disable=gvn,dse,jump-threading,correlated-propagation,globalopt,sccp,"
+    "called-value-propagation,ipsccp,bdce,reassociate,mldst-motion,memcpyopt,tailcallelim,aggressive-instcombine,"
+    "constraint-elimination,vector-combine,float2int,div-rem-pairs,function-attrs,argpromotion"
     " -mllvm -funcspec-max-clones=0"  # or a function that like parts share would be copied for each again
 )
 _C_FUNCTIONS = "calloc free memcpy memset memcmp strlen strcmp"
