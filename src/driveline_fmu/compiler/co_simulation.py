@@ -1,5 +1,6 @@
 """Puts a model's equations, the shaft coupling and the stepper together into a co-simulation program."""
 
+from bisect import bisect_left
 from dataclasses import replace
 from functools import cached_property
 
@@ -13,16 +14,15 @@ from driveline_fmu.compiler.stepping import Problem
 from driveline_fmu.compiler.system_stepper import SystemStepper
 from driveline_fmu.compiler.topology import Topology
 from driveline_fmu.modelling.line_end import is_sent
-from driveline_fmu.modelling.mechanical import SPEED_SHARE
 from driveline_fmu.modelling.statements import Notice, Values
 from driveline_fmu.symbolic.calculus import Substitution, names_in
 from driveline_fmu.symbolic.expression import is_number, symbol
 from driveline_fmu.symbolic.graph import Kernel
 from driveline_fmu.symbolic.ops import Scalar, any_of, both, clip, either, fabs, minimum, negate, where
 
-SPEED_COARSENESS = 50.0  # a vibration shows in the springs, so a system's speeds need less care than a lone part's
+SPEED_COARSENESS = 200.0  # a vibration shows in the springs, so a system's speeds need less care than a lone part's
 LOAD_SHARE = 1e-6  # the most that a system allows as a relative tolerance
-GLANCE = 110  # operations and operands, within which an output is worked out without the others
+SHORTCUT_SIZES = 35, 110  # operations and operands, within which an output is worked out without the costlier ones
 UNFELT_STEP = 0.01  # s, for which a pedal may come late without a word
 _KEPT = (
     " was set to 0, but stays at {} for this first step of {} s, since some masters start every input at 0."
@@ -43,7 +43,7 @@ class CoSimulation:
         self.model = model = FlatModel(topology, loads, delays)
         # With no shaft to another FMU, steps may outgrow the host's for as long as the inputs stay as they are.
         self.runs_ahead = not topology.line_ends and not topology.is_one_part
-        model.definitions |= model.cases | {SAMPLED: True, SPEED_SHARE: 0.0}
+        model.definitions |= model.cases | {SAMPLED: True}
         model.definitions |= {name: value for end in self.ends for name, value in end.outputs().items()}
         # Outputs must not follow an input that is set between steps. Word from a shaft's far end has its own copy.
         received = tuple(f"{end.flange}.receive." for end in self.ends)
@@ -129,15 +129,15 @@ class CoSimulation:
         modal = [*self._discrete_inputs(), *(f"{end.flange}.far.inertia" for end in ends)]
         notices = [notice for end in ends for notice in end.parameter_notices()]
         program = kernels.program(traced, notices, modal, self.stepper.slots, continuous)
-        glances = self._glances(program) if self.runs_ahead else {}
-        program.kernels.update(glances)
+        shortcuts = self._shortcuts(program) if self.runs_ahead else {}
+        program.kernels.update(shortcuts)
         shown = {
             name.removeprefix("shown."): index for name, index in program.slots.items() if name.startswith("shown.")
         }
-        looks = {name.removeprefix("shown."): glance for glance, kernel in glances.items() for name in kernel}
+        by_output = {name.removeprefix("shown."): shortcut for shortcut, kernel in shortcuts.items() for name in kernel}
         stale = {name.removeprefix("shown.") for name in traced["observe"].keys() - traced["finish"].keys()}
         routines = self.stepper.routines
-        return replace(program, routines=routines, shown_slots=shown, glances=looks, observed=frozenset(stale))
+        return replace(program, routines=routines, shown_slots=shown, shortcuts=by_output, observed=frozenset(stale))
 
     def _discrete_inputs(self) -> list[str]:
         return [name for name in self.kernels.held if self.model.variables[name.removeprefix("held.")].discrete]
@@ -237,15 +237,17 @@ class CoSimulation:
         found: Values = Substitution(self.stepper.within(self._share()))(values)
         return found
 
-    def _glances(self, program: Program) -> dict[str, Kernel]:
-        """For each part, a kernel for those of its outputs that are little more than states."""
-        glances: dict[str, Kernel] = {}
+    def _shortcuts(self, program: Program) -> dict[str, Kernel]:
+        """For each part, kernels for those of its outputs that are little more than states."""
+        shortcuts: dict[str, Kernel] = {}
         numbers = {part: number for number, part in enumerate(self.model.topology.parts)}
         for slot, node in program.kernels["observe"].items():
             name = slot.removeprefix("shown.")
             part = next((name[:end] for end, c in enumerate(name) if c == "." and name[:end] in numbers), "")
             wanted = bool(part) and program.variables[name].causality == "output" and not is_sent(name)
             # A host that reads a few outputs at every step seldom wants energies.
-            if wanted and program.variables[name].unit != "J" and len(program.graph.reached([node], GLANCE)) <= GLANCE:
-                glances.setdefault(f"glance{numbers[part]}", {})[slot] = node
-        return glances
+            if wanted and program.variables[name].unit != "J":
+                size = bisect_left(SHORTCUT_SIZES, len(program.graph.reached([node], SHORTCUT_SIZES[-1])))
+                if size < len(SHORTCUT_SIZES):
+                    shortcuts.setdefault(f"shortcut{numbers[part]}size{size}", {})[slot] = node
+        return shortcuts

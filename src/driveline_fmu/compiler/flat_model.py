@@ -16,7 +16,7 @@ from driveline_fmu.compiler.variables import LONGEST_STEP, variables_of
 from driveline_fmu.compiler.variation import longest_step
 from driveline_fmu.errors import InputError
 from driveline_fmu.modelling.line_end import variables_with_ends
-from driveline_fmu.modelling.mechanical import AT_REST, SPEED_SHARE, SPEED_TOLERANCE
+from driveline_fmu.modelling.mechanical import AT_REST, SPEED_TOLERANCE
 from driveline_fmu.modelling.statements import Notice, Values
 from driveline_fmu.modelling.table import CELLS, Cells
 from driveline_fmu.symbolic.calculus import CircularDefinition, Substitution, ordered
@@ -54,7 +54,6 @@ class FlatModel:
                 self.variables[name] = replace(self.variables[name], causality="local")
 
         self.definitions = self.said("outputs") | kinematics.definitions() | mechanics.definitions
-        self.definitions[SPEED_SHARE] = 0.0
         self.definitions |= self.stick_slip.definitions() | self.shafts.definitions() | self._wired()
         felt = self.said("felt") | {f"{flange}:felt": symbol(f"{flange}.speed") for flange in self.flanges}
         self.definitions |= {name: mechanics.inertia_along(speed) for name, speed in felt.items()}

@@ -73,7 +73,7 @@ class Program:
     routines: dict[str, Routine] = field(default_factory=dict)  # which a runtime calls as it does the kernels
     observed: frozenset[str] = frozenset()  # the variables that are out of date after a step until `observe` has run
     shown_slots: dict[str, int] = field(default_factory=dict)  # where hosts read a state, as the solver is ahead
-    glances: dict[str, str] = field(default_factory=dict)  # for some of those variables, a cheaper kernel
+    shortcuts: dict[str, str] = field(default_factory=dict)  # for some of those variables, a cheaper kernel
     # Set by a view, which shows some of the variables of the program `behind` it, under other names.
     behind: "Program | None" = None
     inner_names: dict[str, str] = field(default_factory=dict)

@@ -92,7 +92,7 @@ def _data(program: Program) -> dict[str, Any]:
 def _equations_source(program: Program) -> str:
     parts = [_PREAMBLE, _ON_CELLS, *(f"{name} = {value!r}\n" for name, value in _data(program).items())]
     for name, kernel in program.kernels.items():
-        if name not in program.glances.values():
+        if name not in program.shortcuts.values():
             language = PYTHON if name in (*_AT_EVERY_STEP, *program.called_by_routines) else FORGIVING_PYTHON
             parts += [f"\ndef {name}(m):\n", *print_kernel(language, program.graph, kernel, program.slots)]
     parts += [f"\ndef {name}(m):\n{as_python(routine, program.slots)}" for name, routine in program.routines.items()]

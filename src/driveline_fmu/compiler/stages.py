@@ -93,7 +93,9 @@ class Stages:
             steps += [*self._sums(self.solved, terms | {_KEPT_STAGES[done]: [(1.0, "stage")]}), "next_stage"]
             so_far = (1.0, "mean_rate") if done else (weights[0], "first_rate")
             steps += self._sums(self.integrals, {"mean_rate": [so_far, (weights[done + 1], "rate")]})
-        rows = {"change": method.change, "mean": weights, "check": method.check} | dict(zip(_BENDS, method.bends, strict=True))
+        rows = {"change": method.change, "mean": weights, "check": method.check} | dict(
+            zip(_BENDS, method.bends, strict=True)
+        )
         return steps + self._sums(self.solved, {vector: self._over_stages(row) for vector, row in rows.items()})
 
     @staticmethod

@@ -17,13 +17,13 @@ from driveline_fmu.symbolic.routine import If, Routine, While
 
 # Of a state's motion in a step, that its estimated error may be. The true error of a vibration is a tenth of that.
 MOTION_SHARE, LEAST_MOTION_SHARE = 2.5e-3, 1e-5
-MEMORY = 0.95  # the share of that motion which still counts in the next step
+MEMORY = 0.98  # the share of that motion which still counts in the next step
 # Errors add up for as long as a vibration lasts, so the share falls with the square of the number of even steps, and
 # has halved after this many. A step that is longer than the recent mean by the factor says that it has died down.
 LASTING, DIED_DOWN = 40, 1.4
 # The least and the most error, as shares of a state's scale: its largest size so far, or a speed's largest change in
 # one step. At a corner in the equations the estimate has no margin, so a large motion needs a smaller share.
-SHARES_OF_A_SPEED, SHARES_OF_OTHERS = (1e-4, 1e-3), (0.0, 1e-4)
+SHARES_OF_A_SPEED, SHARES_OF_OTHERS = (1e-4, 1e-3), (0.0, 2e-4)
 # The step changes by these factors only. A smooth rule would let one platform's last bit steer all later steps.
 FACTORS = (8, 5, 3, 2, 1.5, 1.25, 1.1, 1, 0.9, 0.8, 0.65, 0.5, 0.35, 0.2)
 AIM = 0.6  # of the tolerance
@@ -80,7 +80,8 @@ class SystemStepper:
                 least, most = SHARES_OF_A_SPEED if is_speed else SHARES_OF_OTHERS
                 allowed += least * scale + minimum(share * motion, most * scale)
                 memories |= {slot("motion", name): motion, slot("scale", name): scale}
-            error += where(absolute >= UNCHECKED, 0, (entry("stage", name) / allowed) ** 2)
+            square = entry("stage", name) ** 2 + entry("check", name) ** 2
+            error += where(absolute >= UNCHECKED, 0, square / allowed**2)
         error *= (where(_own("low_order"), LOW_ORDER_STRICTNESS, 1.0) / self.problem.looseness) ** 2
         accurate = either(error <= 1, both(_own("trying") <= SHORTEST, error < 1e300))
         values = {name: where(accurate, value, symbol(name)) for name, value in memories.items()}

@@ -14,10 +14,9 @@ from driveline_fmu.modelling.housing import Housing
 from driveline_fmu.modelling.statements import Contact, Imposed, Motion, Period, Statements
 from driveline_fmu.symbolic.calculus import changes
 from driveline_fmu.symbolic.expression import is_number, symbol
-from driveline_fmu.symbolic.ops import TINY, Scalar, fabs, maximum, negate
+from driveline_fmu.symbolic.ops import TINY, Scalar, maximum, negate
 
 SPEED_TOLERANCE = 1e-6  # rad/s
-SPEED_SHARE = "solver.speed_share"  # of a speed, that may be lost in a difference beside it; 0 for a part by itself
 # As the firmness of `in_step`, between 0 for not at all and 1 for gear teeth: a shaft gives way to known speeds, and a
 # clutch counts only where nothing else fixes the speed.
 ELASTICALLY, LOOSELY = 0.75, 0.5
@@ -159,10 +158,6 @@ class Mechanical(Component):
         """`speed` is zero in steady running, as across a spring. Initial speeds and overall ratios follow from that."""
         said = self._statements
         said.in_step[len(said.in_step)] = (speed, firmness)
-
-    def tolerance_beside(self, speed: Scalar) -> Scalar:
-        """The error that one solver step may make in a difference of speeds that are near `speed`."""
-        return SPEED_TOLERANCE + symbol(SPEED_SHARE) * fabs(speed)
 
     def acceleration_of(self, speed: Scalar) -> Scalar:
         """Of a flange's speed or one of the part's own."""

@@ -51,14 +51,16 @@ class Substitution:
             if node.index in done:
                 path.pop()
             elif node.operands:
-                operands = node.operands
-                waiting = next((x for x in operands if type(x) is Expression and x.index not in done), None)
-                if waiting is None:
-                    new = [done[x.index] if type(x) is Expression else x for x in operands]
-                    unchanged = all(a is b for a, b in zip(new, operands, strict=True))
-                    done[node.index] = node if unchanged else _applied(node.operation, new)
+                new, changed = [], False
+                for operand in node.operands:
+                    value = done.get(operand.index) if type(operand) is Expression else operand
+                    if value is None:
+                        path.append(operand)
+                        break
+                    changed = changed or value is not operand
+                    new.append(value)
                 else:
-                    path.append(waiting)
+                    done[path.pop().index] = _applied(node.operation, new) if changed else node
             elif node.operation != "load" or node.name not in values:
                 done[node.index] = node
             elif not self.recursive or type(value := values[node.name]) is not Expression:

@@ -178,15 +178,24 @@ def _node(operation: str, operands: tuple[Scalar, ...]) -> Expression:
 
 
 @contextmanager
+def without_collection() -> Iterator[None]:
+    """Expressions and graphs form no cycles, and to look for some takes a third of the time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
+@contextmanager
 def tracing() -> Iterator[None]:
     """Around all the work on one model, so that its kernels do not depend on what was traced before or beside it."""
     global _made
-    with _tracer:
-        outer, _made, collecting = _made, {}, gc.isenabled()
-        gc.disable()  # expressions form no cycles, and to look for some takes a third of the time
+    with _tracer, without_collection():
+        outer, _made = _made, {}
         try:
             yield
         finally:
             _made = outer
-            if collecting:
-                gc.enable()

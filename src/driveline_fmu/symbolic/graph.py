@@ -88,14 +88,16 @@ class Graph:
         taken, path = self._taken, [root]
         while path:
             node = path[-1]
-            waiting = next((x for x in node.operands if type(x) is Expression and x.index not in taken), None)
-            if waiting is not None:
-                path.append(waiting)
-                continue
-            operands = [taken[x.index] if type(x) is Expression else self._take(x) for x in node.operands]
-            taken[path.pop().index] = (
-                self._node(node.operation, *operands) if operands else self._node("load", node.name)
-            )
+            operands = []
+            for operand in node.operands:
+                index = taken.get(operand.index) if type(operand) is Expression else self._take(operand)
+                if index is None:
+                    path.append(operand)
+                    break
+                operands.append(index)
+            else:
+                path.pop()
+                taken[node.index] = self._node(node.operation, *operands) if operands else self._node("load", node.name)
         return taken[root.index]
 
     def _node(self, *node: Any) -> int:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from driveline_fmu.symbolic.expression import without_collection
 from driveline_fmu.symbolic.graph import LEAVES, Graph, Kernel
 from driveline_fmu.symbolic.schedule import Statement, Test, in_pieces, schedule
 
@@ -72,7 +73,8 @@ C = Language(
 
 def print_kernel(language: Language, graph: Graph, kernel: Kernel, slots: Mapping[str, int]) -> list[str]:
     """The bodies of the functions that work it out, to be called in turn. Python has only one."""
-    return _Printer(language, graph, kernel, slots).bodies()
+    with without_collection():
+        return _Printer(language, graph, kernel, slots).bodies()
 
 
 class _Printer:

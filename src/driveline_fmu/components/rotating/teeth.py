@@ -100,7 +100,7 @@ class Teeth(Mechanical):
         contact_time = sqrt(inertia / maximum(stiffness, TINY))
         local_time = sqrt(inertia / maximum(self.local_stiffness, 1e-6 * stiffness + TINY))
         self.start(self.penetration, self.initial_penetration)
-        tolerance = local_time * (self.tolerance_beside(self.a.speed) + 1e-5 * fabs(rate))
+        tolerance = local_time * (SPEED_TOLERANCE + 1e-5 * fabs(rate))
         self.der(self.penetration, self.closing_speed, absolute=tolerance, relative=1e-7)
         self._count_impacts(x, fabs(rate), half_gap, contact_time)
         # Limited damping cancels the spring as the teeth part, so the motion shows nothing of how the heat builds up.

@@ -5,6 +5,7 @@ from driveline_fmu.compiler.python_kernels import TOO_MUCH_WORK
 from driveline_fmu.fmi.export.native.archive import HEADING
 from driveline_fmu.fmi.export.native.c_text import Code, array, structure
 from driveline_fmu.fmi.export.native.functions import kernel_functions, slots_in
+from driveline_fmu.fmi.export.native.toolchain import ONLY_SELDOM, WITHOUT_SELDOM
 from driveline_fmu.symbolic.printer import C, print_kernel
 from driveline_fmu.symbolic.routine import as_c
 
@@ -12,36 +13,41 @@ _HOOKS = {"refresh": "Refresh", "set": "Setter", "differentiate": "Differentiato
 _SELDOM = ("prepare", "guess", "initialise", "relax", "resume", "verify")
 
 
-def glance_numbers(program: Program) -> dict[str, int]:
+def shortcut_numbers(program: Program) -> dict[str, int]:
     """From 1, by the kernel's name."""
-    return {name: number for number, name in enumerate(dict.fromkeys(program.glances.values()), 1)}
+    return {name: number for number, name in enumerate(dict.fromkeys(program.shortcuts.values()), 1)}
 
 
 def equations_source(prefix: str, program: Program) -> str:
     """Defines the runtime's `Equations` called PREFIX_equations."""
     names = {name: Code(f"{prefix}_{name}") for name in program.kernels}
-    kernels, last_slot = "", len(program.slots) - 1
+    kernels, seldom, last_slot = "", "", len(program.slots) - 1
     for name, kernel in program.kernels.items():
         bodies = print_kernel(C, program.graph, kernel, program.slots)
         last_slot = max(last_slot, *(max(slots_in(body)) for body in bodies))
-        text = kernel_functions(names[name], bodies)
-        kernels += text.replace("KERNEL ", "SELDOM KERNEL ") if name in _SELDOM else text
+        if name in _SELDOM:
+            seldom += kernel_functions(f"{names[name]}_all", bodies).replace("KERNEL ", "SELDOM KERNEL ")
+            seldom += f"DEFINED void {names[name]}(double *m) {{ {names[name]}_all(m); }}\n"
+            kernels += f"DECLARED Kernel {names[name]};\n"
+        else:
+            kernels += kernel_functions(names[name], bodies)
     names = {name: code for name, code in names.items() if name not in program.called_by_routines}
     for name, routine in program.routines.items():
         names[name] = Code(f"{prefix}_{name}")
         kernels += kernel_functions(names[name], [as_c(routine, program.slots, f"{prefix}_")])
     messages = [(message.is_error, message.text, program.slots.get(message.given, 0)) for message in program.messages]
-    glances = [names.pop(name) for name in glance_numbers(program)]
+    shortcuts = [names.pop(name) for name in shortcut_numbers(program)]
     sections = [
         f'{HEADING}#include "runtime.h"\n',
+        f"#ifndef {WITHOUT_SELDOM}\n{seldom}#endif\n#ifndef {ONLY_SELDOM}",
         kernels,
         array("Message", f"{prefix}_messages", messages),
-        array("KernelPointer", f"{prefix}_glances", glances),
+        array("KernelPointer", f"{prefix}_shortcuts", shortcuts),
         structure(
             "Equations",
             f"{prefix}_equations",
             **names,
-            glances=Code(f"{prefix}_glances"),
+            shortcuts=Code(f"{prefix}_shortcuts"),
             messages=Code(f"{prefix}_messages"),
             too_much_work=TOO_MUCH_WORK,
             size=len(program.slots),
@@ -49,6 +55,7 @@ def equations_source(prefix: str, program: Program) -> str:
             first_row_slot=program.slots.get(program.first_row, 0),
             most_rounds=program.most_rounds,
         ),
+        "#endif\n",
     ]
     return "\n".join(sections)
 
@@ -64,6 +71,7 @@ def exchange_source(traced: ExchangeProgram) -> str:
     }
     sections = [
         equations_source("exchange", traced.program),
+        f"#ifndef {ONLY_SELDOM}",
         "".join(f"DECLARED {kind} exchange_{name};\n" for name, kind in _HOOKS.items()),
         *(array("int", f"slots_of_{name}", rows) for name, rows in tables.items()),
         structure(
@@ -74,5 +82,6 @@ def exchange_source(traced: ExchangeProgram) -> str:
             state_count=len(states),
             indicator_count=traced.event_indicators,
         ),
+        "#endif\n",
     ]
     return "\n".join(sections)

@@ -10,13 +10,13 @@ from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.fmi.export.arrays import Array
 from driveline_fmu.fmi.export.native.archive import HEADING
 from driveline_fmu.fmi.export.native.c_text import Code, array, structure
-from driveline_fmu.fmi.export.native.kernel_source import glance_numbers
+from driveline_fmu.fmi.export.native.kernel_source import shortcut_numbers
 from driveline_fmu.modelling.table import CELLS
 
 
 def variables_source(prefix: str, program: Program) -> str:
     """Defines the runtime's `Ports` called PREFIX_ports."""
-    listed, glances, rows = ports(program), glance_numbers(program), []
+    listed, shortcuts, rows = ports(program), shortcut_numbers(program), []
     for port in listed:
         inner = program.inner(port.name)
         settable = port.causality in ("parameter", "input")
@@ -25,10 +25,10 @@ def variables_source(prefix: str, program: Program) -> str:
             port.causality.upper() if settable else "CALCULATED",
         )
         slots = port.slot, *(program.slots.get(f"{kind}.{inner}", 0) for kind in ("seed", "change"))
-        glance = glances.get(program.glances.get(inner, ""), 0)
+        shortcut = shortcuts.get(program.shortcuts.get(inner, ""), 0)
         limits = float(port.low), float(port.high), port.complaint if settable else "", port.default
         flags = port.tunable, port.observed, port.rounded, port.opening
-        rows.append((port.name, port.reference, *slots, *map(Code, kinds), *flags, glance, *limits))
+        rows.append((port.name, port.reference, *slots, *map(Code, kinds), *flags, shortcut, *limits))
     # At most half full. Value references are hashes already.
     hashed = [0] * (2 << len(listed).bit_length())
     for number, port in enumerate(listed, 1):

@@ -48,6 +48,9 @@ _FLAGS = (
     "constraint-elimination,vector-combine,float2int,div-rem-pairs,function-attrs,argpromotion"
     " -mllvm -funcspec-max-clones=0"  # or a function that like parts share would be copied for each again
 )
+# These macros pick the kernels that seldom run, or the rest. The first take a third of the time if compiled apart.
+ONLY_SELDOM, WITHOUT_SELDOM = "DRIVELINE_ONLY_SELDOM", "DRIVELINE_WITHOUT_SELDOM"
+_WORTH_TWO_UNITS = 200_000  # characters
 _C_FUNCTIONS = "calloc free memcpy memset memcmp strlen strcmp"
 _MATH_FUNCTIONS = "sin cos tan atan atan2 sqrt fabs exp log pow"
 
@@ -80,8 +83,9 @@ def binaries(name: str, files: Mapping[str, str], platforms: Iterable[str]) -> d
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         objects = {
             target: [
-                pool.submit(_compiled, target, file, text, headers)
+                pool.submit(_compiled, target, file, text, headers, *options)
                 for file, text in (units | windows if "windows" in target else units).items()
+                for options in _options_by_unit(target, text)
             ]
             for target in dict.fromkeys(target for each in chosen for target in each.targets)
         }
@@ -118,9 +122,28 @@ def _zig(arguments: Sequence[str], inputs: Mapping[str, str | bytes], output: st
         return (folder / output).read_bytes()
 
 
-def _compiled(target: str, file: str, text: str, headers: Mapping[str, str]) -> bytes:
-    arguments = ["cc", "-target", target, *_FLAGS.split(), "-I", str(fmi_headers()), "-c", file, "-o", "unit.o"]
-    key = f"object {target} {metadata.version('ziglang')} {digest(_FLAGS, text, *headers.values())}"
+def _options_by_unit(target: str, text: str) -> list[tuple[str, ...]]:
+    # On Windows, the large stack frames of plain code would need a function of the compiler's own runtime.
+    if ONLY_SELDOM in text and len(text) > _WORTH_TWO_UNITS and "windows" not in target:
+        return [(f"-D{WITHOUT_SELDOM}",), (f"-D{ONLY_SELDOM}", "-O0")]
+    return [()]
+
+
+def _compiled(target: str, file: str, text: str, headers: Mapping[str, str], *options: str) -> bytes:
+    arguments = [
+        "cc",
+        "-target",
+        target,
+        *_FLAGS.split(),
+        *options,
+        "-I",
+        str(fmi_headers()),
+        "-c",
+        file,
+        "-o",
+        "unit.o",
+    ]
+    key = f"object {target} {metadata.version('ziglang')} {digest(_FLAGS, *options, text, *headers.values())}"
     return cached(key, lambda: _zig(arguments, {**headers, file: text}, "unit.o"), key_is_whole=True)
 
 

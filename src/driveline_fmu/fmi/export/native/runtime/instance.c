@@ -4,7 +4,7 @@
 #include "runtime.h"
 
 #define ATTEMPTS_PER_MILLISECOND 20000.0
-#define MOST_GLANCES 4 /* in one step; a host that reads more gets all outputs worked out at once */
+#define MOST_SHORTCUTS 4 /* in one step; a host that reads more gets all outputs worked out at once */
 
 /* Acts on the notice that the last kernel left. False for an error. */
 bool model_report(Fmu *fmu) {
@@ -105,7 +105,7 @@ bool model_step(Fmu *fmu, double time, double step, Watcher *watch, void *contex
         fmu->progress.prepared = false;
     }
     if (!fmu->progress.prepared && !model_prepare(fmu)) return false;
-    fmu->progress.observed = fmu->progress.glances = 0;
+    fmu->progress.observed = fmu->progress.shortcuts = 0;
     if (equations->coast) {
         equations->coast(m);
         if (m[DISTURBED] && m[PENDING]) equations->advance(m);
@@ -150,8 +150,8 @@ bool model_set(Fmu *fmu, const Port *port, double value) {
 
 double model_get(Fmu *fmu, const Port *port) {
     if (port->observed && has_begun(fmu) && !fmu->progress.observed) {
-        if (port->glance && fmu->progress.glances++ < MOST_GLANCES)
-            fmu->model->equations->glances[port->glance - 1](fmu->memory);
+        if (port->shortcut && fmu->progress.shortcuts++ < MOST_SHORTCUTS)
+            fmu->model->equations->shortcuts[port->shortcut - 1](fmu->memory);
         else
             observe(fmu);
     }

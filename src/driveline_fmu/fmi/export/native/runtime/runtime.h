@@ -88,7 +88,7 @@ typedef struct {
     bool observed; /* out of date after a step, until `observe` has run */
     bool rounded;  /* a Real that stands for a whole number */
     bool opening;  /* an input that still counts as a start value until time moves on */
-    int glance;    /* from 1, a cheaper kernel that brings it up to date; or 0 */
+    int shortcut;    /* from 1, a cheaper kernel that brings it up to date; or 0 */
     double low, high;
     const char *complaint;
     double start;
@@ -104,7 +104,7 @@ typedef struct {
     Kernel *prepare, *guess, *initialise, *relax, *resume, *verify, *configure, *update, *observe;
     Kernel *coast, *begin, *attempt, *advance, *finish; /* for co-simulation */
     Kernel *rates, *indicators, *completed, *tangent;   /* for Model Exchange */
-    const KernelPointer *glances;
+    const KernelPointer *shortcuts;
     const Message *messages;
     const char *too_much_work;
     int size;  /* of the memory that belongs to a saved state */
@@ -145,7 +145,7 @@ typedef struct Model {
 typedef struct {
     double time, stop_time;
     Mode mode;
-    int failed, prepared, observed, glances, row;
+    int failed, prepared, observed, shortcuts, row;
 } Progress;
 
 typedef struct Fmu Fmu;
