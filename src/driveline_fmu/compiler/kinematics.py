@@ -13,6 +13,9 @@ from driveline_fmu.symbolic.ops import Scalar, fabs
 from driveline_fmu.symbolic.sparse import add_to, dot
 
 _STARTED, _SLIP = 1, 4  # beside `BODY` and `COORDINATE`: how much a speed is wanted as a state
+# Along a chain of clutches each speed is the sum of all slips before it, and the work grows with the cube of that sum's
+# length. So beyond this, a slip gives way to a body's speed.
+LONGEST_SUM = 7
 
 
 class Kinematics:
@@ -105,7 +108,8 @@ class Kinematics:
     def _eliminate(self, row: Values, candidates: list[str], *, across_parts: bool) -> None:
         def worth_keeping(name: str) -> tuple[int, ...]:
             factor = row[name]
-            return self.variation.may_vanish(factor), self.wanted[name], not is_number(factor), len(self._users[name])
+            wanted = -1 if len(candidates) > LONGEST_SUM and self.wanted[name] == _SLIP else self.wanted[name]
+            return self.variation.may_vanish(factor), wanted, not is_number(factor), len(self._users[name])
 
         gone = min(candidates, key=worth_keeping)
         pivot = row.pop(gone)

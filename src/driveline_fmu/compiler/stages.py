@@ -1,10 +1,11 @@
 """One step of a Rosenbrock method as two kernels, `first_stage` and `next_stage`, under a routine from its tableau."""
 
 from collections.abc import Collection
+from math import inf
 
 from driveline_fmu.compiler.tableaus import RODAS5P, Tableau
 from driveline_fmu.modelling.statements import Values
-from driveline_fmu.symbolic.calculus import Substitution, gradients, names_in
+from driveline_fmu.symbolic.calculus import Substitution, names_in, sparse_gradients
 from driveline_fmu.symbolic.expression import is_number, symbol
 from driveline_fmu.symbolic.ops import Scalar, clip, maximum, where
 from driveline_fmu.symbolic.routine import Routine, Sums
@@ -28,9 +29,12 @@ class Stages:
     """A state that no rate depends on, such as an energy, is an integral, and stays out of the linear equations."""
 
     def __init__(
-        self, rates: Values, checked: Collection[str], never_falling: Collection[str], watched: set[str]
+        self, rates: Values, checked: Collection[str], never_falling: Collection[str], watched: set[str], widest: float = inf
     ) -> None:
-        """The error is known for the states that feed back and for those in `checked`. Events hang on `watched`."""
+        """The error is known for the states that feed back and for those in `checked`. Events hang on `watched`.
+
+        A sum of over `widest` states is an unknown of its own, which keeps the equations sparse.
+        """
         self.rates, self.never_falling = rates | {"time": 1.0}, never_falling
         feeding_back = names_in(*rates.values()) | watched
         self.solved = [name for name in self.rates if name in feeding_back or name in checked]
@@ -46,8 +50,10 @@ class Stages:
         self._kept: Values = {}
         self._slots: dict[int, str] = {}
 
-        slopes = gradients([self.rates[name] for name in (*self.solved, *self.integrals)], set(self.solved))
+        derived = [self.rates[name] for name in (*self.solved, *self.integrals)]
+        slopes, self._sums = sparse_gradients(derived, set(self.solved), widest)
         self._jacobian = dict(zip(self.solved, slopes, strict=False))
+        self._sum_slopes = {name: self._keep(row) for name, row in self._sums.items()}
         self._integral_slopes = {
             name: self._keep(row) for name, row in zip(self.integrals, slopes[len(self.solved) :], strict=True)
         }
@@ -74,15 +80,20 @@ class Stages:
             name: {other: -slope for other, slope in slopes.items()} | {name: diagonal - slopes.get(name, 0.0)}
             for name, slopes in self._jacobian.items()
         }
+        for name, slopes in self._sums.items():
+            matrix[name] = {other: -slope for other, slope in slopes.items()} | {name: 1.0}
         factors = Factors(matrix, shallow=True)
-        first = {slot("stage", name): x for name, x in factors.solver()(self.rates).items()}
+        first = self._stage(factors.solver()(self.rates))
         first |= {slot("first_rate", name): self.rates[name] for name in self.integrals}
 
         rates = Substitution({name: symbol(name) + entry("shift", name) for name in self.solved})(self.rates)
         right = {name: rates[name] + symbol("solver.per_step") * entry("lag", name) for name in self.solved}
-        later = {slot("stage", name): x for name, x in factors.solver(self._keep)(right).items()}
+        later = self._stage(factors.solver(self._keep)(right))
         later |= {slot("rate", name): rates[name] for name in self.integrals}
         return first | self._kept | {"solver.per_step": 1 / h}, later
+
+    def _stage(self, solution: Values) -> Values:
+        return {slot("stage", name): solution[name] for name in self.solved}
 
     def routine(self, method: Tableau) -> Routine:
         """From the end of `first_stage` to the change and the bends. The last stage stays as the error."""
@@ -90,20 +101,20 @@ class Stages:
         weights = method.quadrature
         for done, (shifts, lags) in enumerate(zip(method.shifts, method.lags, strict=True)):
             terms = {vector: self._over_stages(row) for vector, row in (("shift", shifts), ("lag", lags))}
-            steps += [*self._sums(self.solved, terms | {_KEPT_STAGES[done]: [(1.0, "stage")]}), "next_stage"]
+            steps += [*self._added(self.solved, terms | {_KEPT_STAGES[done]: [(1.0, "stage")]}), "next_stage"]
             so_far = (1.0, "mean_rate") if done else (weights[0], "first_rate")
-            steps += self._sums(self.integrals, {"mean_rate": [so_far, (weights[done + 1], "rate")]})
+            steps += self._added(self.integrals, {"mean_rate": [so_far, (weights[done + 1], "rate")]})
         rows = {"change": method.change, "mean": weights, "check": method.check} | dict(
             zip(_BENDS, method.bends, strict=True)
         )
-        return steps + self._sums(self.solved, {vector: self._over_stages(row) for vector, row in rows.items()})
+        return steps + self._added(self.solved, {vector: self._over_stages(row) for vector, row in rows.items()})
 
     @staticmethod
     def _over_stages(row: tuple[float, ...]) -> list[tuple[float, str]]:
         return list(zip(row, (*_KEPT_STAGES[: len(row) - 1], "stage"), strict=True))
 
     @staticmethod
-    def _sums(names: list[str], terms: dict[str, list[tuple[float, str]]]) -> list[Sums]:
+    def _added(names: list[str], terms: dict[str, list[tuple[float, str]]]) -> list[Sums]:
         if not names:
             return []
         by_slot = {slot(to, names[0]): [(w, slot(of, names[0])) for w, of in each] for to, each in terms.items()}
@@ -113,6 +124,8 @@ class Stages:
         """Over the `share` of the step that is kept, each is a cubic that has its rates at both ends."""
         values: Values = {}
         mean = {name: entry("mean", name) for name in self.solved}
+        for name, slopes in self._sum_slopes.items():
+            mean[name] = dot(slopes, mean)
         for name in self.integrals:
             gain = h * (entry("mean_rate", name) + dot(self._integral_slopes[name], mean))
             first, last = h * entry("first_rate", name), h * entry("rate", name)

@@ -41,9 +41,9 @@ def _named(**values: Scalar) -> Values:
 
 
 class SystemStepper:
-    def __init__(self, problem: Problem, speeds: Collection[str]) -> None:
+    def __init__(self, problem: Problem, speeds: Collection[str], widest: float) -> None:
         self.problem, self.speeds = problem, speeds
-        self.stages = Stages(problem.rates, problem.tolerances, problem.never_falling, problem.watched())
+        self.stages = Stages(problem.rates, problem.tolerances, problem.never_falling, problem.watched(), widest)
         self.search = EventSearch(problem, self.stages)
         self.kernels = self._stages() | {"judge": self._judge(), "conclude": self._conclude()}
         steps: Routine = [If("solver.low_order", self.stages.routine(RODAS3), self.stages.routine(RODAS5P)), "judge"]

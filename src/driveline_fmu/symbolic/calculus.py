@@ -98,6 +98,26 @@ def gradients(expressions: Iterable[Scalar], names: Collection[str]) -> list[Val
     return _forward(list(expressions), lambda name: _Slope(1.0, {name: 1.0}) if name in names else None)
 
 
+def sparse_gradients(
+    expressions: Iterable[Scalar], names: Collection[str], widest: float
+) -> tuple[list[Values], dict[str, Values]]:
+    """As `gradients`, but a sum that depends on over `widest` names gets a name, by which the rest is derived.
+
+    Also gives the gradient of each such sum. Where all depends on all through a chain, they stay few and short.
+    """
+    sums: dict[str, Values] = {}
+
+    def narrowed(node: Expression, slope: _Slope) -> _Slope:
+        if len(slope.base) <= widest or node.operation not in ("add", "sub"):
+            return slope
+        name = f"sum:{len(sums)}"
+        sums[name] = slope.spread()
+        return _Slope(1.0, {name: 1.0})
+
+    found = _forward(list(expressions), lambda name: _Slope(1.0, {name: 1.0}) if name in names else None, narrowed)
+    return found, sums
+
+
 def changes(expressions: Mapping[str, Scalar], seeds: Mapping[str, Scalar]) -> Values:
     """The change of each expression, to first order, when the symbols change by `seeds`."""
     base = {"": 1.0}
@@ -105,7 +125,7 @@ def changes(expressions: Mapping[str, Scalar], seeds: Mapping[str, Scalar]) -> V
     return {name: slope.get("", 0.0) for name, slope in zip(expressions, found, strict=True)}
 
 
-def _forward(roots: list[Scalar], seed: Any) -> list[Values]:
+def _forward(roots: list[Scalar], seed: Any, narrowed: Any = lambda node, slope: slope) -> list[Values]:
     slopes: dict[int, _Slope] = {}
     for node in ordered(roots):
         if not node.operands:
@@ -114,7 +134,7 @@ def _forward(roots: list[Scalar], seed: Any) -> list[Values]:
             inner = [slopes.get(x.index) if type(x) is Expression else None for x in node.operands]
             slope = _chained(node, inner) if any(inner) else None
         if slope and not is_number(slope.scale, 0):
-            slopes[node.index] = slope
+            slopes[node.index] = narrowed(node, slope)
     found = [slopes.get(root.index) if type(root) is Expression else None for root in roots]
     return [
         {n: part for n, part in slope.spread().items() if not is_number(part, 0)} if slope else {} for slope in found

@@ -98,7 +98,7 @@ class Factors:
         }
 
         def solve(right_side: Mapping[str, Scalar]) -> Values:
-            x = {name: right_side[name] for name in steps}
+            x = {name: right_side.get(name, 0.0) for name in steps}
             for name, (_, below, _) in steps.items():
                 x |= {other: x[other] - factor * x[name] for other, factor in below.items()}
             for name, (reciprocal, _, right) in reversed(steps.items()):
