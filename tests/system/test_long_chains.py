@@ -50,6 +50,6 @@ def test_every_joint_of_an_uneven_chain_follows_the_closed_form(archive):
 def test_a_solver_step_calls_far_more_pieces_than_it_has_code_for(archive):
     lines = zipfile.ZipFile(io.BytesIO(archive)).read("sources/equations.c").decode().splitlines()
     defined, called = (
-        sum(line.startswith(f"{start} co_simulation_attempt_") for line in lines) for start in ("KERNEL", "")
+        sum(line.startswith(f"{start} co_simulation_next_stage_") for line in lines) for start in ("KERNEL", "")
     )
     assert 0 < defined < 0.75 * called

@@ -12,9 +12,10 @@ from driveline_fmu.symbolic.routine import Routine, Sums
 from driveline_fmu.symbolic.sparse import Factors, dot
 
 _BENDS = ("bend0", "bend1", "bend2")
+_SPANS = ("whole", "half")  # of a step, over which the integrals are taken
 _KEPT_STAGES = tuple(f"stage{number}" for number in range(len(RODAS5P.shifts)))
-_OF_SOLVED = ("stage", "shift", "lag", *_KEPT_STAGES, "change", *_BENDS, "mean", "check")
-_OF_INTEGRALS = ("first_rate", "rate", "mean_rate")
+_OF_SOLVED = ("stage", "shift", "lag", *_KEPT_STAGES, "change", *_BENDS, "check", *_SPANS)
+_OF_INTEGRALS = ("first_rate", "rate", *(f"{span}_rate" for span in _SPANS))
 
 
 def slot(vector: str, state: str) -> str:
@@ -29,7 +30,12 @@ class Stages:
     """A state that no rate depends on, such as an energy, is an integral, and stays out of the linear equations."""
 
     def __init__(
-        self, rates: Values, checked: Collection[str], never_falling: Collection[str], watched: set[str], widest: float = inf
+        self,
+        rates: Values,
+        checked: Collection[str],
+        never_falling: Collection[str],
+        watched: set[str],
+        widest: float = inf,
     ) -> None:
         """The error is known for the states that feed back and for those in `checked`. Events hang on `watched`.
 
@@ -98,13 +104,16 @@ class Stages:
     def routine(self, method: Tableau) -> Routine:
         """From the end of `first_stage` to the change and the bends. The last stage stays as the error."""
         steps: list[str | Sums] = []
-        weights = method.quadrature
+        spans = dict(zip(_SPANS, map(method.quadrature, (method.change, method.halfway)), strict=True))
         for done, (shifts, lags) in enumerate(zip(method.shifts, method.lags, strict=True)):
             terms = {vector: self._over_stages(row) for vector, row in (("shift", shifts), ("lag", lags))}
             steps += [*self._added(self.solved, terms | {_KEPT_STAGES[done]: [(1.0, "stage")]}), "next_stage"]
-            so_far = (1.0, "mean_rate") if done else (weights[0], "first_rate")
-            steps += self._added(self.integrals, {"mean_rate": [so_far, (weights[done + 1], "rate")]})
-        rows = {"change": method.change, "mean": weights, "check": method.check} | dict(
+            terms = {
+                f"{span}_rate": [(1.0, f"{span}_rate") if done else (row[0], "first_rate"), (row[done + 1], "rate")]
+                for span, row in spans.items()
+            }
+            steps += self._added(self.integrals, terms)
+        rows = {"change": method.change, "check": method.check} | spans | dict(
             zip(_BENDS, method.bends, strict=True)
         )
         return steps + self._added(self.solved, {vector: self._over_stages(row) for vector, row in rows.items()})
@@ -120,20 +129,24 @@ class Stages:
         by_slot = {slot(to, names[0]): [(w, slot(of, names[0])) for w, of in each] for to, each in terms.items()}
         return [Sums(len(names), by_slot)]
 
+    def _gains(self, span: str, h: Scalar) -> Values:
+        mean = {name: entry(span, name) for name in self.solved}
+        for name, slopes in self._sum_slopes.items():
+            mean[name] = dot(slopes, mean)
+        return {n: h * (entry(f"{span}_rate", n) + dot(slopes, mean)) for n, slopes in self._integral_slopes.items()}
+
     def finished_integrals(self, h: Scalar, share: Scalar) -> Values:
         """Over the `share` of the step that is kept, each is a cubic that has its rates at both ends."""
         values: Values = {}
-        mean = {name: entry("mean", name) for name in self.solved}
-        for name, slopes in self._sum_slopes.items():
-            mean[name] = dot(slopes, mean)
-        for name in self.integrals:
-            gain = h * (entry("mean_rate", name) + dot(self._integral_slopes[name], mean))
+        gains, halfway, is_whole = self._gains("whole", h), self._gains("half", h), share >= 1
+        for name, gain in gains.items():
             first, last = h * entry("first_rate", name), h * entry("rate", name)
-            square, cube = 3 * gain - 2 * first - last, first + last - 2 * gain
-            whole = share >= 1
-            gain = where(whole, gain, share * (first + share * (square + share * cube)))
-            last = where(whole, last, share * (first + share * (2 * square + 3 * share * cube)))
-            first = share * first
+            # What is lost where an event cuts the step stays lost, so that point is found on a quartic.
+            fourth = 16 * halfway[name] - 8 * gain - 2 * (first - last)
+            square, cube = 3 * gain - 2 * first - last + fourth, first + last - 2 * (gain + fourth)
+            gain = where(is_whole, gain, share * (first + share * (square + share * (cube + share * fourth))))
+            slope = first + share * (2 * square + share * (3 * cube + 4 * share * fourth))
+            first, last = share * first, where(is_whole, last, share * slope)
             if name in self.never_falling:
                 gain = maximum(gain, 0.0)
                 first, last = clip(first, 0.0, 3 * gain), clip(last, 0.0, 3 * gain)

@@ -24,10 +24,13 @@ class Tableau:
         return (*self.shifts[-1], 1.0)
 
     @property
-    def quadrature(self) -> Row:
-        """A state that no rate depends on changes by h times these weights on each stage's f + J k."""
+    def halfway(self) -> Row:
+        return tuple(d / 2 + a / 4 + b / 8 + c / 16 for d, a, b, c in zip(self.change, *self.bends, strict=True))
+
+    def quadrature(self, of_stages: Row) -> Row:
+        """For a state that no rate depends on, that sum is h times these weights on each stage's f + J k."""
         weights: list[float] = []
-        for stage, share in reversed(list(enumerate(self.change))):
+        for stage, share in reversed(list(enumerate(of_stages))):
             later = sum(weight * row[stage] for weight, row in zip(weights, self.lags[stage:], strict=True))
             weights.insert(0, self.gamma * (share + later))
         return tuple(weights)

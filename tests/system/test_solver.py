@@ -1,0 +1,72 @@
+"""What a system's solver gets right with no settings, against closed forms."""
+
+from math import pi, sqrt
+
+import numpy as np
+import pytest
+from support.systems import inertia, trajectory
+from support.train import CLUTCH, MESH, SHAFT, Body, Link, Train
+
+MOTOR, LOAD = 0.01, 0.05
+REDUCED = MOTOR * LOAD / (MOTOR + LOAD)
+RPM_15000 = 15_000 * pi / 30
+
+
+def ringing(kind, stiffness, speed, braked, damping_ratio=0.01):
+    """The link carries 200 N.m, and starts 4 N.m short of that. With no brake, the load takes it by accelerating."""
+    gap = 5e-3 * (kind == MESH)
+    damping = 2 * damping_ratio * sqrt(stiffness * REDUCED)
+    link = Link(kind, 0, 1, 1, stiffness, damping, gap, 1e9, twist=gap + 196 / stiffness)
+    drive = 200 if braked else 200 * (1 + MOTOR / LOAD)
+    return Train([Body(MOTOR, speed, torque=drive), Body(LOAD, speed, torque=-200 * braked)], [link], 1.0)
+
+
+def amplitude_after(cycles, train):
+    """From two points a quarter of a cycle apart."""
+    period = 2 * pi * sqrt(REDUCED / train.links[0].stiffness)
+    torque = trajectory(train.tables(), (cycles + 0.25) * period, period / 4)[train.torque_name(0)]
+    return np.hypot(*(torque[-2:] - 200))
+
+
+@pytest.mark.parametrize("braked", [True, False])
+@pytest.mark.parametrize("speed", [0, RPM_15000])
+@pytest.mark.parametrize(("kind", "stiffness"), [(SHAFT, 2e3), (SHAFT, 2e6), (MESH, 1e5)])
+def test_a_light_ringing_on_a_load_keeps_its_amplitude(kind, stiffness, speed, braked):
+    expected = 4 * np.exp(-0.01 * 2 * pi * 20)
+    assert amplitude_after(20, ringing(kind, stiffness, speed, braked)) == pytest.approx(expected, rel=0.02)
+
+
+def test_an_undamped_ringing_lasts():
+    assert amplitude_after(300, ringing(SHAFT, 2e3, 100, True, damping_ratio=0)) == pytest.approx(4, rel=0.02)
+
+
+def test_a_common_speed_changes_no_torque():
+    slow, fast = (trajectory(ringing(SHAFT, 2e3, speed, True).tables(), 0.1)["link0.torque"] for speed in (0, 1500))
+    assert fast == pytest.approx(slow, abs=1e-6)
+
+
+@pytest.mark.parametrize("interval", [1e-3, 0.25])
+def test_a_clutch_slips_at_a_crest_that_only_just_passes_its_limit(interval):
+    """The shaft's torque swings from 0 to 100 N.m, and the clutch holds 98. Once loose, it carries only 40."""
+    links = [Link(SHAFT, 0, 1, 1, 100), Link(CLUTCH, 1, 2, limit=40, holding=98)]
+    train = Train([Body(0.1, torque=50), Body(1e-3), Body(1e4)], links, 0.25)
+    expected = train.solution(0.25, 1e-6)[0][0, -1]
+    assert trajectory(train.tables(), 0.25, interval)["link0.torque"][-1] == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_long_chain_of_clutches_slips_at_its_weakest_and_locks_again():
+    """The 7 rotors ahead of it spin down against 20 N.m, which speeds up the other 6 against their drag."""
+    system = {"rigid": []}
+    for n in range(12):
+        system[f"rotor{n}"] = inertia(0.1, initial_speed=30 if n <= 6 else 0, damping=0.05 * (n > 6))
+        system[f"clutch{n}"] = {"type": "Clutch", "engagement": 1, "max_torque": 20 if n == 6 else 500}
+        system[f"clutch{n}"] |= {"a.inertia": 0, "b.inertia": 0}
+        system["rigid"] += [[f"rotor{n}.b", f"clutch{n}.a"], [f"clutch{n}.b", f"rotor{n + 1}.a"]]
+    system["rotor12"] = inertia(0.1, initial_speed=0, damping=0.05)
+    run = trajectory(system, 1.0, 0.1)
+    assert run["rotor0.speed"][4] == pytest.approx(30 - 0.4 * 20 / 0.7, rel=1e-6)
+    assert run["rotor12.speed"][4] == pytest.approx(20 / 0.3 * (1 - np.exp(-0.5 * 0.4)), rel=1e-6)
+    assert run["rotor12.speed"][-1] == pytest.approx(run["rotor0.speed"][-1], abs=1e-8)
+    assert run["rotor0.speed"][-1] == pytest.approx(run["rotor0.speed"][-4] * np.exp(-0.3 * 0.3 / 1.3), rel=1e-6)
+    heat = sum(x[-1] for name, x in run.items() if name.endswith("energy.dissipated"))
+    assert heat == pytest.approx(0.7 * 30**2 / 2 - 1.3 * run["rotor0.speed"][-1] ** 2 / 2, rel=1e-4)
