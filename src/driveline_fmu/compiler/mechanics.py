@@ -200,6 +200,10 @@ class Mechanics:
         row = self.kinematics.row(speed)
         return 1 / maximum(self._loose.between(row, row), TINY)
 
+    def mobility_along(self, row: Values) -> Scalar:
+        """The acceleration per unit of torque, with no friction holding."""
+        return self._unheld.between(row, row)
+
     def _factorised(self) -> Factors:
         matrix, after = self._own(stiffened=True), dict[str, list[str]]()
         diagonal = {name: maximum(matrix[name].get(name, 0.0), TINY) for name in self.coordinates}

@@ -113,9 +113,7 @@ class Stages:
                 for span, row in spans.items()
             }
             steps += self._added(self.integrals, terms)
-        rows = {"change": method.change, "check": method.check} | spans | dict(
-            zip(_BENDS, method.bends, strict=True)
-        )
+        rows = {"change": method.change, "check": method.check} | spans | dict(zip(_BENDS, method.bends, strict=True))
         return steps + self._added(self.solved, {vector: self._over_stages(row) for vector, row in rows.items()})
 
     @staticmethod

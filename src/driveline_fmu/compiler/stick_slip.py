@@ -68,10 +68,10 @@ class _Rules:
         if constraint.has_dead_centres:  # where a slip turns round, and an impact would stop the crank behind it
             self.must_stop = both(self.must_stop, negate(both(breaks, torque * slip > 0)))
 
-    def indicators(self, step: Scalar) -> list[tuple[Scalar, Scalar]]:
+    def indicators(self, step: Scalar, mobility: Scalar) -> list[tuple[Scalar, Scalar]]:
         """A wrong torque may last for as long as the speed that it makes stays within the tolerance."""
         mode, slip, constraint = self.mode, self.contact.slip, self.constraint
-        torque = SPEED_TOLERANCE / (step * constraint.mobility + TINY)
+        torque = SPEED_TOLERANCE / (step * mobility + TINY)
         holding = where(constraint.redundant, STOPPED - fabs(slip), self.reserve)
         margin = where(self.slides, mode * slip, where(mode == HOLDING, holding, 1.0))
         by_slip = either(self.slides, constraint.redundant)
@@ -99,7 +99,9 @@ class StickSlip:
             self.rules[name] = _Rules(contact, constraint, ratios, rate, noise[constraint.group])
         rules = self.rules.values()
         self.jumps = {name: symbol(f"{name}:jump") for name in mechanics.accelerations}
-        self.indicators = [indicator for rule in rules for indicator in rule.indicators(step)]
+        self.indicators = [
+            found for rule in rules for found in rule.indicators(step, mechanics.mobility_along(rule.constraint.row))
+        ]
         self.abrupt = any_of(rule.abrupt for rule in rules)  # a change that no indicator leads up to
         self.out_of_date = any_of(either(self._moves(rule), rule.contradicted) for rule in rules)
         self.wrong_mode = any_of(either(self._moves(rule), rule.wrong_mode) for rule in rules)
