@@ -188,7 +188,7 @@ def test_another_start_speed_is_named_first_and_not_taken_for_a_wrong_sign(tmp_p
     done = run(vehicle(tmp_path, at_rest), **TIP_IN | {"stop_time": 0.05})
     assert "the other FMU starts at" in done.warnings[0] and not warned(done, "Check the signs")
     with pytest.raises(SimulationError, match=r"^\S+ at t = \S+ s: the other FMU starts at") as failure:
-        run(vehicle(tmp_path, at_rest), overrides={"gearbox.J_out": 1e-5}, **TIP_IN)
+        run(vehicle(tmp_path, at_rest), overrides={"gearbox.J_in": 1e-5, "gearbox.J_out": 1e-5}, **TIP_IN)
     assert "check the signs" not in str(failure.value)
 
 
