@@ -169,3 +169,25 @@ def test_the_model_is_standard_modelica_with_c89(tmp_path):
     strict = ("-std=c89", "-pedantic", "-Wall", "-Werror", "-Wno-unused-function")
     c_host.compile_c(*strict, tmp_path / "glue.c", "-o", tmp_path / "glue", "-ldl")
     subprocess.run([tmp_path / "glue"], check=True)
+
+
+def test_a_wheel_and_a_spring_drive_a_mass_of_the_hosts(tmp_path):
+    """The wheel's 100 kg at its rim and the host's 300 kg swing about their common acceleration, at 20 rad/s."""
+    rig = """
+      connector Slide Real s(unit = "m"); flow Real f(unit = "N"); end Slide;
+      model Body
+        Slide flange; Real s(start = 0, fixed = true), v(start = 0, fixed = true);
+      equation
+        s = flange.s; v = der(s); 300*der(v) = flange.f;
+      end Body;
+      Drum drum(load = 0); Rope rope; Body body; Inertia motor(J = 3, drive = 80);
+    equation
+      connect(motor.flange, drum.a); connect(drum.b, rope.a); connect(rope.b, body.flange);
+      annotation(experiment(StopTime = 0.5, Interval = 0.005, Tolerance = 1e-8));
+    """
+    drum, rope = (
+        ("Wheel", {"radius": 0.2, "inertia": 0.6, "b.mass": 10}, {}),
+        ("Spring", {"stiffness": 3e4, "a.tracking_time": 1e-7, "b.tracking_time": 1e-7}, {}),
+    )
+    at = simulated(tmp_path, rig, Drum=drum, Rope=rope)
+    assert close(at("body.v", 0.5), 0.5 - math.sin(10) / 20)

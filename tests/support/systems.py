@@ -54,8 +54,11 @@ def planetary(sun, ring, **more):
     return massless("Planetary", "sun", "ring", "carrier", **{"sun.teeth": sun, "ring.teeth": ring}, **more)
 
 
-def random_system(seed, bodies=4):
-    """A tree of inertias with a random part on each branch, and clutches that close loops or brake."""
+def random_system(seed, bodies=4, *, varied=False):
+    """A tree of inertias with a random part on each branch, and clutches that close loops or brake.
+
+    If `varied`, the parts include ratios that vary, housings on mounts and ropes between drums.
+    """
     rng = random.Random(seed)
     between = rng.uniform
     system = {"rigid": []}
@@ -77,6 +80,19 @@ def random_system(seed, bodies=4):
         lambda: {"type": "Planetary", "double_planets": rng.random() < 0.5, "planet.inertia": 1e-3},
         lambda: {"type": "Differential", "kind": rng.choice(["torsen", "viscous"]), "split": between(0.3, 0.7)},
     ]
+    links += [
+        lambda: {"type": "CardanJoint", "bend": between(-0.8, 0.8), "phase": between(-3, 3)},
+        lambda: {"type": "Variator", "efficiency": between(0.7, 1), "max_torque": between(3, 40)},
+        lambda: {
+            "type": "Cylinder",
+            "reciprocating_mass": between(0, 50),
+            "damping": 0.1,
+            "firing_angle": between(0, 6),
+        },
+        lambda: {"type": "Gear", "ratio": ratio(), "efficiency": between(0.6, 1), "housing.inertia": between(0.1, 1)},
+        lambda: {"type": "Wheel", "radius": between(0.1, 0.5)},
+        lambda: clutch() | {"slip_curve": [[0, 1], [10, between(0.5, 1.5)]]},
+    ] * (2 * varied)
     ends = {"Planetary": ["sun", "ring", "carrier"], "Differential": ["carrier", "left", "right"]}
 
     def body():
@@ -92,10 +108,25 @@ def random_system(seed, bodies=4):
         joined = [rng.choice(names), *(body() for _ in flanges[1:])]
         names += joined[1:]
         system[name] = link
-        if link["type"] == "Shaft":
+        if "housing.inertia" in link:
+            system[f"{name}_mounts"] = {"type": "Shaft", "between": [f"{name}.housing", "ground"], "stiffness": 500}
+        if link["type"] == "Variator":  # which a clock shifts
+            system[f"{name}_clock"] = {"type": "ThermalMass", "initial_temperature": between(0.5, 2), "heat_flow": 3000}
+            system.setdefault("signals", {})[f"{name}.ratio_request"] = f"{name}_clock.temperature"
+        if link["type"] == "Wheel":
+            system[f"{name}_mass"] = {"type": "Mass", "mass": between(1, 10), "friction_force": between(0, 20)}
+            system[f"{name}_rope"] = {"type": "Spring", "between": [f"{name}.b", f"{name}_mass.a"], "stiffness": 5e3}
+            system[f"{name}_rope"] |= rng.choice([{"damping": 5}, {"gap": 0.01}])
+            system[f"{name}_drum"] = {"type": "Wheel", "radius": between(0.1, 0.5)}
+            system["rigid"] += [[f"{name}.a", f"{joined[0]}.b"], [f"{name}_drum.a", f"{joined[1]}.b"]]
+            system["rigid"] += [[f"{name}_mass.b", f"{name}_drum.b"]]
+        elif link["type"] == "Shaft":
             link["between"] = [f"{joined[0]}.b", f"{joined[1]}.a"]
         else:
             system["rigid"] += [[f"{name}.{flange}", f"{to}.b"] for flange, to in zip(flanges, joined, strict=True)]
+    if varied:
+        system["fan"] = {"type": "Propeller", "rated_speed": 10, "rated_torque": between(0, 5), "ripple": between(0, 1)}
+        system["rigid"].append(["fan.a", f"{rng.choice(names)}.a"])
     for number in range(rng.randrange(3)):
         one, other = rng.sample([*(f"{name}.a" for name in names), "ground"], 2)
         system[f"extra{number}"] = clutch()

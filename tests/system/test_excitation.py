@@ -1,10 +1,10 @@
 """What repeats with an angle: pistons, propellers and gear teeth, against closed forms and SciPy."""
 
-from math import pi
+from math import copysign, cos, pi, sin
 
 import numpy as np
 import pytest
-from scipy.integrate import quad, solve_ivp
+from scipy.integrate import odeint, quad
 from support.systems import saved, trajectory
 
 from driveline_fmu import InputError, run
@@ -78,6 +78,24 @@ def test_transmission_error_below_at_and_above_resonance(share):
     assert amplitude(found["mesh.mesh_torque"][late], phase) == pytest.approx(expected, rel=0.01)
 
 
+def test_each_harmonic_of_the_error_drives_the_mesh_at_its_own_frequency():
+    errors, rate = [2e-5, 0.0, -1e-5], 0.45 * RESONANCE
+    found = trajectory({"mesh": MESH | {"transmission_error": errors, "initial_speed": rate / 20}}, 0.15, 2e-4)
+    rates, late = rate * np.arange(1, 4), found["time"] > 0.1
+    stiffness = 1e5 * (1 + 1j * rates * 1e-5)
+    torques = np.array(errors) * REDUCED * rates**2 * stiffness / (stiffness - REDUCED * rates**2)
+    expected = (np.exp(1j * np.outer(20 * found["mesh.a.angle"][late], [1, 2, 3])) @ torques).imag
+    assert found["mesh.mesh_torque"][late] == pytest.approx(expected, abs=0.01 * expected.max())
+
+
+@pytest.mark.parametrize(
+    ("errors", "message"), [([1e-6] * 9, "has 9 harmonics"), ([[1, 1e-6], [2.5, 1e-6]], "each must be whole")]
+)
+def test_harmonics_that_cannot_be_are_refused(errors, message):
+    with pytest.raises(InputError, match=rf"mesh\.transmission_error .*{message}"):
+        trajectory({"mesh": MESH | {"transmission_error": errors}}, 0)
+
+
 def test_stiffness_ripple_acts_as_an_error_of_its_share_of_the_deflection():
     loads = {"a.torque": 100, "b.torque": -200, "initial_penetration": 1e-3, "initial_speed": 0.7 * RESONANCE / 20}
     found = trajectory({"mesh": MESH | loads | {"stiffness_ripple": 0.01}}, 0.15, 2e-4)
@@ -108,18 +126,18 @@ def test_with_backlash_the_jump_comes_at_two_speeds_as_in_scipy():
     def scipy(first, last):
         acceleration = (last - first) / duration
 
-        def torque(state):
-            angle, speed, lead, closing = state
-            x, rate = lead - error * np.sin(20 * angle), closing - 20 * error * speed * np.cos(20 * angle)
-            return np.where(abs(x) > gap / 2, 1e5 * (x - np.sign(x) * gap / 2 + 2e-5 * rate), 0.0)
+        def torque(angle, speed, lead, closing):
+            x, rate = lead - error * sin(20 * angle), closing - 20 * error * speed * cos(20 * angle)
+            return 1e5 * (x - copysign(gap / 2, x) + 2e-5 * rate) if abs(x) > gap / 2 else 0.0
 
-        def rates(time, state):
-            on_a = (mean + 0.02 * acceleration - torque(state)) / 0.01
-            return [state[1], on_a, state[3], on_a - 2 * (2 * torque(state) - 2 * mean) / 0.04]
+        def rates(state, time):
+            passed = torque(*state.tolist())
+            on_a = (mean + 0.02 * acceleration - passed) / 0.01
+            return [state[1], on_a, state[3], on_a - 2 * (2 * passed - 2 * mean) / 0.04]
 
         time, start = np.linspace(0, duration, 30001), [0, first, gap / 2 + mean / 1e5, 0]
-        states = solve_ivp(rates, (0, duration), start, t_eval=time, rtol=1e-7, atol=[1e-7, 1e-5, 1e-9, 1e-5]).y
-        return jumps(time, states[1], torque(states))
+        states = odeint(rates, start, time, rtol=1e-10, atol=[1e-7, 1e-7, 1e-11, 1e-7])
+        return jumps(time, states[:, 1], np.array([torque(*state) for state in states.tolist()]))
 
     def ours(first, last):
         mesh = MESH | {"backlash": gap, "sharpness": sharpness, "damping_time": 2e-5, "transmission_error": error}
@@ -138,6 +156,7 @@ def test_the_gear_whine_example_peaks_at_its_resonance():
     reduced = 1 / (1 / 0.054 + (57 / 23) ** 2 / 0.55)
     resonance, loudest = (3e5 / reduced) ** 0.5, found["mesh.mesh_torque"].argmax()
     assert 23 * found["motor.speed"][loudest] == pytest.approx(resonance, rel=0.015)
+    assert np.ptp(found["mesh.mesh_torque"]) / 2 == pytest.approx(1e-5 * 3e5 / (3e-5 * resonance), rel=0.02)
 
 
 def test_the_propshaft_example_runs_smoothly_only_in_phase():

@@ -58,7 +58,7 @@ def test_a_clutch_judders_at_the_growth_rate_of_its_mode():
     slip = found["clutch.b.speed"] - found["car.speed"]
     tops, dips = (np.flatnonzero(np.diff(np.sign(np.diff(way * slip))) < 0)[:12] + 1 for way in (1, -1))
     growth = np.polyfit(found["time"][tops], np.log(slip[tops] - slip[dips]), 1)[0]
-    mode = max(modes("judder", at=0).modes, key=lambda mode: mode.frequency)
+    mode = max(modes("judder").modes, key=lambda mode: mode.frequency)
     rate = -mode.damping_ratio * 2 * np.pi * mode.frequency
     assert rate == pytest.approx(growth, rel=0.05)
     assert growth > 1
@@ -87,3 +87,11 @@ def test_the_plates_heat_balance_closes_over_five_hill_starts(tmp_path, native):
     balance = 2500 * above[-1] + 40 * np.trapezoid(above, found["time"])
     assert balance == pytest.approx(found["clutch.energy.dissipated"][-1], rel=5e-3)
     assert balance > 5 * 0.92 * 180**2 / 2
+
+
+@pytest.mark.tools
+def test_a_rubber_coupling_warms_in_a_package_too():
+    system = {"one": inertia(1, initial_speed=10), "other": inertia(1, initial_speed=0), "stop_time": 2}
+    system["rubber"] = {"type": "Shaft", "between": ["one.b", "other.a"], "stiffness": 50, "damping": 4}
+    system |= {"core": {"type": "ThermalMass", "heat_capacity": 1}, "signals": {"core.heat_flow": "rubber.heat_flow"}}
+    assert run(saved(system), step=2e-4).results["core.temperature"][-1] - 293.15 == pytest.approx(25, rel=5e-3)

@@ -23,10 +23,11 @@ def speed_miss(system, run, expected):
     return np.abs(one - other).max() / max(np.abs(other).max(), 1.0)
 
 
+@pytest.mark.parametrize("varied", [False, True])
 @some_systems
 @given(seeds)
-def test_energy_closes_and_friction_adds_none(seed):
-    system = random_system(seed)
+def test_energy_closes_and_friction_adds_none(varied, seed):
+    system = random_system(seed, varied=varied)
     run = trajectory(system, DURATION)
     stored, heat = (
         sum(x for name, x in run.items() if name.endswith(f"energy.{term}")) for term in ("stored", "dissipated")
@@ -38,15 +39,16 @@ def test_energy_closes_and_friction_adds_none(seed):
     stored = sum(x for name, x in left_alone.items() if name.endswith("energy.stored"))
     assert np.diff(stored).max() <= 1e-4 * stored[0] + 1e-12
     for clutch in (
-        name for name, part in system.items() if name != "rigid" and part["type"] in ("Clutch", "Freewheel")
+        name for name, part in system.items() if name != "rigid" and part.get("type") in ("Clutch", "Freewheel")
     ):
         assert (run[f"{clutch}.torque"] * run[f"{clutch}.slip"]).min() >= -1e-6
 
 
+@pytest.mark.parametrize("varied", [False, True])
 @some_systems
 @given(seeds)
-def test_the_order_of_parts_and_joins_changes_nothing(seed):
-    system = random_system(seed)
+def test_the_order_of_parts_and_joins_changes_nothing(varied, seed):
+    system = random_system(seed, varied=varied)
     assert speed_miss(system, trajectory(shuffled(system, seed), DURATION), trajectory(system, DURATION)) < 1e-3
 
 

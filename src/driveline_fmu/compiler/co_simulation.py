@@ -15,6 +15,7 @@ from driveline_fmu.compiler.program import TOLERANCES, USUAL_TOLERANCE, Program
 from driveline_fmu.compiler.stepping import Problem
 from driveline_fmu.compiler.system_stepper import SystemStepper
 from driveline_fmu.compiler.topology import Topology
+from driveline_fmu.compiler.variables import freedoms_of
 from driveline_fmu.modelling.line_end import is_sent
 from driveline_fmu.modelling.statements import Notice, Values
 from driveline_fmu.symbolic.calculus import Substitution, names_in
@@ -40,7 +41,8 @@ def _only(due: Scalar, notice: Notice) -> Notice:
 
 class CoSimulation:
     def __init__(self, topology: Topology) -> None:
-        self.clock, self.ends = Clock(), [ShaftEnd(flange) for flange in topology.line_ends]
+        freedoms = freedoms_of(topology)
+        self.clock, self.ends = Clock(), [ShaftEnd(flange, freedoms[flange]) for flange in topology.line_ends]
         loads, delays = {e.flange: e.torque() for e in self.ends}, {e.flange: e.added_inertia() for e in self.ends}
         self.model = model = FlatModel(topology, loads, delays)
         # With no shaft to another FMU, steps may outgrow the host's for as long as the inputs stay as they are.
@@ -66,8 +68,7 @@ class CoSimulation:
     def _problem(self, tolerances: dict[str, tuple[Scalar, Scalar]], coarseness: float) -> Problem:
         model, kernels, rates = self.model, self.kernels, dict(self.model.rates)
         for end in self.ends:  # within a step, so that its mean speed keeps all its digits
-            angle = f"{end.flange}.angle"
-            rates[f"{end.flange}.travel"] = rates[angle] if angle in self._read_angles else rates.pop(angle)
+            rates[f"{end.flange}.travel"] = rates[end.angle] if end.angle in self._read_angles else rates.pop(end.angle)
         asked, stick_slip = symbol("solver.tolerance"), model.stick_slip
         until = symbol("solver.until")
         ahead = where(until > symbol("time"), 1e30, (symbol("time") - symbol("solver.disturbed_at")) / 4)
@@ -92,7 +93,7 @@ class CoSimulation:
     @cached_property
     def _read_angles(self) -> set[str]:
         """Of line ends, those that the equations need within a step."""
-        angles = {f"{end.flange}.angle" for end in self.ends}
+        angles = {end.angle for end in self.ends}
         return angles and angles & names_in(*self.model.resolve(self.model.rates).values())
 
     def _system_tolerances(self) -> dict[str, tuple[Scalar, Scalar]]:

@@ -1,6 +1,7 @@
 """A shaft between two FMUs, as a transmission line. docs/reference/coupling.md has the reasons."""
 
-from driveline_fmu.modelling.line_end import LINE
+from driveline_fmu.modelling.freedom import Freedom
+from driveline_fmu.modelling.line_end import LINE, is_line_variable
 from driveline_fmu.modelling.statements import Notice, Values
 from driveline_fmu.symbolic.expression import symbol
 from driveline_fmu.symbolic.ops import TINY, Scalar, both, either, fabs, maximum, minimum, negate, where
@@ -30,17 +31,23 @@ class Clock:
 
 
 class ShaftEnd:
-    def __init__(self, flange: str) -> None:
-        self.flange, self.clock = flange, Clock()
+    def __init__(self, flange: str, freedom: Freedom) -> None:
+        self.flange, self.freedom, self.clock = flange, freedom, Clock()
+        self.angle = freedom.named(flange, "angle")
         self.speed, self.inertia = self["speed"], maximum(symbol(f"{flange}:felt"), TINY)
         self.stiffness, self.damping = self["shaft.stiffness"], self["shaft.damping"]
         self.present = self.stiffness + self.damping > 0
 
     def __getitem__(self, name: str) -> Scalar:
-        return symbol(f"{self.flange}.{name}")
+        return symbol(self._in_full(name))
+
+    def _in_full(self, name: str) -> str:
+        """What hosts see has the words of its freedom."""
+        is_shown = name == "angle" or is_line_variable(name)
+        return self.freedom.named(self.flange, name) if is_shown else f"{self.flange}.{name}"
 
     def _named(self, values: Values) -> Values:
-        return {f"{self.flange}.{name}": value for name, value in values.items()}
+        return {self._in_full(name): value for name, value in values.items()}
 
     def _spring(self, speed: Scalar) -> Scalar:
         return self.stiffness * self.clock.step * (self["far.speed"] - speed) - self["far.torque"]
@@ -111,7 +118,7 @@ class ShaftEnd:
 
     def parameter_notices(self) -> list[Notice]:
         torque = self["shaft.initial_torque"]
-        text = f"{self.flange}.shaft.initial_torque = {{}} N.m is ignored, as that shaft has no stiffness or damping."
+        text = f"{torque.name} = {{}} {self.freedom.unit('N.m')} is ignored, as that shaft has no stiffness or damping."
         return [Notice(both(negate(self.present), torque != 0), False, text, (torque,))]
 
     def notices(self) -> list[Notice]:

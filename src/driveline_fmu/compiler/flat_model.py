@@ -12,7 +12,7 @@ from driveline_fmu.compiler.notices import out_of_bounds
 from driveline_fmu.compiler.stick_slip import StickSlip
 from driveline_fmu.compiler.topology import GROUND, Topology, prefix_of
 from driveline_fmu.compiler.trace import Chosen, trace
-from driveline_fmu.compiler.variables import LONGEST_STEP, variables_of
+from driveline_fmu.compiler.variables import LONGEST_STEP, freedoms_of, variables_of
 from driveline_fmu.compiler.variation import longest_step
 from driveline_fmu.errors import InputError
 from driveline_fmu.modelling.line_end import variables_with_ends
@@ -34,14 +34,15 @@ class FlatModel:
         self.topology, self.variables = topology, variables_of(topology)
         self.traces = {part: trace(component, prefix_of(part)) for part, component in topology.parts.items()}
         self.cases = {name: condition for t in self.traces.values() for name, condition in t.cases.items()}
-        self.flanges = [f for t in self.traces.values() for f in t.flanges if f"{f}.angle" in self.variables]
-        self.shafts = InnerShafts(topology.shaft_ends)
+        self.freedoms = freedoms_of(topology)
+        self.flanges = [flange for flange in self.freedoms if f"{flange}.speed" in self.variables]
+        self.shafts = InnerShafts(topology.shaft_ends, self.freedoms)
         self.kinematics = kinematics = Kinematics(self.traces, topology.joins)
-        loads = {f: symbol(f"{f}.torque") + (line_loads or {}).get(f, 0.0) for f in self.flanges}
+        loads = {f: symbol(self.freedoms[f].named(f, "torque")) + (line_loads or {}).get(f, 0.0) for f in self.flanges}
         self.mechanics = mechanics = Mechanics(self.traces, kinematics, loads, delays or {})
 
         self.rates = {name: symbol(f"{name}:rate") for name in kinematics.coordinates} | self.said("rates")
-        self.rates |= {f"{flange}.angle": symbol(f"{flange}.speed") for flange in self.flanges}
+        self.rates |= {self.freedoms[f].named(f, "angle"): symbol(f"{f}.speed") for f in self.flanges}
         self.stick_slip = StickSlip(mechanics, self._accounts(), symbol("solver.trying"))
         own = self.said("tolerances")
         self.tolerances = dict.fromkeys(kinematics.coordinates, (SPEED_TOLERANCE, 1e-5))
@@ -147,7 +148,7 @@ class FlatModel:
         return fixed, running + self.resolve(self.mechanics.notices())
 
     def is_shaft(self, join: tuple[str, str]) -> bool:
-        return any(flange != GROUND and f"{flange}.angle" not in self.variables for flange in join)
+        return any(flange != GROUND and f"{flange}.speed" not in self.variables for flange in join)
 
     def _bounds(self, part: str) -> dict[str, list[Notice]]:
         """Of the part's parameters, and of its inputs that wires drive."""
@@ -189,8 +190,9 @@ class FlatModel:
         ratios = {flange: running(symbol(f"{flange}.speed")) for flange in flanges if flange in excess}
         total = sum(excess[flange] * where(ratio == 0, 1.0, ratio) ** 2 for flange, ratio in ratios.items())
         self.definitions[f"{prefix}excess_inertia"], own = total, self.inertia_at(running)
-        text = (
-            f"{part}: " * bool(part) + "at this step the shafts' delay adds {} kg.m2 to an inertia of {} kg.m2, which"
+        unit = self.freedoms[flanges[0]].unit("kg.m2")
+        text = f"{part}: " * bool(part) + (
+            f"at this step the shafts' delay adds {{}} {unit} to an inertia of {{}} {unit}, which"
             " lowers natural frequencies. Take a smaller step: the excess falls with its square."
         )
         return [Notice(total > symbol(f"{prefix}tolerated_inertia") + own / 2, False, text, (total, own))]

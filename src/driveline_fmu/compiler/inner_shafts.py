@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from driveline_fmu.modelling.freedom import Freedom
 from driveline_fmu.modelling.statements import Notice, Values
 from driveline_fmu.symbolic.expression import as_set, symbol
 from driveline_fmu.symbolic.ops import Scalar, both, either, fabs, where
@@ -20,8 +21,8 @@ def sign_at(end: str, quantity: str = "torque") -> int:
 
 
 class InnerShafts:
-    def __init__(self, shaft_ends: Mapping[str, str]) -> None:
-        self.ends = shaft_ends
+    def __init__(self, shaft_ends: Mapping[str, str], freedoms: Mapping[str, Freedom]) -> None:
+        self.ends, self.freedoms = shaft_ends, freedoms
         self.flanges: dict[str, list[str]] = {}  # of each shaft
         for flange, end in shaft_ends.items():
             self.flanges.setdefault(end.rpartition(".")[0], []).append(flange)
@@ -31,12 +32,13 @@ class InnerShafts:
         found = {}
         for shaft, flanges in self.flanges.items():
             for quantity in QUANTITIES:
-                changed, value = False, as_set(f"{shaft}.{quantity}")
+                named = self.freedoms[flanges[0]].named
+                changed, value = False, as_set(named(shaft, quantity))
                 for flange in flanges:
-                    name = f"{flange}.shaft.{quantity}"
+                    name = named(flange, f"shaft.{quantity}")
                     changed = either(changed, is_changed(name))
                     value = where(is_changed(name), sign_at(self.ends[flange], quantity) * as_set(name), value)
-                found[f"{shaft}.{quantity}"] = changed, value
+                found[named(shaft, quantity)] = changed, value
         return found
 
     def notices(self) -> list[Notice]:
@@ -54,7 +56,8 @@ class InnerShafts:
         found = {}
         for shaft, flanges in self.flanges.items():
             for flange in flanges:
-                found[f"{flange}.shaft.torque"] = sign_at(self.ends[flange]) * symbol(f"{shaft}.torque")
+                named = self.freedoms[flange].named
+                found[named(flange, "shaft.torque")] = sign_at(self.ends[flange]) * symbol(named(shaft, "torque"))
                 for term in ("stored", "dissipated"):
                     found[f"{flange}.shaft.{term}"] = symbol(f"{shaft}.energy.{term}") / len(flanges)
         return found

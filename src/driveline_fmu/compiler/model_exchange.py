@@ -125,10 +125,10 @@ class ModelExchange:
         notices = []
         for flange in self.model.topology.line_ends:
             for quantity in ("stiffness", "damping", "initial_torque"):
-                name = f"{flange}.shaft.{quantity}"
+                name, load = (self.model.freedoms[flange].named(flange, n) for n in (f"shaft.{quantity}", "torque"))
                 text = (
                     f"{name} = {{}}: it must be 0 in Model Exchange, where a flange is a plain torque port."
-                    f" FlatModel the shaft in the host and give its torque to {flange}.torque, or use co-simulation."
+                    f" Model the shaft in the host and give its torque to {load}, or use co-simulation."
                 )
                 notices.append(Notice(as_set(name) != 0, True, text, (as_set(name),)))
         return notices

@@ -4,7 +4,7 @@ import copy
 import inspect
 import re
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -13,7 +13,8 @@ from driveline_fmu.compiler.imposed_motion import realise_imposed_motions
 from driveline_fmu.errors import DrivelineError, InputError, suggest
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.modelling.declaration import Variable, children, walk
-from driveline_fmu.modelling.flange import Flange
+from driveline_fmu.modelling.flange import MOTION, Flange
+from driveline_fmu.modelling.freedom import Freedom
 from driveline_fmu.modelling.line_end import is_line_variable
 from driveline_fmu.modelling.mechanical import Mechanical
 from driveline_fmu.modelling.statements import UNCHECKED, Notice, Statements, Values
@@ -58,10 +59,19 @@ class Trace:
     flanges: list[str]  # by their full names
     is_users: bool = False
 
+    @property
+    def freedoms(self) -> dict[str, Freedom]:
+        return dict(zip(self.flanges, flanges_of(self.component).values(), strict=True))
+
+    @property
+    def travels(self) -> Values:
+        """The rate of each flange's angle or position."""
+        return {each.named(flange, "angle"): symbol(f"{flange}.speed") for flange, each in self.freedoms.items()}
+
 
 @remembered
-def flanges_of(component: type[Component]) -> tuple[str, ...]:
-    return tuple(name for name, member in walk(component()) if isinstance(member, Flange))
+def flanges_of(component: type[Component]) -> Mapping[str, Freedom]:
+    return {name: member.freedom for name, member in walk(component()) if isinstance(member, Flange)}
 
 
 def trace(component: type[Component], prefix: str = "") -> Trace:
@@ -125,7 +135,7 @@ def on_symbols(component: type[Component], prefix: str, holders: dict[str, tuple
             (bound if isinstance(bound, list) else vars(bound))[key] = bind(child, name)  # type: ignore[index]
             if name in variables and variables[name].causality not in ("parameter", "input") and name not in SHARED:
                 holders[name] = (bound, key)
-                assignable += [] if isinstance(member, Flange) and key in ("angle", "speed") else [key]
+                assignable += [] if isinstance(member, Flange) and key in MOTION else [key]
         if not isinstance(bound, list):
             bound._assignable = assignable
         return bound
@@ -203,7 +213,7 @@ def _check_outputs(
     for short, variable in component.variables().items():
         name = prefix + short
         on_flange = [name.removeprefix(f"{flange}.") for flange in flanges if name.startswith(f"{flange}.")]
-        given = short == "excess_inertia" or any(n in ("angle", "speed") or is_line_variable(n) for n in on_flange)
+        given = short == "excess_inertia" or any(n in MOTION or is_line_variable(n) for n in on_flange)
         if variable.causality in ("output", "local") and not given and name not in states:
             assigned = [name in said.outputs for said in readings]
             if not all(assigned):

@@ -18,7 +18,7 @@ from driveline_fmu.components import COMPONENTS
 from driveline_fmu.errors import InputError
 from driveline_fmu.modelling.component import Component, Example, made_class
 from driveline_fmu.modelling.declaration import Axis, Group, Variable, children
-from driveline_fmu.modelling.flange import Flange
+from driveline_fmu.modelling.flange import Flange, TranslatingFlange
 from driveline_fmu.modelling.housing import Grounded, Housing
 from driveline_fmu.modelling.mechanical import Mechanical, heat_flow_of
 from driveline_fmu.modelling.si_units import checked
@@ -31,6 +31,7 @@ FORMAT = 1
 _PREFIX = "@."  # stands for the part's name
 _BASES: dict[str, type[Component]] = {"Component": Component, "Mechanical": Mechanical} | COMPONENTS
 _TUPLES: dict[str, Callable[..., Any]] = {kind.__name__: kind._make for kind in (Contact, Motion, Notice, Period)}
+_GROUPS = {"translating_flange": TranslatingFlange, "flange": Flange, "group": Group}
 _OPTIONS = ("role", "stiff", "coarseness", "model_exchange")
 _REPLACEABLE = ("heat_flow", "housing")  # a part may have its own of these names
 _NAME = re.compile(r"[A-Za-z]\w*", re.ASCII)
@@ -145,7 +146,7 @@ def _control_errors(traced: Trace, base: type[Component]) -> None:
     # Nothing tells the solver of a pulse in time or angle that lies ahead, so it must not outstep the host.
     acting = [*said.rates.values(), *traced.cases.values(), *said.outputs.values()]
     acting += [torque for torque, _ in said.torques.values()] + [each.limit for each in said.contacts.values()]
-    if names_in(*acting) & {"time", *(f"{flange}.angle" for flange in traced.flanges)}:
+    if names_in(*acting) & {"time", *traced.travels}:
         said.sampling[""] = True
 
 
@@ -160,9 +161,10 @@ def _written(member: Any) -> Any:
         return {"variable": {f.name: value for f in fields(member) if (value := getattr(member, f.name)) != f.default}}
     if isinstance(member, list):
         return [*map(_written, member)]
-    usual = Flange().members() if isinstance(member, Flange) else {}
+    kind = next(kind for kind, each in _GROUPS.items() if isinstance(member, each))
+    usual = _GROUPS[kind]().members()
     own = {name: _written(child) for name, _, child in children(member, "") if child is not usual.get(str(name))}
-    return {"flange" if usual else "group": own}
+    return {kind: own}
 
 
 def _read(data: Any) -> Any:
@@ -170,7 +172,7 @@ def _read(data: Any) -> Any:
         return [*map(_read, data)]
     ((kind, content),) = data.items()
     if kind != "variable":
-        return {"flange": Flange, "group": Group}[kind](**{_named(n): _read(child) for n, child in content.items()})
+        return _GROUPS[kind](**{_named(n): _read(child) for n, child in content.items()})
     checked(content["unit"])
     lists = {key: tuple(map(_named, content[key])) for key in ("items", "only") if key in content}
     if "cells" in content:

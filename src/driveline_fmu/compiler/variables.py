@@ -5,9 +5,16 @@ from dataclasses import replace
 from driveline_fmu.compiler.topology import Topology, prefix_of
 from driveline_fmu.compiler.trace import SHARED, flanges_of
 from driveline_fmu.modelling.declaration import Variable, parameter
+from driveline_fmu.modelling.freedom import Freedom
 from driveline_fmu.modelling.line_end import InnerEnd, LineEnd, variables_with_ends
 
 LONGEST_STEP = replace(parameter("s", 0.5, "Longest step that the solver takes", above=0), name="max_step")
+
+
+def freedoms_of(topology: Topology) -> dict[str, Freedom]:
+    """Of every flange."""
+    parts = topology.parts.items()
+    return {prefix_of(part) + name: each for part, kind in parts for name, each in flanges_of(kind).items()}
 
 
 def variables_of(topology: Topology) -> dict[str, Variable]:

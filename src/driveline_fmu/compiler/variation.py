@@ -15,8 +15,7 @@ STRIDE = 0.46
 
 def rates_of(traced: Trace) -> Values:
     """Of the time and of the part's continuous states, speeds aside."""
-    travels = {f"{flange}.angle": symbol(f"{flange}.speed") for flange in traced.flanges}
-    return {"time": 1.0} | travels | traced.said.rates
+    return {"time": 1.0} | traced.travels | traced.said.rates
 
 
 def factors_in(traced: Trace, sums: Iterable[Scalar]) -> list[Scalar]:

@@ -22,7 +22,9 @@ from driveline_fmu.components.rotating.torque_converter import TorqueConverter
 from driveline_fmu.components.rotating.torsion_damper import TorsionDamper
 from driveline_fmu.components.rotating.variator import Variator
 from driveline_fmu.components.thermal.thermal_mass import ThermalMass
+from driveline_fmu.components.translating.mass import Mass
 from driveline_fmu.components.translating.rack_and_pinion import RackAndPinion
+from driveline_fmu.components.translating.wheel import Wheel
 from driveline_fmu.components.vehicle.chassis import Chassis
 from driveline_fmu.components.vehicle.driver import Driver
 from driveline_fmu.modelling.component import Component
@@ -42,6 +44,7 @@ __all__ = [
     "GearMesh",
     "Gearbox",
     "Inertia",
+    "Mass",
     "Motor",
     "MotorController",
     "Planetary",
@@ -52,6 +55,7 @@ __all__ = [
     "TorqueConverter",
     "TorsionDamper",
     "Variator",
+    "Wheel",
 ]
 
 COMPONENTS: dict[str, type[Component]] = {
@@ -59,7 +63,7 @@ COMPONENTS: dict[str, type[Component]] = {
     for component in (
         *(Gearbox, GearMesh, RackAndPinion, RevoluteJoint, Differential, Engine, Chassis, Driver),
         *(Inertia, Gear, Clutch, Freewheel, Planetary, TorsionDamper, Motor, TorqueConverter),
-        *(CardanJoint, Variator, Propeller, Cylinder, ThermalMass, Battery),
+        *(CardanJoint, Variator, Propeller, Cylinder, ThermalMass, Battery, Mass, Wheel),
         *(MotorController, ShiftController, ShaftAdapter, GearAdapter),
     )
 }

@@ -2,7 +2,7 @@
 
 from driveline_fmu.modelling.component import Component, Example
 from driveline_fmu.modelling.declaration import choice, count, flag, group, output, parameter, signal, state
-from driveline_fmu.modelling.flange import flange
+from driveline_fmu.modelling.flange import flange, translating_flange
 from driveline_fmu.modelling.housing import housing
 from driveline_fmu.modelling.mechanical import ELASTICALLY, Friction, Mechanical
 from driveline_fmu.modelling.table import axis, table
@@ -78,5 +78,6 @@ __all__ = [
     "table",
     "tan",
     "tanh",
+    "translating_flange",
     "where",
 ]

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Any, ClassVar
 
 from driveline_fmu.modelling.declaration import Group, Variable, internal, number_or_formula, walk
-from driveline_fmu.modelling.flange import Flange
+from driveline_fmu.modelling.flange import MOTION, Flange
 from driveline_fmu.modelling.statements import Notice, Statements
 from driveline_fmu.modelling.table import Lookup
 from driveline_fmu.symbolic.ops import Scalar, either, minimum, negate, where
@@ -67,7 +67,7 @@ class Component(Group):
 
     def _is_of_flange(self, name: str) -> bool:
         flange, _, short = name.rpartition(".")
-        return short in ("speed", "angle") and isinstance(dict(walk(type(self)())).get(flange), Flange)
+        return short in MOTION and isinstance(dict(walk(type(self)())).get(flange), Flange)
 
     def der(self, state: Scalar, rate: Scalar, *, absolute: Scalar = None, relative: float = 1e-5) -> None:
         """A continuous state. With an `absolute` tolerance, its error controls the step."""

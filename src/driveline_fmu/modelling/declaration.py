@@ -190,7 +190,7 @@ class Group:
             hint = suggest(name, allowed)
             if not hint.startswith("Did you mean"):
                 hint = "Declare it with output, or leave 'self.' out for a value that is only a step on the way"
-            if name in ("torque", "speed", "angle") and type(self).__name__ == "Flange":
+            if name in ("torque", "force", "speed", "angle", "position") and hasattr(self, "freedom"):
                 hint = "A part acts on its flanges with add_torque, add_gear and the like"
             raise AttributeError(f"'{name}' is no output of this part, so it cannot be assigned. {hint}".strip())
         vars(self)[name] = number_or_formula(value) if allowed and name in allowed else value

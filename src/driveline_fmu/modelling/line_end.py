@@ -44,8 +44,11 @@ class LineEnd(InnerEnd):
 def variables_with_ends(component: type[Component], end: type[InnerEnd] = LineEnd) -> dict[str, Variable]:
     """The part's variables, with such an end at every flange. With line ends, they are those of its loose FMU."""
     found = dict(component.variables())
-    for flange in (name for name, member in walk(component()) if isinstance(member, Flange)):
-        found |= {name: replace(each, name=name) for name, each in walk(end(), flange) if isinstance(each, Variable)}
+    for flange, member in walk(component()):
+        for short, each in walk(end()) if isinstance(member, Flange) else ():
+            if isinstance(each, Variable):
+                name = member.freedom.named(flange, short)
+                found[name] = replace(member.freedom.variable(each), name=name)
     return found
 
 

@@ -6,6 +6,13 @@ from typing import NamedTuple
 from driveline_fmu.symbolic.ops import Scalar, cos, sin, where
 
 
+class Harmonic(NamedTuple):
+    """Of the transmission error."""
+
+    number: Scalar
+    amplitude: Scalar
+
+
 class Excitation(NamedTuple):
     error: Scalar = 0.0  # comes off the penetration
     error_rate: Scalar = 0.0
@@ -13,11 +20,13 @@ class Excitation(NamedTuple):
     stiffening_rate: Scalar = 0.0
 
 
-def mesh_excitation(phase: Scalar, rate: Scalar, errors: Sequence[Scalar], ripple: Scalar, acts: Scalar) -> Excitation:
-    """At a `phase` that gains 2 pi with each tooth, and grows at `rate`. `errors` are the harmonics' amplitudes."""
+def mesh_excitation(
+    phase: Scalar, rate: Scalar, errors: Sequence[Harmonic], ripple: Scalar, acts: Scalar
+) -> Excitation:
+    """At a `phase` that gains 2 pi with each tooth, and grows at `rate`."""
     found = Excitation(
-        sum(error * sin(n * phase) for n, error in enumerate(errors, 1)),
-        sum(error * n * cos(n * phase) for n, error in enumerate(errors, 1)) * rate,
+        sum(where(size != 0, size * sin(number * phase), 0) for number, size in errors),
+        sum(where(size != 0, size * number * cos(number * phase), 0) for number, size in errors) * rate,
         1 + ripple * sin(phase),
         ripple * cos(phase) * rate,
     )

@@ -23,7 +23,7 @@ def diagram(model: Model | None, package: FmuSystem | None) -> Diagram:
     for source, variable, target in ends:
         if not is_sent(variable):
             signals[source, target].append("tooth forces" if ".force." in variable else variable)
-        elif variable.endswith(".send.torque") and nodes.index(source) < nodes.index(target):
+        elif variable.endswith(".send.speed") and nodes.index(source) < nodes.index(target):
             shafts.append(Link(source, target, shaft=True))
     return Diagram(nodes, shafts + [Link(*pair, ", ".join(dict.fromkeys(names))) for pair, names in signals.items()])
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from driveline_fmu.compiler.topology import GROUND
+from driveline_fmu.compiler.transcript import on_the_ground
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.fmi.export.fmi_units import display_unit, shown_as
 from driveline_fmu.io.results import Results
@@ -21,7 +22,11 @@ _PLOTTED = {
     "Slip": ("slip",),
     "Backlash": ("penetration",),
     "Electrical power": ("electrical_power",),
-    "Rack position": ("b.position",),
+    "Force in the parts": ("force",),
+    "Position": ("b.position",),
+    "Ratio": ("ratio",),
+    "Temperature": ("temperature",),
+    "Housing angle": ("housing.angle",),
 }
 _HAPPENINGS = {
     "locked": {1: "locks", 0: "slips"},
@@ -50,13 +55,16 @@ def diagram(layout: Layout) -> Diagram:
 def plots(model: Model, results: Results) -> list[Plot]:
     layout, time = model.layout, results["time"]
     titled = {"Speed": _speeds(layout, results), "Shaft torque": [f"{shaft}.torque" for shaft in layout.shafts]}
+    titled["Spring force"] = [f"{spring}.force" for spring in layout.shafts]
     titled |= {title: [f"{p}.{short}" for p in layout.parts for short in shorts] for title, shorts in _PLOTTED.items()}
     shown, flanges = {name for names in titled.values() for name in names}, set(layout.all_flanges())
     for name in results.names[1:]:  # only its author knows what matters of a part that is not ours
         part, short = layout.split(name)
-        is_common = short.startswith(("energy.", "excess_")) or f"{part}.{short.partition('.')[0]}" in flanges
+        is_common = (
+            short.startswith(("energy.", "excess_", "heat_flow")) or f"{part}.{short.partition('.')[0]}" in flanges
+        )
         if part in layout.declared and part not in layout.between and not (is_common or name in shown):
-            titled |= {} if layout.parts[part] in COMPONENTS.values() else {name: [name]}
+            titled |= {} if on_the_ground(layout.parts[part]) in COMPONENTS.values() else {name: [name]}
 
     found: list[Plot] = []
     for title, names in titled.items():

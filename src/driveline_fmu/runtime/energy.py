@@ -7,7 +7,6 @@ import numpy as np
 
 from driveline_fmu.components import Chassis
 from driveline_fmu.components.rotating.shaft import ShaftStub
-from driveline_fmu.components.translating.rack_and_pinion import RackAndPinion
 from driveline_fmu.fmi.package.plan import Plan
 from driveline_fmu.fmi.supplier.installation import adapter_name
 from driveline_fmu.io.results import Results
@@ -34,8 +33,7 @@ def _accounts(layout: Layout, part: str, course: Results) -> list[str]:
 def loads_of(model: Model) -> dict[str, str]:
     """The inputs that do work, each with the travel along which it does."""
     layout = model.layout
-    travels = {f"{flange}.torque": f"{flange}.angle" for flange in layout.all_flanges()}
-    travels |= {f"{rack}.b.force": f"{rack}.b.position" for rack in layout.of_type(RackAndPinion)}
+    travels = {layout.named(flange, "torque"): layout.named(flange, "angle") for flange in layout.all_flanges()}
     return {
         load: travel
         for load, travel in travels.items()
@@ -49,7 +47,9 @@ def energy_balance(results: Results, model: Model, work: Mapping[str, Sequence[f
     `work` is that of each load: net, and of the steps in which it was positive.
     """
     layout = model.layout
-    parts = [part for part, kind in layout.parts.items() if issubclass(kind, Mechanical) and kind is not ShaftStub]
+    parts = [
+        part for part, kind in layout.parts.items() if issubclass(kind, Mechanical) and not issubclass(kind, ShaftStub)
+    ]
     accounts = {part: _accounts(layout, part, results) for part in parts}
     ends: dict[str, list[str]] = {}
     for shaft in layout.shafts:

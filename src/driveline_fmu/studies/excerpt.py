@@ -11,14 +11,14 @@ from driveline_fmu.compiler.start import StartRules, is_given
 from driveline_fmu.compiler.topology import GROUND
 from driveline_fmu.compiler.trace import flanges_of
 from driveline_fmu.components.rotating.engine import Engine
-from driveline_fmu.components.rotating.shaft import Shaft
-from driveline_fmu.components.rotating.speed_source import SpeedSource
+from driveline_fmu.components.rotating.speed_source import SPEED_SOURCES, SpeedSource
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.symbolic.expression import symbol
 from driveline_fmu.symbolic.ops import any_of, negate
 from driveline_fmu.system.formulas import FORMULA, formula_ties
 from driveline_fmu.system.layout import Layout
+from driveline_fmu.system.part_types import ELASTIC
 from driveline_fmu.system.settings import Setting, Settings
 from driveline_fmu.system.system import System
 from driveline_fmu.vehicle.roles import is_vehicle
@@ -26,16 +26,19 @@ from driveline_fmu.vehicle.roles import is_vehicle
 
 def system_of_one(component: type[Component]) -> System:
     part = re.sub("(?<=[a-z])(?=[A-Z])", "_", component.__name__).lower()
-    if not issubclass(component, Shaft):
+    if not issubclass(component, ELASTIC):
         return _idling(System(component.__name__, layout=Layout({part: component})))
-    sources = {_source_for(f"shaft.{side}"): SpeedSource for side in "ab"}  # a shaft has no inertia to take a torque
+    # It has no inertia to take a torque.
+    sources = {_source_for(f"{part}.{side}"): SPEED_SOURCES[each] for side, each in flanges_of(component).items()}
     first, second = (f"{source}.a" for source in sources)
-    return System("Shaft", layout=Layout({"shaft": component, **sources}, {"shaft": (first, second)}))
+    return System(component.__name__, layout=Layout({part: component, **sources}, {part: (first, second)}))
 
 
 def lone_part(layout: Layout) -> str:
     """The name of the only part, whose variables then need no prefix, or else ""."""
-    parts = [part for part, kind in layout.declared.items() if kind is not SpeedSource and kind.role != FORMULA]
+    parts = [
+        part for part, kind in layout.declared.items() if not issubclass(kind, SpeedSource) and kind.role != FORMULA
+    ]
     return parts[0] if len(parts) == 1 else ""
 
 
@@ -68,7 +71,7 @@ def with_only(system: System, names: Collection[str]) -> System:
         ends = list(layout.between[shaft])
         for side in (side for side, end in enumerate(ends) if not is_kept(end)):
             source = _source_for(f"{shaft}.{'ab'[side]}")
-            declared[source], ends[side] = SpeedSource, f"{source}.a"
+            declared[source], ends[side] = SPEED_SOURCES[layout.freedom(shaft)], f"{source}.a"
         between[shaft] = ends[0], ends[1]
     rigid = tuple(kept for flanges in layout.rigid if len(kept := tuple(filter(is_kept, flanges))) > 1)
     signals = {target: source for target, source in layout.signals.items() if is_kept(target) and is_kept(source)}
@@ -126,7 +129,10 @@ def with_speeds(system: System, flanges: Collection[str]) -> System:
             known = [other.removeprefix(prefix) for other in free_flanges(layout)]
             raise InputError(f"--speed {name}: there is no such flange. {suggest(name, known)}")
         source = _source_for(flange)
-        declared, rigid = {**layout.declared, source: SpeedSource}, (*layout.rigid, (flange, f"{source}.a"))
+        declared, rigid = (
+            {**layout.declared, source: SPEED_SOURCES[layout.freedom(flange)]},
+            (*layout.rigid, (flange, f"{source}.a")),
+        )
         layout = replace(layout, declared=declared, rigid=rigid)
     return replace(system, layout=layout)
 
@@ -152,5 +158,5 @@ def speed_rules(model: FlatModel) -> StartRules:
         if name not in behind_a_clutch
     ]
     is_open = negate(any_of(map(is_given, parameters)))
-    sources = [part for part, kind in parts.items() if kind is SpeedSource]
+    sources = [part for part, kind in parts.items() if issubclass(kind, SpeedSource)]
     return StartRules(known=[Known(symbol(f"{s}.a.speed"), symbol(f"{s}.speed"), is_open) for s in sources])

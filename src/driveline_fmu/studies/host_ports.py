@@ -11,6 +11,7 @@ from driveline_fmu.components.rotating.speed_source import SpeedSource
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.fmi.export.hiding import derived_from
 from driveline_fmu.modelling.declaration import Causality, Variable
+from driveline_fmu.modelling.freedom import TRANSLATION
 from driveline_fmu.runtime.timing import in_one_piece
 from driveline_fmu.studies.excerpt import driven_flanges, free_flanges, in_full, lone_part
 from driveline_fmu.system.model import Model
@@ -20,7 +21,7 @@ EVERYTHING = "all"
 # The results that stay outputs when there are several parts. A part alone keeps all of its own.
 _TELLING = {
     *("speed", "torque", "slip", "locked", "engaged_gear", "mesh_torque", "electrical_power"),
-    *("distance", "acceleration", "yaw_rate", "throttle", "brake", "clutch", "b.position", "b.velocity"),
+    *("distance", "acceleration", "yaw_rate", "throttle", "brake", "clutch", "force", "ratio", "temperature"),
 }
 _OF_THE_COUPLING = ("excess_inertia", "tolerated_inertia")
 _LINES = (".shaft.", ".send.", ".receive.")
@@ -50,10 +51,13 @@ class HostPorts:
     def _public_names(self) -> dict[str, str]:
         """Of every variable that means something to a host, by its name in the program."""
         sources, names = self.layout.of_type(SpeedSource), dict[str, str]()
-        replaced = {f"{flange}.{short}" for flange in self.driven for short in ("torque", "speed", "angle")}
+        replaced = {
+            self.layout.named(flange, short) for flange in self.driven for short in ("torque", "speed", "angle")
+        }
         for flange, source in self.driven.items():
             own = {"speed": "speed", "torque": "torque", "a.angle": "angle", "tracking_time": "tracking_time"}
-            names |= {f"{source}.{short}": self._short(f"{flange}.{shown}") for short, shown in own.items()}
+            named = self.layout.freedom(flange).named
+            names |= {named(source, short): self._short(named(flange, shown)) for short, shown in own.items()}
         for name in self.program.variables:
             part, short = self.layout.split(name)
             technical = short in _OF_THE_COUPLING or any(line in f".{short}" for line in _LINES)
@@ -66,9 +70,11 @@ class HostPorts:
         variables = self.program.variables
         roles: dict[str, Causality] = {}
         for flange in self.free:
-            roles |= {f"{flange}.torque": "input", f"{flange}.angle": "output", f"{flange}.speed": "output"}
-        for source in self.driven.values():
-            roles |= {f"{source}.speed": "input", f"{source}.torque": "output", f"{source}.a.angle": "output"}
+            named = self.layout.freedom(flange).named
+            roles |= {named(flange, "torque"): "input", named(flange, "angle"): "output", f"{flange}.speed": "output"}
+        for flange, source in self.driven.items():
+            named = self.layout.freedom(flange).named
+            roles |= {f"{source}.speed": "input", named(source, "torque"): "output", named(source, "a.angle"): "output"}
         mechanical = set(roles)
         roles |= {inner: self._usual_role(inner) for inner in self.public if inner not in roles}
 
@@ -82,7 +88,7 @@ class HostPorts:
         for inner in hidden & mechanical:
             if self.public[inner].endswith(".speed") or roles[inner] == "output":
                 raise InputError(f"--hide {self.public[inner]}: a host needs it to join the flange.")
-        unjoined = {f for f in self.free if f"{f}.torque" in hidden}
+        unjoined = {f for f in self.free if self.layout.named(f, "torque") in hidden}
 
         shown = {self.public[i]: self._recast(i, role) for i, role in roles.items() if i not in hidden}
         inner_names = {self.public[inner]: inner for inner in roles if inner not in hidden}
@@ -123,7 +129,7 @@ class HostPorts:
         if variable.causality != "output":
             return variable.causality
         # Simulink takes an input as feeding through to every output if it does to one, and then sees algebraic loops.
-        closes_a_loop = any(f"{flange}.torque" in self.feedthrough.get(inner, ()) for flange in self.free)
+        closes_a_loop = any(self.layout.named(f, "torque") in self.feedthrough.get(inner, ()) for f in self.free)
         telling = short in _TELLING or (bool(self.lone) and "." not in short.removesuffix(".dissipated"))
         is_minor = self.setup.duty.name and part not in (*roles_of(self.setup).values(), *self.layout.between)
         return "output" if telling and not (closes_a_loop or is_minor) else "local"
@@ -136,7 +142,7 @@ class HostPorts:
             return True
         if not low <= 0 <= high or (variable.default and variable.at_most is None):  # such as the road's friction
             return False
-        if inner.removesuffix(".torque") in self.layout.all_flanges():
+        if inner in (self.layout.named(flange, "torque") for flange in self.layout.all_flanges()):
             return False
         typed, stated = self.layout.typed(inner), self.setup.stated
         if typed.startswith("Driver.host."):
@@ -179,17 +185,22 @@ class HostPorts:
         return under + settable or [self._find(wish, "--hide")]
 
     def _flanges(self, unjoined: Collection[str], hidden: Collection[str]) -> Iterable[FlangePort]:
-        yield from (FlangePort(self._short(flange), False) for flange in self.free if flange not in unjoined)
+        def port(flange: str, takes_speed: bool, damping_time: float | None = None) -> FlangePort:
+            return FlangePort(
+                self._short(flange), takes_speed, damping_time, self.layout.freedom(flange) is TRANSLATION
+            )
+
+        yield from (port(flange, False) for flange in self.free if flange not in unjoined)
         for flange in self.driven:
             shaft = self.layout.split(flange)[0]
             stiffness = self.values.get(f"{shaft}.stiffness") if shaft in self.layout.between else None
             lasts = self.values.get(f"{shaft}.damping", 0.0) / stiffness if stiffness else None
             is_secret = f"{shaft}.stiffness" in hidden or f"{shaft}.damping" in hidden
-            yield FlangePort(self._short(flange), True, damping_time=math.nan if stiffness and is_secret else lasts)
+            yield port(flange, True, math.nan if stiffness and is_secret else lasts)
 
     def _summary(self, *, discreet: bool) -> str:
         layout = self.layout
         if self.lone:
             return " ".join((layout.declared[self.lone].__doc__ or self.lone).split())
-        parts = [part for part, kind in layout.declared.items() if kind is not SpeedSource]
+        parts = [part for part, kind in layout.declared.items() if not issubclass(kind, SpeedSource)]
         return "A driveline system." if discreet else f"{self.setup.title}, with {', '.join(parts)}."

@@ -53,7 +53,9 @@ class Cut:
         """The parts in each of `more_ties` share an FMU too."""
         self.layout, self.pieces = layout, dict[str, Piece]()
         together = {part: [part] for part in layout.parts}
-        joins = [*layout.joins, *(ends for s, ends in layout.shafts.items() if not can_be_a_line(layout.declared[s]))]
+        sensed = {layout.split(source)[0] for source in layout.signals.values()}  # a line has no outputs to wire
+        uncut = [ends for s, ends in layout.shafts.items() if s in sensed or not can_be_a_line(layout.declared[s])]
+        joins = [*layout.joins, *uncut]
         ties = [[layout.split(flange)[0] for flange in join if flange != GROUND] for join in joins]
         for tie in (*ties, *layout.groups.values(), *formula_ties(layout), *more_ties):
             merged = list(dict.fromkeys(member for part in tie for member in together[part]))

@@ -12,9 +12,11 @@ from driveline_fmu.compiler.topology import GROUND, Topology, Wire
 from driveline_fmu.compiler.trace import flanges_of
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.components.rotating.shaft import Shaft, ShaftStub
+from driveline_fmu.components.translating.spring import LooseSpring, Spring, SpringStub
 from driveline_fmu.fmi.export.fmi_units import display_unit, shown_as
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.modelling.declaration import Variable
+from driveline_fmu.modelling.freedom import ROTATION, Freedom
 from driveline_fmu.modelling.line_end import LINE, variables_with_ends
 from driveline_fmu.system.part_types import table_of
 
@@ -56,7 +58,8 @@ class Layout:
     def parts(self) -> dict[str, type[Component]]:
         """All but the shafts."""
         own = {name: component for name, component in self.declared.items() if name not in self.between}
-        return own | dict.fromkeys(self._with_stubs[1], ShaftStub)
+        springs = {end for shaft, ends in self.shafts.items() if self.freedom(shaft) is not ROTATION for end in ends}
+        return own | {stub: SpringStub if f"{stub}.a" in springs else ShaftStub for stub in self._with_stubs[1]}
 
     @cached_property
     def joins(self) -> list[Ends]:
@@ -69,6 +72,15 @@ class Layout:
             if name[:end] in self.declared or name[:end] in self.parts:
                 return name[:end], name[end + 1 :]
         return "", name
+
+    def freedom(self, name: str) -> Freedom:
+        """Of a flange or a shaft."""
+        part, flange = (name, "a") if name in self.between else self.split(name)
+        return flanges_of(self.declared.get(part) or self.parts[part])[flange]
+
+    def named(self, owner: str, short: str) -> str:
+        """The full name of the flange's or shaft's variable that in rotation is called `short`."""
+        return self.freedom(owner).named(owner, short)
 
     def typed(self, name: str) -> str:
         """With the part's type in place of its name, such as `Gearbox.gear`."""
@@ -89,8 +101,13 @@ class Layout:
 
     def wires(self) -> list[Ends]:
         """From output to input, as if every part were an FMU of its own."""
-        lines = [wire for ends in self.shafts.values() if GROUND not in ends for wire in line_wires(*ends)]
+        lines = [wire for ends in self.shafts.values() if GROUND not in ends for wire in self.line_wires(*ends)]
         return [(source, target) for target, source in self.signals.items()] + lines
+
+    def line_wires(self, one: str, other: str) -> list[Ends]:
+        """The connections that make a shaft between two flanges."""
+        ways = (one, other), (other, one)
+        return [(self.named(a, f"send.{name}"), self.named(b, f"receive.{name}")) for a, b in ways for name in LINE]
 
     @cached_property
     def variables(self) -> dict[str, Variable]:
@@ -119,17 +136,19 @@ class Layout:
                 found.setdefault(f"{part.rpartition('[')[0]}.{short}", {})[name] = 1.0
         for shaft in self.shafts:
             for flange, end in self.ends_of(shaft):
-                found |= {f"{flange}.shaft.{q}": {f"{shaft}.{q}": sign_at(end, q)} for q in QUANTITIES}
+                found |= {self.named(flange, f"shaft.{q}"): {self.named(shaft, q): sign_at(end, q)} for q in QUANTITIES}
+        for spring in self.of_type(LooseSpring):  # as a shaft's is called
+            found.setdefault(f"{spring.partition('[')[0]}.backlash", {})[f"{spring}.gap"] = 1.0
         return found
 
     def at_ends(self, values: Mapping[str, float]) -> dict[str, float]:
         """What the shafts' `values` are at their flanges."""
         return {
-            f"{flange}.shaft.{quantity}": sign_at(end, quantity) * values[f"{shaft}.{quantity}"] + 0.0
+            self.named(flange, f"shaft.{quantity}"): sign_at(end, quantity) * values[self.named(shaft, quantity)] + 0.0
             for shaft in self.shafts
             for flange, end in self.ends_of(shaft)
             for quantity in QUANTITIES
-            if f"{shaft}.{quantity}" in values
+            if self.named(shaft, quantity) in values
         }
 
     def topology(self, name: str, chosen: Collection[str] | None = None, *, lines: bool = True) -> Topology:
@@ -170,15 +189,11 @@ class Layout:
         return found | {key: table for key, table in (("signals", dict(self.signals)), ("groups", groups)) if table}
 
     def with_shaft(self, name: str, ends: Ends) -> "Layout":
-        return replace(self, declared={**self.declared, name: Shaft}, between={**self.between, name: ends})
+        kind = Shaft if self.freedom(ends[0]) is ROTATION else Spring
+        return replace(self, declared={**self.declared, name: kind}, between={**self.between, name: ends})
 
     def all_flanges(self) -> list[str]:
         return [f"{part}.{flange}" for part, kind in self.parts.items() for flange in flanges_of(kind)]
-
-
-def line_wires(one: str, other: str) -> list[Ends]:
-    """The connections that make a shaft between two flanges."""
-    return [(f"{a}.send.{name}", f"{b}.receive.{name}") for a, b in ((one, other), (other, one)) for name in LINE]
 
 
 def shown_as_in_car(name: str, unit: str) -> tuple[str, float]:

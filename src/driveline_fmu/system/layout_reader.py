@@ -1,17 +1,18 @@
 """What a system file says of its parts and their joins."""
 
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from driveline_fmu.compiler.topology import GROUND
-from driveline_fmu.components.rotating.shaft import Shaft
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.io.toml_file import TomlFile
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.system.formulas import signal_end, with_formulas
 from driveline_fmu.system.gear_counts import gears_of, with_enough_gears
 from driveline_fmu.system.layout import Ends, Layout
-from driveline_fmu.system.part_types import shaped, type_named, with_housings
+from driveline_fmu.system.part_types import ELASTIC, shaped, type_named, with_housings
 
 LAYOUT_KEYS = ("rigid", "signals", "groups")  # at the top of a file
 TIMES = ("step", "stop_time", "interval")
@@ -35,9 +36,11 @@ def read_layout(file: TomlFile, tables: list[str], base: Layout) -> Layout:
             check_name(file, name, Layout(declared))
         kind = _type(file, name) if "type" in table else declared[members[0]]
         kind = shaped(kind, table, file.where(name, "elements"))
-        if "between" in table and not issubclass(kind, Shaft):
-            raise InputError(f"{file.where(name, 'between')}: {name} is no Shaft. Join its flanges under rigid.")
-        if issubclass(kind, Shaft) and ("between" in table or not members):
+        if "between" in table and not issubclass(kind, ELASTIC):
+            raise InputError(
+                f"{file.where(name, 'between')}: {name} is no Shaft or Spring. Join its flanges under rigid."
+            )
+        if issubclass(kind, ELASTIC) and ("between" in table or not members):
             for old in members:
                 del declared[old], between[old]
             shafts = _shafts(file, name)
@@ -126,6 +129,16 @@ def _signals(file: TomlFile, table: dict[str, Any], *keys: str) -> dict[str, str
     return found
 
 
+def _refuse_unlike(layout: Layout, joined: Sequence[str], where: str) -> None:
+    for one, other in pairwise(name for name in joined if name != GROUND):
+        if layout.freedom(one) is not layout.freedom(other):
+            remedy = "Put a Wheel or a RackAndPinion between them."
+            raise InputError(
+                f"{where}: {one} {layout.freedom(one).verb} and {other} {layout.freedom(other).verb}, so they cannot be"
+                f" joined. {'A Shaft joins what turns, and a Spring what slides.' if one in layout.between else remedy}"
+            )
+
+
 def _check(file: TomlFile, layout: Layout, places: dict[str, str]) -> None:
     flanges = dict.fromkeys([*layout.all_flanges(), GROUND])
     used = [(places.get(shaft, str(file.path)), ends) for shaft, ends in layout.between.items()]
@@ -133,6 +146,10 @@ def _check(file: TomlFile, layout: Layout, places: dict[str, str]) -> None:
         for name in (name for name in names if name not in flanges):
             own = [flange for flange in flanges if flange.startswith(name.rpartition(".")[0] + ".")]
             raise InputError(f"{where}: there is no flange '{name}'. {suggest(name, own or flanges)}")
+    for shaft, ends in layout.between.items():
+        _refuse_unlike(layout, [shaft, *ends], places.get(shaft, str(file.path)))
+    for names in layout.rigid:
+        _refuse_unlike(layout, names, file.where("rigid"))
     for names in (names for names in layout.rigid if len(set(names)) < 2):
         raise InputError(f"{file.where('rigid')}: {list(names)} joins nothing. List two flanges or more in each join.")
     for target, source in layout.signals.items():

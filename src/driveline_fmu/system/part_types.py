@@ -9,12 +9,14 @@ from driveline_fmu.compiler.transcript import has_housing, housed, on_the_ground
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.components.rotating.shaft import Shaft
 from driveline_fmu.components.rotating.shaft_variants import MOST_ELEMENTS, LooseShaft, RatedShaft, Tube, tube
+from driveline_fmu.components.translating.spring import LooseSpring, Spring
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.system.gear_counts import gears_of
 from driveline_fmu.system.own_parts import is_own_part, load_part
 
-TYPES: dict[str, type[Component]] = {**COMPONENTS, "Shaft": Shaft}
+TYPES: dict[str, type[Component]] = {**COMPONENTS, "Shaft": Shaft, "Spring": Spring}
+ELASTIC = (Shaft, Spring)  # what lies `between` two flanges
 _OF_A_RATING = RatedShaft().members().keys() - Shaft().members().keys()
 _OF_A_TUBE = Tube().members().keys() - LooseShaft().members().keys()
 
@@ -30,13 +32,15 @@ def type_named(raw: Any, folder: Path | None, where: str) -> type[Component]:
     if not isinstance(raw, str) or raw not in TYPES:
         hint = suggest(str(raw), TYPES)
         if not hint.startswith("Did you mean"):
-            hint = f"The types are {', '.join(sorted(TYPES))}. A brake is a Clutch, and a spring or a damper a Shaft."
+            hint = f"The types are {', '.join(sorted(TYPES))}. A brake is a Clutch, and a torsion spring a Shaft."
         raise InputError(f"{where}: type = {raw} is not known. {hint}")
     return TYPES[raw]
 
 
 def shaped(kind: type[Component], table: Mapping[str, Any], where: str) -> type[Component]:
     """A shaft is a plain spring and damper, unless its `table` gives it more."""
+    if kind is Spring and ("gap" in table or "backlash" in table):
+        return LooseSpring
     if not issubclass(kind, Shaft):
         return kind
     if "elements" in table or (_OF_A_TUBE & table.keys() and not issubclass(kind, Tube)):
@@ -76,7 +80,7 @@ def is_like(new: type[Component] | None, old: type[Component]) -> bool:
 
 def can_be_a_line(kind: type[Component]) -> bool:
     """Whether a shaft can lie between two FMUs."""
-    return kind is Shaft
+    return kind in ELASTIC
 
 
 def table_of(kind: type[Component]) -> dict[str, Any]:
@@ -86,6 +90,8 @@ def table_of(kind: type[Component]) -> dict[str, Any]:
         return {"type": kind.__name__, "gears": gears}
     if issubclass(kind, Tube):
         return {"type": "Shaft", "elements": int(kind.variables()["elements"].default)}
+    if kind is LooseSpring:
+        return {"type": "Spring", "gap": 0.0}
     if kind is LooseShaft:
         return {"type": "Shaft", "backlash": 0.0}
     if kind is RatedShaft:

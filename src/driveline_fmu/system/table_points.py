@@ -94,6 +94,8 @@ def gridded(
 def _from_rows(variable: Variable, raw: Any, label: str) -> Points:
     axes = variable.axes
     rows = raw.tolist() if isinstance(raw, np.ndarray) else raw
+    if axes[0].name == "harmonic" and not any(isinstance(row, list | tuple) for row in rows):
+        rows = list(enumerate(rows, 1))
     widths = {len(row) if isinstance(row, list | tuple) else 0 for row in rows}
     if widths not in ({2}, {len(axes) + 1}):
         forms = [f"[[{', '.join(each.name for each in axes[:count])}, value], ...]" for count in (1, 2)]

@@ -60,7 +60,7 @@ def _own_springs(traced: Trace, model: FlatModel) -> Iterator[InStep]:
     """A spring is a torque that grows with a travel. One that swings with it, as a cam's does, is none."""
     said, speeds, parameters = traced.said, model.kinematics.wanted, set(model.named("parameter"))
     outputs = Substitution(said.outputs, recursive=True)
-    travels = {f"{flange}.angle": symbol(f"{flange}.speed") for flange in traced.flanges}
+    travels = traced.travels
     for name, rate in outputs(said.rates).items():
         (factors,) = gradients([rate], speeds)
         if factors and names_in(rate) <= {*speeds, *parameters} and names_in(*factors.values()) <= parameters:

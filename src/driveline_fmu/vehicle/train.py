@@ -144,7 +144,7 @@ class Train:
 
     def _is_to_ground(self, part: str) -> bool:
         flanges = self.model.traces[part].flanges
-        return any(f"{flange}.angle" not in self.model.variables for flange in flanges)
+        return any(f"{flange}.speed" not in self.model.variables for flange in flanges)
 
 
 def refuse_faults(roles: Roles, facts: Mapping[str, float]) -> None:

@@ -69,9 +69,11 @@ class Cylinder(Mechanical):
             self.strokes * pi,
         )
         # The curve closes on itself across a gap, which may be as long as its own first or last step.
+        # One that dies away at both ends may leave out the strokes that do no work.
+        dies_away = fabs(self.pressure(first)) + fabs(self.pressure(last)) <= 0.04 * fabs(self.pressure.peak)
         step = maximum(self.pressure.neighbours(first)[1] - first, last - self.pressure.neighbours(last)[0])
         self.require(
-            either(last == first, self.strokes * pi - (last - first) <= clip(1.01 * step, pi / 12, pi / 2)),
+            either(last == first, dies_away, self.strokes * pi - (last - first) <= clip(1.01 * step, pi / 12, pi / 2)),
             "pressure covers only {} deg of the cycle's {} deg. Give the whole cycle, or correct strokes.",
             (last - first) * 180 / pi,
             self.strokes * 180,

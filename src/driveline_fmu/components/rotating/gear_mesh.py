@@ -2,20 +2,20 @@ from math import pi, radians
 from typing import Any
 
 from driveline_fmu.components.rotating.contacts import StickingContact
-from driveline_fmu.components.rotating.teeth import Teeth, gear, publish
+from driveline_fmu.components.rotating.excited_teeth import ExcitedTeeth
+from driveline_fmu.components.rotating.teeth import gear, publish
 from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import choice, output, parameter, state
 from driveline_fmu.modelling.housing import Grounded, housing
 from driveline_fmu.physics import tooth_forces as geometry
-from driveline_fmu.physics.mesh_excitation import Excitation, mesh_excitation
 from driveline_fmu.physics.stiction import Stiction
 from driveline_fmu.physics.tooth_forces import ForcePair, ToothForce
-from driveline_fmu.symbolic.ops import Scalar, any_of, both, cos, either, fabs, negate, sin, tan, where
+from driveline_fmu.symbolic.ops import Scalar, both, cos, either, fabs, negate, sin, tan, where
 
 CYLINDRICAL, CONICAL, HYPOID, WORM = ("spur", "helical"), ("bevel", "hypoid"), ("hypoid",), ("worm",)
 
 
-class GearMesh(Teeth):
+class GearMesh(ExcitedTeeth):
     """Two gears with backlash, and the forces on their teeth: spur, helical, bevel, hypoid or worm."""
 
     role = "final_drive"
@@ -51,17 +51,12 @@ class GearMesh(Teeth):
     threshold_speed = parameter("m/s", 1e-3, "Sliding speed at which friction peaks", above=0, only=WORM)
     dynamic_speed = parameter("m/s", 0.1, "Sliding speed from which friction is dynamic", above=0, only=WORM)
     max_stiction_deformation = parameter("m", 1e-6, "Travel of the flanks before they slide", above=0, only=WORM)
-    transmission_error = parameter("rad", 0, "Amplitude at the mesh frequency, seen from a", usual=(0, 0.01))
-    stiffness_ripple = parameter(
-        "1", 0, "Amplitude at the mesh frequency, as a share of the stiffness", at_least=0, below=1
-    )
 
     friction_torque = output("N.m", "The part of mesh_torque that is flank friction")
     normal_force = output("N", "Force at right angles to the flank, signed like mesh_torque")
     working_pressure_angle = output("rad", "Transverse pressure angle at the working pitch circle of a")
 
     output_speed = state("rad/s", "Speed of b")
-    mesh_angle = state("rad", "Angle of a to the housing")
     damping_heat = state("J", "Heat made by the contact's damping")
     flanks: Any = StickingContact()
 
@@ -82,7 +77,7 @@ class GearMesh(Teeth):
         )
         base_radius = geometry.base_radius(radii[0], self.pressure_angle, helix)
         closing = a.speed - casing - ratio * (b.speed - casing)
-        torque = self.contact(base_radius, closing, self.damping_heat, self._excitation(a.speed - casing))
+        torque = self.contact(base_radius, closing, self.damping_heat, self.excitation(a.speed - casing))
         moved = both(kind.among(CYLINDRICAL), self.centre_distance > 0)
         spread = where(moved, self.centre_distance / (radii[0] + radii[1]), 1)
         self.working_pressure_angle = geometry.working_pressure_angle(self.pressure_angle, helix, spread)
@@ -97,14 +92,6 @@ class GearMesh(Teeth):
         self.mesh_torque = torque + self.friction_torque
         self.store(self.flanks.work - heat)
         self.energy.dissipated = self.damping_heat + heat
-
-    def _excitation(self, speed: Scalar) -> Excitation:
-        teeth, given = self.a.teeth, self.transmission_error
-        errors = given if isinstance(given, list) else [given]
-        acts = any_of(size != 0 for size in (*errors, self.stiffness_ripple))
-        self.periodic(self.mesh_angle, speed, 2 * pi / teeth, harmonics=len(errors), when=acts)
-        self.start(self.mesh_angle, self.initial_angle)
-        return mesh_excitation(teeth * self.mesh_angle, teeth * speed, errors, self.stiffness_ripple, acts)
 
     def _rolling(
         self, torque: Scalar, radii: tuple[Scalar, Scalar], spirals: tuple[Scalar, Scalar], spread: Scalar

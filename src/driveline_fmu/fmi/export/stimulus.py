@@ -14,6 +14,7 @@ from driveline_fmu.compiler.program import Program
 from driveline_fmu.compiler.view import View
 from driveline_fmu.fmi.export.fmi_units import nominal
 from driveline_fmu.io.input_curve import InputCurve
+from driveline_fmu.modelling.freedom import ROTATION, TRANSLATION
 
 STEP = 1e-3
 FAILURES = (Refusal, ArithmeticError, ValueError)
@@ -71,10 +72,14 @@ class _Bench:
 
     def _joined_flanges(self) -> list[_Drive]:
         """With no flange for the host, the torque on the first and the last of those inside, which is tunable."""
-        flanges = [name.removesuffix(".torque") for name in self.view.named("parameter") if name.endswith(".torque")]
+        flanges, loads = (
+            [n.removesuffix(".speed") for n in self.ports if n.endswith(".speed")],
+            self.view.named("parameter"),
+        )
         drives = [
-            _Drive(f"{flange}.torque", f"{flange}.angle") for flange in flanges if f"{flange}.angle" in self.ports
+            _Drive(each.named(f, "torque"), each.named(f, "angle")) for f in flanges for each in (ROTATION, TRANSLATION)
         ]
+        drives = [drive for drive in drives if drive.input in loads and drive.place in self.ports]
         return list(dict.fromkeys(drives[:1] + drives[-1:]))
 
     def engaged(self) -> dict[str, float]:

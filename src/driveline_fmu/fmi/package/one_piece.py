@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from driveline_fmu.compiler.topology import Table, Topology, Wire
+from driveline_fmu.compiler.transcript import has_housing, housed
 from driveline_fmu.compiler.variables import variables_of
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.errors import InputError
@@ -22,7 +23,7 @@ from driveline_fmu.fmi.package.recipe import time_table_in
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.modelling.line_end import variables_with_ends
 from driveline_fmu.modelling.table import CELLS, sound
-from driveline_fmu.system.layout import Layout, line_wires
+from driveline_fmu.system.layout import Layout
 from driveline_fmu.system.model import Model
 
 NOT_IN_ONE_PIECE = "A system with a supplier's FMU cannot be compiled into one Vehicle.fmu."
@@ -88,13 +89,14 @@ def as_wired(package: FmuSystem, name: str) -> OnePiece:
         )
     layout, wires = Layout({c.name: _kind(c) for c in package.components}), _wires(package)
     values = {f"{c.name}.{short}": value for c in package.components for short, value in _starts(c).items()}
+    flanges = set(layout.all_flanges())
     for source, target in list(wires):
-        ends = source.removesuffix(".send.torque"), target.removesuffix(".receive.torque")
-        if all(wires.get(wire) == Wire(*wire) for wire in line_wires(*ends)):
+        ends = source.removesuffix(".send.speed"), target.removesuffix(".receive.speed")
+        if flanges.issuperset(ends) and all(wires.get(wire) == Wire(*wire) for wire in layout.line_wires(*ends)):
             shaft = f"{identifier(ends[0])}_shaft"
             layout = layout.with_shaft(shaft, ends)
-            values |= _shaft_values(shaft, ends, values)
-            for wire in line_wires(*ends):
+            values |= _shaft_values(layout, shaft, values)
+            for wire in layout.line_wires(*ends):
                 del wires[wire]
     for ends in wires:
         for variable, causality in zip(ends, ("output", "input"), strict=True):
@@ -118,8 +120,9 @@ def as_wired(package: FmuSystem, name: str) -> OnePiece:
     return OnePiece(topology, values | at_ends | {f"built.{n}": value for n, value in at_ends.items()}, table)
 
 
-def _shaft_values(shaft: str, ends: tuple[str, str], values: Mapping[str, float]) -> dict[str, float]:
-    found = {f"{shaft}.initial_torque": values[f"{ends[1]}.shaft.initial_torque"]}
+def _shaft_values(layout: Layout, shaft: str, values: Mapping[str, float]) -> dict[str, float]:
+    ends = layout.between[shaft]
+    found = {layout.named(shaft, "initial_torque"): values[layout.named(ends[1], "shaft.initial_torque")]}
     for quantity in ("stiffness", "damping"):
         near, far = (values[f"{end}.shaft.{quantity}"] for end in ends)
         if not math.isclose(near, far, rel_tol=1e-6):
@@ -136,6 +139,7 @@ def _kind(component: Fmu) -> type[Component]:
             "compiled into one native FMU. Run or hand on the package as it is, without --native."
         )
     kind = COMPONENTS[component.description.modelName]
+    kind = housed(kind) if has_housing(kind) and "housing.speed" in component.variables else kind
     for name in component.numeric_starts().keys() - variables_with_ends(kind).keys():
         if not name.endswith("_at_start"):
             raise InputError(f"{component.name} was made by a later release, which has {name}. Upgrade to run it.")

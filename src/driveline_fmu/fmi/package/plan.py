@@ -103,7 +103,8 @@ class Plan:
                 ("torque", "shaft", 1.0),
                 ("twist", "send", 1 / stiffness if stiffness else 0),
             ):
-                if place := installation.place(f"{far}.{source}.torque"):
+                output = self.model.layout.named(shaft, name)
+                if place := installation.place(self.model.layout.named(far, f"{source}.torque")):
                     owner, variable = installation.split(self.cut.placed(place[0]))
-                    taps[f"{shaft}.{name}"] = Connection(owner, variable, "", f"{shaft}.{name}", factor * place[1])
+                    taps[output] = Connection(owner, variable, "", output, factor * place[1])
         return taps | installation.taps

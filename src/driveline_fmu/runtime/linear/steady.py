@@ -43,6 +43,17 @@ def steady_rig(start: AnyPoint, reference: str, slipping: Collection[str] = ()) 
         closed.remove(overloaded[0])
 
 
+def juddering(point: Point) -> Iterator[str]:
+    """The clutches that slip on a falling slope of their friction, and so feed vibration for as long as they slip."""
+    tangent = point.tangent(dict.fromkeys(point.model.kinematics.coordinates, 0.0))
+    for name in clutches_of(point):
+        contact = point.model.mechanics.contacts[name]
+        rising, slipping = (point.mean_slopes(tangent, each) for each in (contact.limit, contact.slip))
+        slope, slip = sum(rising.get(c, 0.0) * factor for c, factor in slipping.items()), point.value(contact.slip)
+        if abs(slip) > TURNING and slope * slip < 0:
+            yield name
+
+
 def _is_for_turning(point: Point, parts: Collection[str]) -> bool:
     """At rest, a torque that only happens to be a sine of the angle, as a pendulum's is, is a spring."""
     return any(point.model.traces[part].said.periods or not point.model.traces[part].is_users for part in parts)

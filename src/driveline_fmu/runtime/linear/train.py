@@ -11,6 +11,7 @@ from driveline_fmu.compiler.topology import GROUND
 from driveline_fmu.components import Chassis
 from driveline_fmu.components.rotating.slipping import Slipping
 from driveline_fmu.errors import InputError, suggest
+from driveline_fmu.modelling.freedom import ROTATION
 from driveline_fmu.modelling.mechanical import LOOSELY
 from driveline_fmu.runtime.linear.cycles import cycles_of
 from driveline_fmu.runtime.linear.point import AnyPoint, Floats, Point
@@ -25,6 +26,7 @@ def reference_in(point: Point, asked: str | None = None) -> str:
     """The part or flange whose speed orders count by: a drive, or else what repeats, or else whatever can turn."""
     layout, model = point.layout, point.model
     flanges = [flange for flange in model.flanges if layout.split(flange)[0] in layout.declared]
+    flanges.sort(key=lambda flange: layout.freedom(flange) is not ROTATION)
     known = [*(part for part in layout.declared if f"{part}.speed" in model.kinematics.wanted), *flanges]
     if not known:
         raise InputError("Nothing turns in this system, so it has no vibration.")

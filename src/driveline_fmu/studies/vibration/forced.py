@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driveline_fmu.components import Gear, GearMesh, TorsionDamper
+from driveline_fmu.components.rotating.shaft import Shaft
 from driveline_fmu.errors import InputError
 from driveline_fmu.runtime.linear.steady import steady, with_motions_held
 from driveline_fmu.studies.vibration.contacts import ContactState, with_contacts
@@ -87,7 +88,7 @@ class Forced:
         changes = {k: v for c in contacts if c.name in taken for k, v in c.choices[taken[c.name]].items()}
         self._start = unchosen.changed(changes)
 
-        torques = dict.fromkeys(layout.between, "torque")
+        torques = dict.fromkeys(layout.of_type(Shaft), "torque")
         torques |= {part: output for kind, output in _TORQUES.items() for part in layout.of_type(kind)}
         self.parts = list(torques)
         if not torques:

@@ -139,9 +139,11 @@ def check_names(point: OperatingPoint, inputs: Sequence[str], outputs: Sequence[
 def usual_signals(point: OperatingPoint) -> tuple[list[str], list[str]]:
     """Every flange's torque and every control of the driver's; every flange's speed and every shaft's torque."""
     layout, (inputs, outputs) = point.setup.layout, _signals(point)
-    torques, speeds = ({f"{flange}.{short}" for flange in point.model.flanges} for short in ("torque", "speed"))
+    torques, speeds = ({layout.named(flange, short) for flange in point.model.flanges} for short in ("torque", "speed"))
     wanted = (
-        speeds | {f"{shaft}.torque" for shaft in layout.between} | {roles_of(point.setup).name("chassis.acceleration")}
+        speeds
+        | {layout.named(shaft, "torque") for shaft in layout.between}
+        | {roles_of(point.setup).name("chassis.acceleration")}
     )
     return (
         [name for name in inputs if name in torques or layout.variables[name].causality == "output"],

@@ -58,7 +58,7 @@ class Analysis:
 def analyse(
     setup: Model, at: float | str | None, states: Mapping[str, str] | None, reference: str | None = None
 ) -> Analysis:
-    return analysis_of(operating_point(setup, at, reference, released(states)), states)
+    return analysis_of(operating_point(setup, at, reference, released(states), judder=True), states)
 
 
 def analysis_of(unchosen: OperatingPoint, states: Mapping[str, str] | None) -> Analysis:

@@ -7,7 +7,7 @@ from typing import Any
 
 from driveline_fmu.errors import InputError
 from driveline_fmu.runtime.linear.point import Point, point_of
-from driveline_fmu.runtime.linear.steady import steady_rig
+from driveline_fmu.runtime.linear.steady import juddering, steady_rig
 from driveline_fmu.runtime.linear.train import TURNING, Train, clutches_of, reference_in
 from driveline_fmu.runtime.python_backend import PythonBackend
 from driveline_fmu.runtime.simulation import Simulation
@@ -58,9 +58,17 @@ def requested_setup(
 
 
 def operating_point(
-    setup: Model, at: float | str | None = None, reference: str | None = None, released: Collection[str] = ()
+    setup: Model,
+    at: float | str | None = None,
+    reference: str | None = None,
+    released: Collection[str] = (),
+    *,
+    judder: bool = False,
 ) -> OperatingPoint:
-    """With no time `at`, a rig runs steadily, and locks its engaged clutches but for those that are `released`."""
+    """With no time `at`, a rig runs steadily, and locks its engaged clutches but for those that are `released`.
+
+    With `judder`, one that starts out slipping on a falling slope of its friction goes on slipping too.
+    """
     time = 0.0 if at is None else to_si(at, "s", "--at")
     last = setup.times.get("stop_time") or max(stop_time_of(setup, {}), LATEST_TIME)
     if not 0 <= time <= last:
@@ -74,7 +82,8 @@ def operating_point(
     )
     if at is None and not maneuver_of(setup):
         named = tuple(f"{name}." for name in released)
-        return steady_rig(point, reference, [name for name in clutches_of(point) if f"{name}.".startswith(named)])
+        slipping = [name for name in clutches_of(point) if f"{name}.".startswith(named)]
+        return steady_rig(point, reference, [*slipping, *(juddering(point) if judder else ())])
     is_turning = abs(point.value(f"{reference}.speed")) > TURNING
     return replace(point, cycles=Train(point, reference).cycles) if is_turning else point
 

@@ -170,7 +170,7 @@ def _names(given: str | Sequence[str] | None) -> list[str]:
 
 def _transfer(found: Analysis, input: str, outputs: list[str], frequencies: Range | None, damping: float) -> Response:
     point, modes = found.point, found.modes
-    if not (outputs := outputs or [f"{shaft}.torque" for shaft in point.layout.between]):
+    if not (outputs := outputs or [point.layout.named(shaft, "torque") for shaft in point.layout.between]):
         raise InputError(f"{point.setup.system.name} has no shaft whose torque could be shown. Give --to OUTPUT.")
     linear = linear_model(point, [input], outputs)
     plant, known = plant_at(point, [input], linear.outputs, damping), dict[float, Complexes]()

@@ -118,6 +118,8 @@ _DRAWINGS: dict[str, list[Shape]] = {
         *_filled(_BLUE, _box(0, 0.25, 0.44, 1.4), _disc(0, -0.5, 0.45)),
         *_filled(_ORANGE, _box(0, 0, 0.18, 0.9), _disc(0, -0.5, 0.3)),
     ],
+    "Mass": [(_ORANGE, _box(0, 0, 1.9, 0.16)), (_BLUE, _box(0, 0, 1.2, 0.9)), (_ORANGE, _box(0, -0.62, 1.9, 0.12))],
+    "Wheel": [*_ring(_BLUE, 0.78, 0.45), *_filled(_ORANGE, _disc(0, 0, 0.25), _box(0, -0.87, 1.9, 0.14))],
     "Motor": [
         *_filled(_BLUE, _box(-0.2, 0.05, 1.4, 1.1), _box(-0.2, -0.62, 1.1, 0.26)),
         *_filled(_CLEAR, *(_box(-0.2, y, 1, 0.1) for y in (-0.22, 0.05, 0.32))),

@@ -36,6 +36,8 @@ PAGES = {
     "Propeller": "propeller.md",
     "Cylinder": "cylinder.md",
     "ThermalMass": "thermal-mass.md",
+    "Mass": "mass.md",
+    "Wheel": "wheel.md",
     "Motor": "motor.md",
     "Battery": "battery.md",
     "TorqueConverter": "torque-converter.md",

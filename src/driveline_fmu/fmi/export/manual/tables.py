@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from driveline_fmu.compiler.trace import flanges_of
 from driveline_fmu.compiler.tuning import tuned_variables
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.modelling.declaration import Variable, walk
 from driveline_fmu.modelling.flange import Flange
+from driveline_fmu.modelling.freedom import TRANSLATION
 from driveline_fmu.modelling.line_end import LineEnd
 
 _TITLES = {"parameter": "Parameter", "input": "Input", "output": "Output", "local": "State"}
@@ -19,12 +21,12 @@ _LOOSE_FLANGE = Flange(**LineEnd().members())
 
 def variable_table(component: type[Component]) -> str:
     """All but the variables that every flange has, which `flange_table` lists."""
-    flanges = [name for name, member in walk(component()) if isinstance(member, Flange)]
-    common = {name for flange in flanges for name, _ in walk(_LOOSE_FLANGE, flange)}
+    flanges = flanges_of(component)
+    common = {each.named(flange, name) for flange, each in flanges.items() for name, _ in walk(_LOOSE_FLANGE)}
     tables = tables_of(variable for name, variable in tuned_variables(component).items() if name not in common)
     if not flanges:
         return tables
-    names = ", ".join(f"`{flange}`" for flange in flanges)
+    names = ", ".join(f"`{flange}`" + " (translating)" * (each is TRANSLATION) for flange, each in flanges.items())
     shared = "[variables of every flange](../reference/conventions.md#flanges)"
     return f"Flanges: {names}. Each also has the {shared}.\n\n{tables}"
 
