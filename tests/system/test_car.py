@@ -98,14 +98,15 @@ def test_a_vehicle_of_three_lines_changes_only_those(tmp_path):
     assert mine["chassis.mass"] == stock["chassis.mass"] == 1275
 
 
-def test_a_long_dyno_curve_is_thinned_faithfully(tmp_path):
+def test_a_long_dyno_curve_keeps_every_point(tmp_path):
     speeds = np.arange(1000, 7301, 10)
     torques = 240 - ((speeds - 4750) / 400) ** 2
     (tmp_path / "dyno.csv").write_text(
         "rpm,Nm\n" + "".join(f"{s},{t:.4f}\n" for s, t in zip(speeds, torques, strict=True))
     )
     engine = load_model(overrides={"engine.curve": tmp_path / "dyno.csv"}).values
-    np.testing.assert_allclose(full_load(engine, speeds), torques, atol=0.5)
+    curve = engine.table("engine.points")
+    np.testing.assert_allclose([curve.column(0, rpm * np.pi / 30) for rpm in speeds.tolist()], torques, atol=1e-4)
 
 
 @pytest.mark.parametrize("name", ["lotus-49", "tip-in"])

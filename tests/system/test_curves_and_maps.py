@@ -10,12 +10,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.interpolate import RegularGridInterpolator
 from support.model_exchange import simulate
-from support.native import HERE
+from support.native import HERE, stored
 from support.rig import Rig
 
 from driveline_fmu import InputError, Simulation, SystemBuilder, build, export_fmu, modes, run, sweep
 from driveline_fmu.components import Motor
 from driveline_fmu.fmi.export import build_fmu
+from driveline_fmu.fmi.master.ssp_reader import open_system
+from driveline_fmu.fmi.package.one_piece import as_wired
 from driveline_fmu.modelling import Mechanical, axis, flange, signal, table
 from driveline_fmu.modelling.table import Lookup, packed
 from driveline_fmu.system.settings import Values, as_in_a_file
@@ -26,7 +28,7 @@ class Fan(Mechanical):
     """A load with a map of its drag."""
 
     a = flange()
-    drag = table("N.m", [[0, 0], [100, 10]], "Drag", axis("speed", "rad/s"), axis("pitch", "1"), at_least=0)
+    drag = table("N.m", [[0, 0], [1000, 100]], "Drag", axis("speed", "rad/s"), axis("pitch", "1"), at_least=0)
     pitch = signal("1", "Pitch of the blades", 0.5)
 
     def equations(self):
@@ -143,11 +145,14 @@ def test_settings_can_be_written_back_as_a_file_would_give_them():
 
 
 @pytest.mark.tools
-def test_a_loose_fmu_keeps_its_table_when_it_is_compiled(tmp_path):
+def test_fmus_that_are_compiled_as_they_are_wired_keep_their_tables(tmp_path):
     starts = {"inertia": 1e9, "initial_speed": 50.0, "torque_request": 10.0, "loss": 300.0}
     cells = {"loss:table": packed([0, 100], [0], [100, 300])}
     (path := tmp_path / "Motor.fmu").write_bytes(build_fmu(Motor, starts | cells))
-    assert run(path, native=True, stop_time=0.01).results["Motor.electrical_power"][-1] == pytest.approx(700)
+    with open_system(path) as opened:
+        whole = as_wired(opened, "Whole").fmu("Whole", 1e-3, 1.0, platforms=HERE, sources=False, model_exchange=False)
+    with Rig(stored(whole)) as rig:
+        assert rig["Motor.electrical_power"] == pytest.approx(700)
 
 
 @pytest.mark.tools
