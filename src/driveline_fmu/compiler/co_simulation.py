@@ -24,6 +24,7 @@ from driveline_fmu.symbolic.graph import Kernel
 from driveline_fmu.symbolic.ops import Scalar, any_of, both, clip, either, fabs, minimum, negate, where
 
 SPEED_COARSENESS = 200.0  # a vibration shows in the springs, so a system's speeds need less care than a lone part's
+CORNER_COARSENESS = 10.0  # likewise on the overshoot of what its parts watch, as the error there is checked anyway
 LOAD_SHARE = 1e-6  # the most that a system allows as a relative tolerance
 SHORTCUT_SIZES = 35, 110  # operations and operands, within which an output is worked out without the costlier ones
 UNFELT_STEP = 0.01  # s, for which a pedal may come late without a word
@@ -75,11 +76,13 @@ class CoSimulation:
         # Within a step an energy is a cubic, which would miss one that grows from 0 as a higher power.
         early = 1e-3 + 2 * symbol("time") if self.runs_ahead else 1e30
         longest = 1e30 if model.topology.is_one_part else minimum(symbol("max_step"), early)
+        lateness = 1.0 if model.topology.is_one_part else CORNER_COARSENESS
+        watched = [(indicator, lateness * overshoot) for indicator, overshoot in model.indicators]
         return Problem(
             rates={n: x for n, x in model.resolve(rates).items() if n in model.tolerances or not is_number(x, 0)},
             tolerances=model.resolve(tolerances),
             never_falling=set(model.said("never_falling")),
-            indicators=model.resolve(model.indicators + stick_slip.indicators),
+            indicators=model.resolve(watched + stick_slip.indicators),
             abrupt=either(model.resolve(stick_slip.abrupt), kernels.switch_due),
             out_of_date=either(
                 model.resolve(either(stick_slip.out_of_date, stick_slip.impact_due)), kernels.switch_due

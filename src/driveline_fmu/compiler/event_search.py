@@ -11,7 +11,6 @@ from driveline_fmu.symbolic.expression import is_number, symbol
 from driveline_fmu.symbolic.ops import Scalar, any_of, both, either, fabs, maximum, negate, where
 
 TIMING = 1e-4  # s, times the looseness: how late a switch may come
-COARSENESS = 10.0  # the factor on the overshoots that the parts allow
 SECANT_PROBES, MOST_PROBES = 10, 50  # after the first number, the search only halves
 NEAR, FADING = 2.0, 0.8  # steps at its steepest recent slope; the share of that slope which the next probe remembers
 NONE_YET = 2.0  # as the share at which an event is known to be past
@@ -53,7 +52,7 @@ class EventSearch:
         roots = []
         for number, (indicator, overshoot) in enumerate(problem.indicators):
             opening, earlier = symbol(f"solver.opening{number}"), symbol(f"solver.probed{number}")
-            now, allowed = there(indicator), COARSENESS * problem.looseness * there(overshoot)
+            now, allowed = there(indicator), problem.looseness * there(overshoot)
             beyond = either(beyond, where(now < 0, both(now < -allowed, opening + allowed / 2 > 0), False))
             crossed = either(crossed, both(now < 0, opening >= 0))
             falls = (now - earlier) * (share - last) < 0

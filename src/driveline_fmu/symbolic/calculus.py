@@ -1,10 +1,10 @@
 """Substitution and differentiation of expressions. Nothing here recurses, since formulas can be very deep."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from driveline_fmu.symbolic.expression import Expression, Values, apply, is_number
-from driveline_fmu.symbolic.ops import Scalar, cos, log, sign, sin, where
+from driveline_fmu.symbolic.ops import Scalar, where
 
 
 class CircularDefinition(Exception):
@@ -163,9 +163,16 @@ def _chained(node: Expression, inner: list[_Slope | None]) -> _Slope | None:
     return _Slope(1.0, total)
 
 
-def _partial(node: Scalar, position: int) -> Scalar:
-    a, b = node.operands[0], node.operands[-1]
-    match node.operation:
+def _partial(node: Expression, position: int) -> Scalar:
+    return partial_derivative(node.operation, position, node.operands, node, apply)
+
+
+def partial_derivative(
+    operation: str, position: int, operands: Sequence[Scalar], result: Scalar, call: Callable[..., Scalar]
+) -> Scalar:
+    """By the operand at `position`. `call` applies an operation, be it to expressions or to arrays of numbers."""
+    a, b = operands[0], operands[-1]
+    match operation:
         case "add":
             return 1.0
         case "sub":
@@ -175,25 +182,27 @@ def _partial(node: Scalar, position: int) -> Scalar:
         case "mul":
             return a if position else b
         case "div":
-            return -node * (1 / b) if position else 1 / b
+            return -result * call("div", 1.0, b) if position else call("div", 1.0, b)
         case "sqrt":
-            return where(node == 0, 0.0, 0.5 / node)
+            return call("select", result == 0, 0.0, call("div", 0.5, result))
         case "sin":
-            return cos(a)
+            return call("cos", a)
         case "cos":
-            return -sin(a)
+            return -call("sin", a)
         case "tan":
-            return 1 + node * node
+            return 1 + result * result
         case "atan":
             return 1 / (1 + a * a)
         case "atan2":
-            return (-a if position else b) / (a * a + b * b)
+            return (-a if position else b) / (a * a + b * b + 1e-300)
         case "exp":
-            return node
+            return result
         case "log":
-            return 1 / a
+            return call("div", 1.0, a)
+        case "pow" if position:
+            return result * call("log", call("select", a == 0, 1.0, abs(a)))
         case "pow":
-            return where(a == 0, 0.0, node * (log(a) if position else b / a)) if not is_number(a, 0) else 0.0
+            return call("select", a == 0, call("select", b == 1, 1.0, 0.0), result * call("div", b, a))
         case "fabs":
-            return sign(a)
+            return call("select", a > 0, 1.0, call("select", a < 0, -1.0, 0.0))
     return 0.0

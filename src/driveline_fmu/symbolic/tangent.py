@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from driveline_fmu.symbolic import cells
+from driveline_fmu.symbolic.calculus import partial_derivative
 from driveline_fmu.symbolic.expression import Expression, Scalar
 
 Samples = Any  # a number, or an array with one for each sample
@@ -34,29 +35,9 @@ _ON_SAMPLES: dict[str, Callable[..., Samples]] = {
     "cell": _cell,
     "seek": _seek,
     "put": cells.put,
+    "select": lambda test, then, otherwise: np.where(test, then, otherwise)[()],
 }
 _ARITHMETIC = ("add", "sub", "mul", "neg")
-# By each operand, from the operands and the result. What is not here has no slope.
-_PARTIALS: dict[str, tuple[Callable[..., Samples], ...]] = {
-    "add": (lambda a, b, y: 1.0, lambda a, b, y: 1.0),
-    "sub": (lambda a, b, y: 1.0, lambda a, b, y: -1.0),
-    "mul": (lambda a, b, y: b, lambda a, b, y: a),
-    "div": (lambda a, b, y: np.divide(1.0, b), lambda a, b, y: np.divide(-y, b)),
-    "neg": (lambda a, y: -1.0,),
-    "sqrt": (lambda a, y: 0.5 * (y != 0) / (y + (y == 0)),),
-    "sin": (lambda a, y: np.cos(a),),
-    "cos": (lambda a, y: -np.sin(a),),
-    "tan": (lambda a, y: 1 + y * y,),
-    "atan": (lambda a, y: 1 / (1 + a * a),),
-    "atan2": (lambda a, b, y: b / (a * a + b * b + 1e-300), lambda a, b, y: -a / (a * a + b * b + 1e-300)),
-    "exp": (lambda a, y: y,),
-    "log": (lambda a, y: np.divide(1.0, a),),
-    "pow": (
-        lambda a, b, y: (y * b + (a == 0) * (b == 1)) / (a + (a == 0)),
-        lambda a, b, y: y * np.log(abs(a) + (a == 0)),
-    ),
-    "fabs": (lambda a, y: np.sign(a),),
-}
 
 
 def varies(samples: Samples) -> bool:
@@ -149,14 +130,18 @@ def _selected(test: Found, then: Found, otherwise: Found) -> Found:
     return np.where(test[0], then[0], otherwise[0]), slopes
 
 
+def _call(operation: str, *operands: Samples) -> Samples:
+    return _ON_SAMPLES[operation](*operands)
+
+
 def _applied(operation: str, operands: list[Found], has_slopes: bool) -> Found:
     numbers = [value for value, _ in operands]
     if operation in _ARITHMETIC:  # NumPy would take a sum of truths for their union
         numbers = [value * 1.0 for value in numbers]
-    value = _ON_SAMPLES[operation](*numbers)
+    value = _call(operation, *numbers)
     total: Slopes = {}
-    for partial, (_, slopes) in zip(_PARTIALS.get(operation, ()) if has_slopes else (), operands, strict=False):
-        if slopes and (varies(factor := partial(*numbers, value)) or factor):
+    for position, (_, slopes) in enumerate(operands if has_slopes else ()):
+        if slopes and (varies(factor := partial_derivative(operation, position, numbers, value, _call)) or factor):
             for name, slope in slopes.items():
                 total[name] = total[name] + factor * slope if name in total else factor * slope
     return value, total
