@@ -35,7 +35,9 @@ _ON_SAMPLES: dict[str, Callable[..., Samples]] = {
     "cell": _cell,
     "seek": _seek,
     "put": cells.put,
-    "select": lambda test, then, otherwise: np.where(test, then, otherwise)[()],
+    "select": lambda test, then, otherwise: (
+        np.where(test, then, otherwise) if varies(test) else then if test else otherwise
+    ),
 }
 _ARITHMETIC = ("add", "sub", "mul", "neg")
 

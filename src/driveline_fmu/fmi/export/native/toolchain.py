@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import platform
+import re
 import struct
 import subprocess
 import sys
@@ -129,7 +130,16 @@ def _options_by_unit(target: str, text: str) -> list[tuple[str, ...]]:
     return [()]
 
 
+def _included(text: str, headers: Mapping[str, str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for name in re.findall(r'^#include "(.+)"', text, re.MULTILINE):
+        if name in headers:
+            found |= {name: headers[name]} | _included(headers[name], headers)
+    return found
+
+
 def _compiled(target: str, file: str, text: str, headers: Mapping[str, str], *options: str) -> bytes:
+    headers = _included(text, headers)  # so that a run and an FMU, which have other headers, share their objects
     arguments = [
         "cc",
         "-target",
