@@ -31,7 +31,7 @@ def assert_rocks_as_the_closed_form(found):
     felt = masses[1, 1] - masses[0, 1] ** 2 / masses[0, 0]
     deflection = (torques[1] - masses[0, 1] / masses[0, 0] * torques[0]) / 2e4
     rocking = deflection * (1 - np.cos((2e4 / felt) ** 0.5 * found["time"]))
-    assert found["part.housing.angle"] == pytest.approx(rocking, abs=2e-3 * abs(rocking).max())
+    assert found["part.housing.angle"] == pytest.approx(rocking, abs=2e-3 * abs(deflection))
     turned = (torques[0] * found["time"] ** 2 / 2 - masses[0, 1] * rocking) / masses[0, 0]
     assert found["load.a.angle"] == pytest.approx(turned, rel=2e-3, abs=1e-5)
 

@@ -7,7 +7,7 @@ from driveline_fmu.compiler.tableaus import RODAS5P, Tableau
 from driveline_fmu.modelling.statements import Values
 from driveline_fmu.symbolic.calculus import Substitution, names_in, sparse_gradients
 from driveline_fmu.symbolic.expression import is_number, symbol
-from driveline_fmu.symbolic.ops import Scalar, clip, maximum, where
+from driveline_fmu.symbolic.ops import Scalar, clip, maximum, minimum, where
 from driveline_fmu.symbolic.routine import Routine, Sums
 from driveline_fmu.symbolic.sparse import Factors, dot
 
@@ -134,7 +134,10 @@ class Stages:
         return {n: h * (entry(f"{span}_rate", n) + dot(slopes, mean)) for n, slopes in self._integral_slopes.items()}
 
     def finished_integrals(self, h: Scalar, share: Scalar) -> Values:
-        """Over the `share` of the step that is kept, each is a cubic that has its rates at both ends."""
+        """Over the `share` of the step that is kept, each is a cubic that has its rates at both ends.
+
+        One that may fall, as an angle may, also gets the swell that makes it a quartic through its value halfway.
+        """
         values: Values = {}
         gains, halfway, is_whole = self._gains("whole", h), self._gains("half", h), share >= 1
         for name, gain in gains.items():
@@ -149,6 +152,7 @@ class Stages:
                 gain = maximum(gain, 0.0)
                 first, last = clip(first, 0.0, 3 * gain), clip(last, 0.0, 3 * gain)
             cubic = {"gain": gain, "lead0": first - gain, "lead1": 2 * gain - first - last}
+            cubic |= {} if name in self.never_falling else {"swell": fourth * minimum(share, 1.0) ** 4}
             values |= {slot(vector, name): value for vector, value in cubic.items()}
         return values
 
@@ -158,6 +162,7 @@ class Stages:
         return {
             name: symbol(name)
             + (share * entry("gain", twin) + bulge * (entry("lead0", twin) + share * entry("lead1", twin)))
+            + (0.0 if name in self.never_falling else bulge * bulge * entry("swell", twin))
             for name, twin in self._twins.items()
         }
 
