@@ -2,6 +2,11 @@
 
 import numpy as np
 
+from driveline_fmu.system.model_files import bundled
+
+CYCLES = ("udds", "hwfet", "us06", "wltc")
+SHORT_MANEUVERS = [name for name in bundled("maneuvers") if name not in CYCLES]
+
 # The urban part of the New European Driving Cycle in outline, then a run up to motorway speed: (s, km/h).
 CORNERS = [
     (0, 0), (5, 0), (9, 15), (17, 15), (22, 0), (28, 0), (40, 32), (55, 32), (66, 0), (72, 0), (98, 50), (110, 50),

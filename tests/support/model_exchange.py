@@ -12,7 +12,7 @@ from driveline_fmu.components import COMPONENTS
 from driveline_fmu.fmi.export.native import build_native_fmu, this_platform
 from support.rig import SCRATCH, Rig
 
-STATELESS = ("MotorController",)
+STATELESS = ("MotorController", "DualClutchController")
 MECHANISMS = [name for name, part in COMPONENTS.items() if part.model_exchange and name not in STATELESS]
 
 

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from support.cycles import SHORT_MANEUVERS
 
 from driveline_fmu import InputError, run
 from driveline_fmu.runtime.sources import load_model
@@ -12,8 +13,8 @@ from driveline_fmu.system.model_files import bundled
 pytestmark = pytest.mark.tools  # each vehicle has to be compiled
 
 G, RPM = 9.80665, np.pi / 30
-LAYOUTS = ("leaf", "quattro", "sedan-8at")
-SUITED = [(car, m) for car in LAYOUTS for m in bundled("maneuvers") if (car, m) != ("leaf", "rattle")]
+LAYOUTS = [name for name in bundled("vehicles") if name not in ("m3-e30", "lotus-49")]
+SUITED = [(car, m) for car in LAYOUTS for m in SHORT_MANEUVERS if (car, m) != ("leaf", "rattle")]
 
 
 def drive(vehicle, folder, text, suffix="csv", **more):
@@ -194,7 +195,7 @@ class TestDriver:
         results = done.results
         assert np.abs(results["chassis.acceleration"][results["time"] < 0.5]).max() < 0.01
         assert done.summary["rollback"] < 0.05 and done.summary["final_speed"] > 3
-        assert vehicle == "leaf" or results["engine.clutch_slip"][-1] == 0
+        assert vehicle in ("leaf", "p2-dct") or results["engine.clutch_slip"][-1] == 0
 
     def test_a_car_that_nothing_holds_rolls_down_a_hill(self, vehicle, tmp_path):
         done = drive(vehicle, tmp_path, "time,throttle,gear,grade [%]\n0,0,0,-10\n2,0,0,-10\n")

@@ -5,10 +5,9 @@ from functools import cache
 
 import numpy as np
 import pytest
-from support.cycles import write_cycle
+from support.cycles import SHORT_MANEUVERS, write_cycle
 
 from driveline_fmu import Simulation, run
-from driveline_fmu.system.model_files import bundled
 
 G = 9.80665
 RATIOS, FINAL, RADIUS, MASS, WHEEL = (3.72, 2.40, 1.77, 1.26, 1.00), 3.25, 0.294, 1275, 0.9  # the M3's
@@ -35,7 +34,7 @@ def drive():
 
 
 @pytest.mark.parametrize("vehicle", CARS)
-@pytest.mark.parametrize("maneuver", bundled("maneuvers"))
+@pytest.mark.parametrize("maneuver", SHORT_MANEUVERS)
 def test_energy_closes_and_metrics_hold_at_a_tighter_tolerance(drive, vehicle, maneuver):
     usual, finer = (drive(maneuver, vehicle=vehicle, tolerance=tolerance)[0] for tolerance in (None, 1e-6))
     assert usual["energy_residual"] < 0.005 and usual["warnings"] == []

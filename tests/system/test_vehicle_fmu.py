@@ -10,11 +10,12 @@ import fmpy
 import numpy as np
 import pytest
 from support import c_host
+from support.cycles import SHORT_MANEUVERS
 from support.native import in_one_piece, stored
 from support.rig import Rig
 
 from driveline_fmu import check, run
-from driveline_fmu.system.model_files import bundled, locate
+from driveline_fmu.system.model_files import locate
 
 TORQUE = "differential.left.shaft.torque"
 
@@ -119,7 +120,7 @@ def test_no_result_depends_on_what_the_parts_are_called(tmp_path):
 
 @pytest.mark.tools
 @pytest.mark.parametrize("car", ["m3-e30", "lotus-49"])
-@pytest.mark.parametrize("maneuver", bundled("maneuvers"))
+@pytest.mark.parametrize("maneuver", SHORT_MANEUVERS)
 def test_the_package_approaches_it_as_the_step_shrinks(car, maneuver, tmp_path):
     exact = run(car, maneuver=maneuver, native=True, tolerance=1e-6, out=tmp_path).summary
     keys = [key for key in exact.keys() - {"energy_residual", "realtime_factor"} if abs(exact[key]) > 1e-3]

@@ -123,11 +123,15 @@ class Start:
         values = {}
         for name, (value, _) in self.initials.items():
             found = running(value) if running and name in self.speeds else model.variables[name].default
-            values[f"start.{name}"] = where(self.given[name], self.set_to[name], found)
+            values[f"start.{name}"] = where(self.given[name], self.set_to[name], self._rounded(name, found))
         # A gear or a pedal that these read is as it starts. Only the speeds that are given are known yet.
         so_far = {f"start.{name}": where(self.given[name], self.set_to[name], 0.0) for name in self.initials}
         found = Substitution(model.resolve(so_far))(Substitution(starts)(model.resolve(values)))
-        return dict(found) | {"start.rounds": 0.0, "start.is_steady": 0.0}
+        return dict(found) | {"start.rounds": 0.0, "start.is_steady": 0.0, "start.is_far": 0.0}
+
+    def _rounded(self, name: str, value: Scalar) -> Scalar:
+        """Rounding must not take a speed of 0 below its bound."""
+        return where(fabs(value) < 1e-9, 0.0, value) if self.model.variables[name].at_least == 0 else value
 
     def states(self, more: Values) -> Values:
         """Every state's start, and those of `more`, in terms of parameters and inputs alone."""
@@ -190,6 +194,7 @@ class Start:
         done = both(negate(beyond), either(moved == 0, enough))
         going = both(negate(done), both(rounds < MOST_ROUNDS, moved < 1e300))
         progress = {"time": time, "rounds": rounds, "moved": moved, "is_steady": done, "relaxing": going}
+        progress["is_far"] = both(going, moved > NEARLY_STEADY, rounds < CAUTIOUS_ROUND)
         return new | {f"start.{name}": value for name, value in progress.items()}
 
     def resume(self) -> Values:
@@ -197,7 +202,7 @@ class Start:
         values = {}
         for name, (value, _) in self.initials.items():
             found = where(symbol("start.is_steady"), self.rules.resumed.get(name, value), symbol(name))
-            values[f"start.{name}"] = where(self.given[name], symbol(name), found)
+            values[f"start.{name}"] = where(self.given[name], symbol(name), self._rounded(name, found))
         resolved: Values = self.model.resolve(values)
         return resolved
 

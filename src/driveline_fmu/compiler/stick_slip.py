@@ -140,7 +140,9 @@ class StickSlip:
             strikes = where(moves, False, due)
             taken = either(moves, due)
             for name, rule in rules.items():
-                first = where(taken, False, rule.contradicted)
+                # The torques on the way to a steady start are no real ones, and break nothing loose.
+                spared = both(symbol("start.is_far"), rule.mode == HOLDING)
+                first = where(either(taken, spared), False, rule.contradicted)
                 taken = either(taken, first)
                 # An impact can reverse a slip, which has then not stopped.
                 slip = rule.contact.slip + dot(rule.constraint.row, impact)

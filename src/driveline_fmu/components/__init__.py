@@ -1,7 +1,11 @@
 """One file per FMU: its variables, and its equations composed from the laws."""
 
+from driveline_fmu.components.control.dual_clutch_controller import DualClutchController
 from driveline_fmu.components.control.motor_controller import MotorController
+from driveline_fmu.components.control.parallel_hybrid_controller import ParallelHybridController
+from driveline_fmu.components.control.power_split_controller import PowerSplitController
 from driveline_fmu.components.control.shift_controller import ShiftController
+from driveline_fmu.components.control.variator_controller import VariatorController
 from driveline_fmu.components.electric.battery import Battery
 from driveline_fmu.components.electric.motor import Motor
 from driveline_fmu.components.rotating.adapters import GearAdapter, ShaftAdapter
@@ -38,6 +42,7 @@ __all__ = [
     "Cylinder",
     "Differential",
     "Driver",
+    "DualClutchController",
     "Engine",
     "Freewheel",
     "Gear",
@@ -47,7 +52,9 @@ __all__ = [
     "Mass",
     "Motor",
     "MotorController",
+    "ParallelHybridController",
     "Planetary",
+    "PowerSplitController",
     "Propeller",
     "RevoluteJoint",
     "ShiftController",
@@ -55,6 +62,7 @@ __all__ = [
     "TorqueConverter",
     "TorsionDamper",
     "Variator",
+    "VariatorController",
     "Wheel",
 ]
 
@@ -65,5 +73,6 @@ COMPONENTS: dict[str, type[Component]] = {
         *(Inertia, Gear, Clutch, Freewheel, Planetary, TorsionDamper, Motor, TorqueConverter),
         *(CardanJoint, Variator, Propeller, Cylinder, ThermalMass, Battery, Mass, Wheel),
         *(MotorController, ShiftController, ShaftAdapter, GearAdapter),
+        *(DualClutchController, VariatorController, PowerSplitController, ParallelHybridController),
     )
 }

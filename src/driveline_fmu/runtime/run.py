@@ -18,8 +18,9 @@ from driveline_fmu.runtime.backend import Backend, Case
 from driveline_fmu.runtime.energy import EnergyBalance, doubtful_signs, energy_balance
 from driveline_fmu.runtime.recording import Recording
 from driveline_fmu.vehicle.drive import maneuver_of
-from driveline_fmu.vehicle.metrics import Measure, measure
-from driveline_fmu.vehicle.plots import vehicle_plots
+from driveline_fmu.vehicle.measured import Measure
+from driveline_fmu.vehicle.metrics import measure
+from driveline_fmu.vehicle.plots import energy_charts, operating_points, vehicle_plots
 
 SUMMARY_FORMAT = 1
 LARGEST_RESIDUAL = 0.005
@@ -90,7 +91,8 @@ class Run:
             title=self.title,
             subtitle=self.subtitle,
             metrics=[Metric(found.label, found.value, *found.display) for found in self.measures],
-            plots=self.plots(),
+            plots=self.plots() + (operating_points(model, self.course) if model else []),
+            bar_charts=energy_charts(model, self.course) if model else (),
             diagram=run_report.diagram(model, case.package),
             energy=self.energy.rows,
             warnings=self.warnings,

@@ -1,25 +1,23 @@
 """What a vehicle's driver and controllers know of it, as formulas for their parameters."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from driveline_fmu.compiler.trace import on_symbols
-from driveline_fmu.components import Driver
+from driveline_fmu.components import Battery, Driver
 from driveline_fmu.components.vehicle.gear_changing import FEEDING_BAND
 from driveline_fmu.modelling.statements import Values
 from driveline_fmu.physics.tyre import GRAVITY
 from driveline_fmu.symbolic.calculus import Substitution
 from driveline_fmu.symbolic.expression import symbol
-from driveline_fmu.symbolic.ops import TINY, Scalar, fabs, maximum, minimum, where
+from driveline_fmu.symbolic.ops import TINY, Scalar, exp, fabs, log, maximum, minimum, where
+from driveline_fmu.vehicle.controller_rules import Formulas, controller_knowledge
 from driveline_fmu.vehicle.power import EnginePower, MotorPower
 from driveline_fmu.vehicle.settling import Settling
-from driveline_fmu.vehicle.shift_rules import shift_knowledge
 from driveline_fmu.vehicle.train import Train
 
 AT_THE_ROAD = 0.85  # share of the power source's work, for guesses at the top speed and the launch
+SLICES = 24  # of a battery's charge, over which its voltage is summed
 REACTION_TIME = 0.1  # s, where no engine's lag stands between the foot and the shafts
-
-Formulas = Iterator[tuple[Scalar, Scalar]]  # each after its parameter
 
 
 class Knowledge:
@@ -37,8 +35,7 @@ class Knowledge:
 
     def parameters(self) -> Values:
         known = [*self._of_the_car(), *self._of_the_gears(), *self._of_the_engine(), *self._of_the_motors()]
-        if hasattr(controller := self.parts.get("shift_controller"), "handover_time"):
-            known += shift_knowledge(self.train, controller)
+        known += controller_knowledge(self.train, self.motors)
         return {parameter.name: formula for parameter, formula in known}
 
     def facts(self) -> Values:
@@ -47,10 +44,32 @@ class Knowledge:
         facts |= {f"effective_mass[{g}]": self.train.inertia_in(g) for g in self.gearing}
         facts["cruise_shift_speed"] = 0.75 * upshift.light[0] if upshift else driver.cruise_shift_speed
         facts["gears"] = driver.gears
-        if self.power:  # with the cube of the speed at which drag takes all the power
+        if self.power:
             facts["limit_speed"] = self.power.limit_speed
-            facts["cubed_top_speed"] = AT_THE_ROAD * self.power.most_power / maximum(self.chassis.drag_factor(), 1e-6)
+            facts["top_speed"] = self._top_speed(AT_THE_ROAD * self.power.most_power)
+        return facts | self._limits()
+
+    def _limits(self) -> Values:
+        """Each engine's full-load curve, and the energy that each battery holds between the ends of its charge."""
+        facts, parts = dict[str, Scalar](), self.train.model.topology.parts
+        for part in self.roles.peers["engine"]:
+            power = self.engine if self.engine and self.engine.part == part else EnginePower(self.train, part)
+            for number, (speed, torque) in enumerate(zip(power.speeds, power.torques, strict=True)):
+                facts |= {f"curve_speed:{number}:{part}": speed, f"curve_torque:{number}:{part}": torque}
+        for part in (part for part in self.roles.peers["battery"] if issubclass(parts[part], Battery)):
+            cells = on_symbols(parts[part], f"{part}.")
+            step = (cells.max_charge - cells.min_charge) / SLICES
+            voltages = (cells.voltage(cells.min_charge + (number + 0.5) * step) for number in range(SLICES))
+            facts[f"usable_energy:{part}"] = cells.capacity * step * sum(voltages)
         return facts
+
+    def _top_speed(self, power: Scalar) -> Scalar:
+        """A guess: where the road load takes all the `power`."""
+        speed: Scalar = 50.0
+        for _ in range(3):
+            per_square = maximum(self.chassis.road_load_at(speed) / speed**2, 1e-6)
+            speed = exp(log(maximum(power / per_square, TINY)) / 3)
+        return speed
 
     @property
     def _braking(self) -> Scalar:
@@ -93,11 +112,7 @@ class Knowledge:
         yield driver.launch_speed, self._launch_speed(power)
         yield driver.shift_speed, 0.97 * engine.limit_speed
         yield driver.cruise_shift_speed, engine.idle_speed + 0.3 * (engine.limit_speed - engine.idle_speed)
-        yield felt.idle_torque, maximum(power.torques[0], 1e-3)
-        yield felt.peak_torque, maximum(power.peak_torque, 1e-3)
-        yield felt.peak_speed, power.peak_speed
-        yield felt.braking_torque, power.braking_torque
-        yield felt.braking_slope, power.braking_slope
+        yield from power.as_known_by(felt)
         if "converter" in self.roles:
             yield driver.creep, self._creep(engine.idle_speed)
 
@@ -139,3 +154,4 @@ class Knowledge:
         yield felt.max_power, motors.most_power
         yield felt.braking_torque, motors.braking_torque
         yield felt.braking_slope, 0.0
+        yield felt.braking_speed, motors.braking_speed

@@ -11,16 +11,16 @@ import numpy as np
 from driveline_fmu.compiler.topology import Table
 from driveline_fmu.components.vehicle.orders import COLUMNS, MOST_STEERING, RAMPED, STANDING
 from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.io.tables import read_trace
 from driveline_fmu.io.tables.thinning import averaged, thinned
 from driveline_fmu.io.toml_file import TomlFile, read_toml
 from driveline_fmu.system.gear_counts import EVER_MOST_GEARS
 from driveline_fmu.system.layout import Layout
-from driveline_fmu.system.model_files import MANEUVER_FORMAT, check_format, known_keys, locate, patterns_in
+from driveline_fmu.system.model_files import MANEUVER_FORMAT, bundled, check_format, known_keys, locate, patterns_in
 from driveline_fmu.system.settings import Settings
 from driveline_fmu.units import to_si
 from driveline_fmu.vehicle.analyses import ANALYSES
 from driveline_fmu.vehicle.roles import Roles
+from driveline_fmu.vehicle.traces import trace_over_time
 
 DEFAULT_MANEUVER = "acceleration"
 _FIRST_COLUMNS = 14  # of a table in a package of format 1
@@ -29,7 +29,6 @@ FASTEST_GEAR = 1002  # stands for the lowest gear that can reach the car's top s
 FASTEST = 200.0  # m/s
 LONGEST = 1e9  # s
 MOST_TRACE_ROWS = 40_000  # recorded; a long drive cycle gets a longer interval
-DRIVE_CYCLE_TOLERANCE = 1e-3  # at which the half-shaft torque is still closer than a package's at its step
 MOST_EXACT_ROWS = 20_000  # a longer trace loses the rows that its other rows give within these tolerances, in SI
 TRACE_TOLERANCES = {"throttle": 1e-3, "brake": 1e-3, "clutch": 1e-3, "steering": 1e-4, "speed": 5e-3, "grade": 1e-4}
 MOST_TABLE_ROWS = 50_000
@@ -80,7 +79,6 @@ class Maneuver:
     analysis: str = "trace"
     step: float = 1e-3
     interval: float = 1e-2
-    tolerance: float | None = None  # of a run in one piece, if not the solver's usual one
     event_time: float = 0.0  # when the last phase begins, from which most metrics are taken
     event_ramp: float = 0.0  # how long that phase takes to move the controls
     window: tuple[float, float] | None = None  # from when to when all metrics are taken instead
@@ -134,11 +132,15 @@ def load_maneuver(
     if path.suffix.lower() == ".toml":
         if columns:
             raise InputError(f"--map names the columns of a trace, but {source} has none. Give --maneuver LOG.csv.")
-        return _from_toml(read_toml(path))
-    trace = read_trace(path, columns)
+        return _from_toml(read_toml(path), until)
+    return _from_table(path, columns, until)
+
+
+def _from_table(path: Path, columns: Mapping[str, str] | None, until: float) -> Maneuver:
+    trace = trace_over_time(path, columns, until)
     maneuver = from_trace(path.stem, trace.columns, until)
     maneuver.settings.warnings += trace.warnings
-    return replace(maneuver, tolerance=DRIVE_CYCLE_TOLERANCE) if maneuver.first("follows_speed") else maneuver
+    return maneuver
 
 
 def from_trace(name: str, columns: dict[str, Any], until: float = math.inf) -> Maneuver:
@@ -147,7 +149,8 @@ def from_trace(name: str, columns: dict[str, Any], until: float = math.inf) -> M
     Beside driver inputs, `speed` gives only the start. A long trace may leave out what comes after `until`.
     """
     flags = {"works_clutch": "clutch" not in columns, "picks_gear": "gear" not in columns}
-    flags["follows_speed"] = flags["holds_heading"] = "throttle" not in columns
+    flags["follows_speed"] = "throttle" not in columns
+    flags["holds_heading"] = flags["follows_speed"] and "steering" not in columns
     columns, speed, duration = dict(columns), float(columns.get("speed", [0.0])[0]), float(columns["time"][-1])
     if not flags["follows_speed"]:
         columns.pop("speed", None)
@@ -179,12 +182,14 @@ def _shortened(name: str, columns: dict[str, Any], until: float, warnings: list[
     return averaged(columns, TRACE_TOLERANCES, count)
 
 
-def _from_toml(file: TomlFile) -> Maneuver:
+def _from_toml(file: TomlFile, until: float) -> Maneuver:
     check_format(file, MANEUVER_FORMAT)
     durations = ["step", "interval", "stop_time"]
     found: dict[str, Any] = {"settings": Settings()}
     for key, raw, label in known_keys(
-        file, file.data, ["format", "description", "analysis", *durations, "record", "start", "metrics", "set", "phase"]
+        file,
+        file.data,
+        ["format", "description", "analysis", *durations, "record", "start", "metrics", "set", "phase", "trace"],
     ):
         if key in durations:
             found[key] = _number(raw, "s", 1e-9, 1e9, label)
@@ -200,14 +205,33 @@ def _from_toml(file: TomlFile) -> Maneuver:
             if not isinstance(raw, dict):
                 raise InputError(f"{label} must be a table: write [set] on a line of its own.")
             found["set_table"] = file
+    if "trace" in file.data:
+        return _with_trace(file, found, until)
     if "stop_time" not in found or not isinstance(file.data.get("phase"), list) or not file.data["phase"]:
-        raise InputError(f"{file.path}: a maneuver needs a stop_time and at least one [[phase]].")
+        raise InputError(f"{file.path}: a maneuver needs a stop_time and at least one [[phase]], or else a trace.")
     table, begins = _phases(file)
     ends = table[-1][0]
     if "metrics" in file.data:
         found["window"] = begins, last = _window(file, found["stop_time"])
         ends = max([begins, *(row[0] for row in table if row[0] < last)])
     return Maneuver(file.path.stem, table, event_time=begins, event_ramp=ends - begins, **found)
+
+
+def _with_trace(file: TomlFile, found: dict[str, Any], until: float) -> Maneuver:
+    """What the file states outranks what follows from its trace. A bundled cycle's table will do by its name."""
+    raw, where = file.data["trace"], file.where("trace")
+    columns = dict(raw) if isinstance(raw, dict) else {"file": raw}
+    if "phase" in file.data or "file" not in columns or not all(isinstance(text, str) for text in columns.values()):
+        raise InputError(f'{where}: a trace is a file, such as trace = "lap.csv", and takes the place of the phases.')
+    name = columns.pop("file")
+    path = bundled("maneuvers")[name].with_suffix(".csv") if name in bundled("maneuvers") else file.path.parent / name
+    if not path.is_file():
+        raise InputError(f"{where}: trace = {name}: there is no file {path}.")
+    traced = _from_table(path, columns, min(until, found.get("stop_time", until)))
+    found["settings"] = traced.settings
+    maneuver = replace(traced, name=file.path.stem, **found)
+    window = _window(file, maneuver.stop_time) if "metrics" in file.data else None
+    return replace(maneuver, window=window, event_time=window[0] if window else 0.0)
 
 
 def _window(file: TomlFile, stop_time: float) -> tuple[float, float]:

@@ -1,20 +1,20 @@
 """What each maneuver measures. A metric that a run did not reach is None."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from math import pi
-from typing import Any
 
 import numpy as np
 
-from driveline_fmu.components.vehicle.orders import STANDING
+from driveline_fmu.compiler.transcript import transcript_of
 from driveline_fmu.io.results import Results
 from driveline_fmu.system.model import Model
 from driveline_fmu.vehicle.analyses import ANALYSES
-from driveline_fmu.vehicle.drive import roles_of
 from driveline_fmu.vehicle.maneuver import Maneuver
+from driveline_fmu.vehicle.measured import Driven, Measure, shifts
 from driveline_fmu.vehicle.oscillation import dominant_mode
 from driveline_fmu.vehicle.roles import WHEELS
+from driveline_fmu.vehicle.trace_metrics import trace_metrics
 
 QUARTER_MILE = 402.336  # m
 SIXTY_MPH = 26.8224  # m/s
@@ -25,90 +25,10 @@ LEAST_ROLLBACK = 1e-3  # m; less is the give in the tyres
 # A car's clutch warms by about 100 K from the larger of these, which are in J and J/kg of the car, within that time.
 MOST_CLUTCH_HEAT, MOST_CLUTCH_HEAT_PER_MASS, CLUTCH_COOLING_TIME = 2e5, 150.0, 60.0
 FEWEST_CYCLES = 3  # from which a shuffle is measured, if the run ends within the window
-# For a metric's SI unit, the unit that it is shown in and the factor to that.
-SHOWN = {"m/s": ("km/h", 3.6), "rad": ("deg", 180 / pi), "1": ("%", 100.0), "J": ("kJ", 1e-3)}
-SHOWN |= {"N.m": ("N·m", 1.0), "m/s2": ("m/s²", 1.0), "m/s3": ("m/s³", 1.0)}
+STOPPED = 1e-6  # m/s; less is rounding
 
 
-@dataclass(frozen=True)
-class Measure:
-    key: str  # in summary.json
-    label: str
-    value: float | None
-    unit: str  # SI
-    shown_as: tuple[str, float] | None = None
-
-    @property
-    def display(self) -> tuple[str, float]:
-        return self.shown_as or SHOWN.get(self.unit, (self.unit, 1.0))
-
-
-class _Run:
-    """Its signals are asked for by role, as in `final_drive.penetration`, whatever the part is called.
-
-    Where the maneuver chooses a window, they hold just that.
-    """
-
-    def __init__(self, results: Results, model: Model, maneuver: Maneuver) -> None:
-        self.results, self.model, self.maneuver, self.roles = results, model, maneuver, roles_of(model)
-        begins, ends = maneuver.window or (0.0, np.inf)
-        first, last = (int(np.searchsorted(results["time"], time)) for time in (begins - 1e-9, ends + 1e-9))
-        self.is_reached = first < last
-        self.window = slice(first, last) if self.is_reached else slice(-1, None)
-        self.time = results["time"][self.window]
-        self.event = int(np.searchsorted(self.time, maneuver.event_time - 1e-9))
-        self.lacking: dict[str, None] = {}
-        self.starts_rolling = abs(self["chassis.speed"][0]) > STANDING
-
-    def __getitem__(self, name: str) -> Any:
-        """All NaN for a signal that no part gives, so that only the metrics made of it are lost."""
-        return self.of_each(name, [self.roles.name(name)])[0]
-
-    def of_each(self, name: str, own: Sequence[str] = ()) -> Any:
-        """A row for each part that could have the role, such as each of two motors."""
-        own = own or list(self.roles.names(name).values())
-        missing = [name] if self.roles.lacks(name) else [each for each in own if each not in self.results]
-        self.lacking |= dict.fromkeys(missing)
-        return (
-            np.full((1, len(self.time)), np.nan) if missing else np.array([self.results[n][self.window] for n in own])
-        )
-
-    def change(self, name: str) -> float:
-        return float(self[name][-1] - self[name][0])
-
-    def since_event(self, name: str) -> Any:
-        return self[name][self.event :]
-
-    def peak(self, name: str) -> float | None:
-        return float(np.abs(self.extremes(name, self.event)).max()) if self.event < len(self.time) else None
-
-    def extremes(self, name: str, first: int = 0) -> Any:
-        """The least and the greatest value from the sample `first` on, also between the samples."""
-        values, own = self[name][first:], self.roles.name(name)
-        low, high = (
-            (each[self.window][first + 1 :] for each in self.results.bounds(own))
-            if own in self.results
-            else (values, values)
-        )
-        return np.array([np.min(low, initial=values[0]), np.max(high, initial=values[0])])
-
-    def total(self, name: str) -> Any:
-        """Since the event, of all the parts that could have the role."""
-        return self.of_each(name).sum(axis=0)[self.event :]
-
-    def mean(self, name: str) -> float | None:
-        time = self.time[self.event :]
-        return float(np.trapezoid(self.total(name), time) / np.ptp(time)) if len(time) > 1 else None
-
-    def when(self, name: str, level: float, read: str = "time") -> float | None:
-        """The value of `read` where `name` first rises through `level`."""
-        signal = self[name]
-        index = int(np.argmax(signal >= level))
-        span = slice(index - 1, index + 1)
-        return float(np.interp(level, signal[span], self[read][span])) if index else None
-
-
-def _acceleration(run: _Run) -> Iterator[Measure]:
+def _acceleration(run: Driven) -> Iterator[Measure]:
     timed = [
         Measure("time_0_100", "0-100 km/h", run.when("chassis.speed", 100 / 3.6), "s"),
         Measure("time_0_60_mph", "0-60 mph", run.when("chassis.speed", SIXTY_MPH), "s"),
@@ -121,7 +41,7 @@ def _acceleration(run: _Run) -> Iterator[Measure]:
         ),
     ]
     yield from (replace(found, value=None) for found in timed) if run.starts_rolling else timed
-    yield from _shifts(run)
+    yield from shifts(run)
     facts = run.model.facts
     for gear in range(1, int(facts["gears"]) + 1):
         yield Measure(
@@ -129,14 +49,7 @@ def _acceleration(run: _Run) -> Iterator[Measure]:
         )
 
 
-def _shifts(run: _Run) -> Iterator[Measure]:
-    if run.roles.name("gearbox.flare") in run.results:
-        yield Measure(
-            "peak_flare", "Greatest flare in a shift", run.extremes("gearbox.flare")[1], "rad/s", ("rpm", 30 / pi)
-        )
-
-
-def _top_speed(run: _Run) -> Iterator[Measure]:
+def _top_speed(run: Driven) -> Iterator[Measure]:
     at_the_end = run.time >= 0.98 * run.time[-1]  # the car may have started faster than it can go
     yield Measure("top_speed", "Top speed", float(run["chassis.speed"][at_the_end].max()), "m/s")
     yield Measure(
@@ -148,7 +61,7 @@ def _top_speed(run: _Run) -> Iterator[Measure]:
     )
 
 
-def _tip_in(run: _Run) -> Iterator[Measure]:
+def _tip_in(run: Driven) -> Iterator[Measure]:
     time, acceleration = run.time[run.event :], run.since_event("chassis.acceleration")
     torque = sum((run.since_event(f"chassis.{flange}.shaft.torque") for flange in run.roles.driven), 0 * time)
     hits = np.flatnonzero(np.diff(run.total("final_drive.impact.count")) > 0) + 1
@@ -174,7 +87,7 @@ def _tip_in(run: _Run) -> Iterator[Measure]:
     yield Measure("impact_speed", "Impact speed, at the pinion", speed, "rad/s")
 
 
-def _crossings(run: _Run) -> Iterator[tuple[float, float]]:
+def _crossings(run: Driven) -> Iterator[tuple[float, float]]:
     """The speed and the flight time of each mesh's first impact on its far flank."""
     names = ("penetration", "impact.count", "impact.speed", "impact.flight_time")
     meshes = zip(*(run.of_each(f"final_drive.{name}")[:, run.event :] for name in names), strict=False)
@@ -185,7 +98,7 @@ def _crossings(run: _Run) -> Iterator[tuple[float, float]]:
             yield speed[crossed][0], flight[crossed][0]
 
 
-def _rattle(run: _Run) -> Iterator[Measure]:
+def _rattle(run: Driven) -> Iterator[Measure]:
     time = run.time[run.event :]
     count, squares = (
         np.ptp(run.total(f"final_drive.impact.{n}")) if len(time) > 1 else 0 for n in ("count", "squared_speeds")
@@ -196,7 +109,7 @@ def _rattle(run: _Run) -> Iterator[Measure]:
     )
 
 
-def _locking(run: _Run) -> Iterator[Measure]:
+def _locking(run: Driven) -> Iterator[Measure]:
     slips = [run.peak(f"chassis.wheel.{WHEELS[flange]}.slip") for flange in run.roles.driven]
     yield Measure("peak_wheel_slip", "Peak wheel slip", max((s for s in slips if s is not None), default=None), "1")
     yield Measure("mean_yaw_moment", "Mean yaw moment from traction", run.mean("chassis.traction_yaw_moment"), "N.m")
@@ -204,7 +117,7 @@ def _locking(run: _Run) -> Iterator[Measure]:
     yield from _centre(run)
 
 
-def _centre(run: _Run) -> Iterator[Measure]:
+def _centre(run: Driven) -> Iterator[Measure]:
     if "centre_differential" in run.roles:
         sides = np.abs([run.since_event(f"centre_differential.{side}.drive_torque") for side in ("left", "right")])
         loaded = (sides.min(axis=0) > 0.01 * sides.max(initial=0)) & (sides.max(axis=0) > 0.2 * sides.max(initial=0))
@@ -212,13 +125,13 @@ def _centre(run: _Run) -> Iterator[Measure]:
         yield Measure("peak_torque_ratio", "Peak torque ratio between the axles", ratio, "1", (": 1", 1.0))
 
 
-def _traction(run: _Run) -> Iterator[Measure]:
+def _traction(run: Driven) -> Iterator[Measure]:
     peak = run.extremes("chassis.acceleration", run.event)[1] if run.event < len(run.time) else None
     yield Measure("peak_acceleration", "Peak acceleration", peak, "m/s2")
     yield from _centre(run)
 
 
-def _cornering(run: _Run) -> Iterator[Measure]:
+def _cornering(run: Driven) -> Iterator[Measure]:
     yield Measure("peak_yaw_rate", "Peak yaw rate", run.peak("chassis.yaw_rate"), "rad/s", ("deg/s", 180 / pi))
     yield Measure("peak_body_slip_angle", "Peak body slip angle", run.peak("chassis.body_slip_angle"), "rad")
     yield Measure(
@@ -239,42 +152,42 @@ def _cornering(run: _Run) -> Iterator[Measure]:
     yield from _locking(run)
 
 
-def _hill_start(run: _Run) -> Iterator[Measure]:
+def _hill_start(run: Driven) -> Iterator[Measure]:
     rollback = run["chassis.distance"][0] - run.extremes("chassis.distance")[0]
     yield Measure("rollback", "Rollback", 0.0 if rollback < LEAST_ROLLBACK else rollback, "m")
     yield Measure("time_to_10", "Time at 10 km/h", run.when("chassis.speed", 10 / 3.6), "s")
     if "converter" in run.roles:
         yield Measure("converter_heat", "Heat in the torque converter", run.change("converter.energy.dissipated"), "J")
-    elif "engine" in run.roles:
-        yield Measure("clutch_heat", "Heat in the clutch", run.change("engine.clutch_heat"), "J")
+    if "engine" in run.roles and ("converter" not in run.roles or "clutch" in run.roles):
+        heat = run.of_each("clutch_heat", list(_clutch_heats(run).values())).sum(axis=0)
+        yield Measure("clutch_heat", "Heat in the clutches", heat[-1] - heat[0], "J")
 
 
-def _trace(run: _Run) -> Iterator[Measure]:
-    yield Measure("distance", "Distance", run.change("chassis.distance"), "m")
-    yield Measure("max_speed", "Highest speed", float(np.abs(run.extremes("chassis.speed")).max()), "m/s")
-    if "motor" in run.roles:
-        energy, in_watt_hours = run.of_each("motor.electrical_energy").sum(axis=0), ("Wh", 1 / 3600)
-        yield Measure("electrical_energy", "Electrical energy, net", energy[-1] - energy[0], "J", in_watt_hours)
-        yield Measure("regenerated_energy", "Regenerated", np.maximum(-np.diff(energy), 0).sum(), "J", in_watt_hours)
-    yield from _shifts(run)
-    if run.maneuver.first("follows_speed"):
-        error = run["chassis.speed"] - run["driver.target_speed"]
-        yield Measure("speed_error_rms", "RMS speed error", float(np.sqrt(np.mean(error**2))), "m/s")
-        yield Measure("speed_error_max", "Largest speed error", float(np.abs(error).max()), "m/s")
+def _clutch_heats(run: Driven) -> dict[str, str]:
+    """By part, the signal that holds the heat made in its clutch. A user's part counts if its friction drives."""
+    layout, found = run.model.layout, {}
+    for part, kind in layout.parts.items():
+        is_own = transcript_of(kind) and not kind.role and f"closed:1:{part}" in run.model.facts
+        if kind.role == "engine" and f"{part}.clutch_heat" in layout.variables:
+            found[part] = f"{part}.clutch_heat"
+        elif kind.role == "clutch" or is_own or part in run.roles.peers["clutch"]:
+            found[part] = f"{part}.energy.dissipated"
+    return found
 
 
-_METRICS: dict[str, Callable[[_Run], Iterator[Measure]]] = {
+_METRICS: dict[str, Callable[[Driven], Iterator[Measure]]] = {
     measuring.__name__.lstrip("_"): measuring
-    for measuring in (_acceleration, _top_speed, _tip_in, _rattle, _locking, _traction, _hill_start, _cornering, _trace)
-}
+    for measuring in (_acceleration, _top_speed, _tip_in, _rattle, _locking, _traction, _hill_start, _cornering)
+} | {"trace": trace_metrics}
 
 
 def measure(results: Results, model: Model, maneuver: Maneuver) -> tuple[list[Measure], list[str]]:
     """The maneuver's metrics, and warnings about them."""
-    run = _Run(results, model, maneuver)
+    run = Driven(results, model, maneuver)
+    final_speed = results[run.roles.name("chassis.speed")][-1]
     measures = [
         *_METRICS[ANALYSES[maneuver.analysis].metrics](run),
-        Measure("final_speed", "Final speed", results[run.roles.name("chassis.speed")][-1], "m/s"),
+        Measure("final_speed", "Final speed", 0.0 if abs(final_speed) < STOPPED else final_speed, "m/s"),
     ]
     if not run.is_reached:
         return [replace(m, value=None) for m in measures[:-1]] + measures[-1:], [
@@ -294,7 +207,7 @@ def _spoken(role: str) -> str:
     return {"final_drive": "GearMesh", "power_source": "Engine or Motor"}.get(role, role)
 
 
-def _doubts(run: _Run, found: dict[str, float | None]) -> Iterator[str]:
+def _doubts(run: Driven, found: dict[str, float | None]) -> Iterator[str]:
     if "top_speed" in found and abs(gain := run["chassis.acceleration"][-1]) > 0.02:
         change, truth = ("gains", "higher") if gain > 0 else ("loses", "lower")
         yield f"The car still {change} {abs(gain):.2g} m/s2, so its top speed is {truth}. Give a later --stop-time."
@@ -316,13 +229,15 @@ def _doubts(run: _Run, found: dict[str, float | None]) -> Iterator[str]:
         yield "The car spun: its body slip angle passed 20 deg."
 
 
-def _hot_clutch(run: _Run) -> Iterator[str]:
+def _hot_clutch(run: Driven) -> Iterator[str]:
     """Over the whole run, whatever the window."""
-    if "engine" in run.roles and (name := run.roles.name("engine.clutch_heat")) in run.results:
+    most_allowed = max(MOST_CLUTCH_HEAT, MOST_CLUTCH_HEAT_PER_MASS * run.model.stated[run.roles.name("chassis.mass")])
+    for part, name in ((part, name) for part, name in _clutch_heats(run).items() if name in run.results):
         time, heat = run.results["time"], run.results[name]
-        most = (heat - np.interp(time - CLUTCH_COOLING_TIME, time, heat)).max()
-        if most > max(MOST_CLUTCH_HEAT, MOST_CLUTCH_HEAT_PER_MASS * run.model.stated[run.roles.name("chassis.mass")]):
+        if (most := (heat - np.interp(time - CLUTCH_COOLING_TIME, time, heat)).max()) > most_allowed:
+            is_engines = part in run.roles.peers["engine"]
+            advice = "clutch_torque. For an electric car, use a Motor, as leaf does" if is_engines else "its torque"
             yield (
-                f"The engine's clutch takes {most / 1e3:.0f} kJ within a minute, which would burn a real one. Check the"
-                " gear and clutch_torque. For an electric car, use a Motor, as leaf does."
+                f"{f'The clutch of {part}' if is_engines else part} takes {most / 1e3:.0f} kJ within a minute, which"
+                f" would burn a real one. Check the gear and {advice}."
             )

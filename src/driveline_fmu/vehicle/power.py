@@ -1,5 +1,6 @@
 """What a vehicle's engine or motors can do, as its driver feels it."""
 
+from collections.abc import Iterator
 from functools import reduce
 from itertools import pairwise
 from typing import Any
@@ -37,6 +38,14 @@ class EnginePower:
 
     def torque_at(self, speed: Scalar, throttle: Scalar) -> Scalar:
         return Substitution({"tried:speed": speed, "tried:throttle": throttle})(self._torque)
+
+    def as_known_by(self, known: Any) -> Iterator[tuple[Scalar, Scalar]]:
+        """The parameters of a driver's or a controller's outline of the engine, each with its formula."""
+        yield known.idle_torque, maximum(self.torques[0], 1e-3)
+        yield known.peak_torque, maximum(self.peak_torque, 1e-3)
+        yield known.peak_speed, self.peak_speed
+        yield known.braking_torque, self.braking_torque
+        yield known.braking_slope, self.braking_slope
 
     def speed_for(self, torque: Scalar, at_most: Scalar) -> Scalar:
         """The lowest at which it gives `torque`."""
@@ -107,6 +116,12 @@ class MotorPower:
     @property
     def braking_torque(self) -> Scalar:
         return sum(c.coast_torque * self._share(m) for c in self.controllers.values() for m in self.worked_by(c))
+
+    @property
+    def braking_speed(self) -> Scalar:
+        """Below which the braking torque fades."""
+        fading = [(c, m) for c in self.controllers.values() if hasattr(c, "coast_speed") for m in self.worked_by(c)]
+        return reduce(maximum, (c.coast_speed / maximum(self._share(m), TINY) for c, m in fading), 0.0)
 
     @property
     def _hybrid(self) -> Any:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from driveline_fmu.errors import InputError
 from driveline_fmu.symbolic.expression import symbol
 from driveline_fmu.symbolic.ops import Scalar, both, fabs, maximum, where
 from driveline_fmu.vehicle.roles import side_of
@@ -15,9 +14,6 @@ _LEAST = 1e-6  # keeps what is worked out for a gear that is not in use within i
 def shift_knowledge(train: Train, controller: Any) -> Iterator[tuple[Scalar, Scalar]]:
     """The parameters of a controller that shifts from clutch to clutch, each with its formula."""
     sources = {wire.target: wire.source for wire in train.model.topology.wires}
-    for name in (controller.input_speed.name, controller.output_speed.name):
-        if name not in sources:
-            raise InputError(f"{name} has no source. Under [signals], give it the speed of one of the flanges.")
     inner, outer = (train.as_speeds(sources[each.name]) for each in (controller.input_speed, controller.output_speed))
     forward, running = [gear for gear in train.gears if gear > 0], train.running
     for gear, ratio in zip(forward, controller.ratio, strict=False):

@@ -36,8 +36,11 @@ def start_choices(roles: Roles, maneuver: Maneuver, given: Settings, facts: Mapp
     if gear is None and not (maneuver.first("picks_gear") or maneuver.first("keeps_gear")):
         gear = maneuver.first("gear")
     if gear == FASTEST_GEAR and "limit_speed" in facts:
-        least_gearing = facts["limit_speed"] / max(facts["cubed_top_speed"] ** (1 / 3), 1e-9)
+        least_gearing = facts["limit_speed"] / facts["top_speed"]
         gear = next((n for n in range(1, top) if abs(facts[f"gearing[{n}]"]) <= least_gearing), top)
+        is_free = speed_name not in given and roles.name("power_source.initial_speed") not in given
+        if is_free and (start.revs or 0) * least_gearing > abs(facts[f"gearing[{gear}]"]):  # faster than it can go
+            chosen[speed_name] = Setting(facts["top_speed"], note="derived")
     if gear is None:
         pulling = (n for n in range(1, top + 1) if speed * facts[f"gearing[{n}]"] > 0.8 * facts["cruise_shift_speed"])
         gear = max(pulling, default=1)

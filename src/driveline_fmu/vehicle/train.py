@@ -55,6 +55,11 @@ class Train:
         brakes = sum(each.is_worked and each.part not in self.roles.peers["engine"] for each in self.couplings)
         return is_stepless or ("gearbox" not in self.roles and (bool(has_gears) or brakes > 1))
 
+    def with_engine(self, part: str, speed: float, road_speed: float) -> Substitution:
+        """The speeds in first gear of a driveline that leaves this engine free, as a power split does."""
+        known = [Known(self.road_speed, road_speed), Known(self.as_speeds(f"{part}.speed"), speed)]
+        return self._running(1, speeds_in_step(self.model.kinematics, self._ties, known))
+
     def in_gear(self, gear: Scalar, values: Mapping[int, Scalar]) -> Scalar:
         """One of `values`, which has first gear's for neutral."""
         return pick(gear, [values[number or 1] for number in range(-1, max(self.gears) + 1)], first=-1)
@@ -115,6 +120,8 @@ class Train:
         held |= {f"{part}.speed": RUNNING_ENGINE for part in self.roles.peers["engine"]}
         if "gearbox" in self.roles:
             held |= {name("gearbox.gear"): gear, name("gearbox.initial_gear"): gear}
+        if "shift_controller" in self.roles:
+            held[name("gearbox.input_speed")] = RUNNING_ENGINE
         return held
 
     def _fixing(self, gear: int, speeds: Values) -> Substitution:

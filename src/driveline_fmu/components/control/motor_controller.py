@@ -1,7 +1,9 @@
 from driveline_fmu.components.rotating.gearbox import MOST_GEARS
 from driveline_fmu.modelling.component import Component, Example
 from driveline_fmu.modelling.declaration import output, parameter, signal
-from driveline_fmu.symbolic.ops import TINY, clip, fabs, maximum, minimum, sign
+from driveline_fmu.symbolic.ops import TINY, Scalar, clip, fabs, maximum, minimum, sign, where
+
+UNLIMITED = 1e30
 
 
 class MotorController(Component):
@@ -33,16 +35,25 @@ class MotorController(Component):
     )
     motor_speed = signal("rad/s", "The motor's speed", keeps_initial=True)
     available_torque = signal("N.m", "Torque that the motor can give now", at_least=0, keeps_initial=True)
+    available_braking_torque = signal(
+        "N.m", "Torque that it can regenerate now, if not the same", UNLIMITED, at_least=0, keeps_initial=True
+    )
 
     torque_request = output("N.m", "For the motor")
     friction_brake = output("1", "For the chassis: the part of the brake pedal that the motor leaves")
 
     def equations(self) -> None:
-        speed, way = self.motor_speed, sign(self.gear)
+        self.torque_request = self._blend(self.available_torque)
+
+    def _blend(self, driving: Scalar, relative_ratio: Scalar = 1.0) -> Scalar:
+        """The torque at the motor that the pedals ask for, if a full throttle is `driving`. The brakes get the rest."""
+        speed, way, own = self.motor_speed, sign(self.gear), self.available_braking_torque
         charging = self.max_charging_power / maximum(fabs(speed), TINY)
         fade = clip(way * speed / self.fade_speed, 0, 1)
-        most = fade * minimum(minimum(self.max_regeneration, charging), self.available_torque)
+        available = where(own < UNLIMITED, own, self.available_torque)
+        most = fade * minimum(minimum(self.max_regeneration, charging), available)
         coasting = (1 - self.throttle) * minimum(clip(way * speed / self.coast_speed, 0, 1) * self.coast_torque, most)
-        braking = minimum(self.brake * self.full_brake_torque, most - coasting)
-        self.torque_request = way * (self.throttle * self.available_torque - coasting - braking)
-        self.friction_brake = maximum(self.brake - braking / self.full_brake_torque, 0)
+        full_brake = self.full_brake_torque / relative_ratio
+        braking = minimum(self.brake * full_brake, most - coasting)
+        self.friction_brake = maximum(self.brake - braking / full_brake, 0)
+        return way * (self.throttle * driving - coasting - braking)

@@ -33,6 +33,7 @@ class Driver(Pedalling):
     in_drive = output("Boolean", "The choice of gear is left to an automatic")
     steering = output("rad", "Angle of the front wheels, positive to the left")
     target_speed = output("m/s", "The speed being followed, or 0", display="km/h")
+    speed_error = output("m/s", "How far the car is ahead of that speed, or 0", display="km/h")
     grade = output("1", "The maneuver's grade, as rise over run")
 
     asked_clutch = internal("The clutch pedal that the orders name, or 0 where the driver works it")
@@ -80,6 +81,7 @@ class Driver(Pedalling):
         correction = clip(-HEADING_GAIN * self.heading - YAW_RATE_GAIN * self.yaw_rate, -0.5, 0.5)
         self.steering = where(now.holds_heading, correction, now.steering)
         self.target_speed = where(now.follows_speed, now.speed, 0)
+        self.speed_error = where(now.follows_speed, self.speed - now.speed, 0)
         self.grade = now.grade
         for gear, way, against in (("reverse", "forward", -1), ("a forward gear", "backward", 1)):
             self.warn(

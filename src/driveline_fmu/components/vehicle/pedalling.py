@@ -32,6 +32,7 @@ class Pedalling(GearChanging):
         max_power=parameter("W", 0, "Power that caps the full-load torque, as a motor's does; 0 for none", at_least=0),
         braking_torque=parameter("N.m", 15, "Friction torque, extrapolated to rest", at_least=0),
         braking_slope=parameter("N.m.s/rad", 0.05, "Rise of that torque with speed", at_least=0),
+        braking_speed=parameter("rad/s", 0, "Speed below which it fades, as a motor's does; 0 for none", at_least=0),
     )
     creep = parameter("N.m", 0, "Torque with which an automatic's converter pulls at idle and at rest", at_least=0)
     full_braking = parameter("m/s2", 9, "Slowing with the brake pedal down", above=0, usual=(2, 50))
@@ -51,7 +52,9 @@ class Pedalling(GearChanging):
         most = known.max_power / maximum(fabs(self.engine_speed), TINY)
         torques = [where(known.max_power > 0, minimum(t, most), t) for t in (known.idle_torque, known.peak_torque)]
         full_load = partial(look_up, xs=speeds, ys=torques)
-        return EngineMap(full_load, known.braking_torque, known.braking_slope, self.idle_speed, self.shift_speed)
+        faded = minimum(fabs(self.engine_speed) / maximum(known.braking_speed, TINY), 1)
+        braking = known.braking_torque * where(known.braking_speed > 0, faded, 1)
+        return EngineMap(full_load, braking, known.braking_slope, self.idle_speed, self.shift_speed)
 
     def _pedals(self, now: Any, changing: Scalar) -> tuple[Scalar, Scalar, Scalar]:
         """The throttle, the brake, and from 0 to 1 how much the driver wants to move off."""

@@ -38,7 +38,13 @@ class Resistance(Mechanical):
     def moving_mass(self) -> Scalar:
         return self.mass + self.trailer.mass
 
-    def drag_factor(self) -> Scalar:
+    def road_load_at(self, speed: Scalar) -> Scalar:
+        """On the level, in a straight line."""
+        weight, downforce = self.mass * GRAVITY, self._downforce(speed)
+        rolling = self._rolling_per_load(weight, downforce) * (weight + downforce) + self._trailers_rolling(speed, 0.0)
+        return rolling + self._drag_per_speed(speed) * speed
+
+    def _drag_factor(self) -> Scalar:
         """Drag over speed squared."""
         own = where(
             self._is_coasted_down(), self.road_load.c, self.air_density * self.drag_coefficient * self.frontal_area / 2
@@ -49,7 +55,7 @@ class Resistance(Mechanical):
         return either(self.road_load.a > 0, self.road_load.b != 0, self.road_load.c > 0)
 
     def _drag_per_speed(self, speed: Scalar) -> Scalar:
-        return self.road_load.b + self.drag_factor() * speed
+        return self.road_load.b + self._drag_factor() * speed
 
     def _rolling_per_load(self, weight: Scalar, downforce: Scalar) -> Scalar:
         """A coast-down has measured whatever the downforce adds."""

@@ -24,7 +24,8 @@ from driveline_fmu.studies.vibration.metrics import measures_of_mode
 from driveline_fmu.studies.vibration.result_files import MODES, RESPONSE
 from driveline_fmu.system.model import Model
 from driveline_fmu.vehicle.drive import maneuver_of
-from driveline_fmu.vehicle.metrics import Measure, measure
+from driveline_fmu.vehicle.measured import Measure
+from driveline_fmu.vehicle.metrics import measure
 
 MOST_MODES = 10
 _SETTINGS = ("step", "stop_time")  # in summary.json

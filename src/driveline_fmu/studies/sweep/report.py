@@ -13,7 +13,7 @@ from driveline_fmu.runtime.workers import Failure, Workers
 from driveline_fmu.studies.sweep.design import Axis, Design, Level
 from driveline_fmu.studies.sweep.sensitivity import main_effects
 from driveline_fmu.studies.sweep.tasks import close_up
-from driveline_fmu.vehicle.metrics import Measure
+from driveline_fmu.vehicle.measured import Measure
 
 Columns = dict[str, NDArray[Any]]
 MOST_METRICS, MOST_LISTED = 12, 40

@@ -11,7 +11,7 @@ from driveline_fmu.runtime.simulation import Simulation
 from driveline_fmu.runtime.users_code import users_code
 from driveline_fmu.studies.vibration.metrics import mode_measures
 from driveline_fmu.vehicle.drive import maneuver_of
-from driveline_fmu.vehicle.metrics import Measure
+from driveline_fmu.vehicle.measured import Measure
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import re
 from driveline_fmu.errors import InputError
 from driveline_fmu.studies.vibration.modes import analyse
 from driveline_fmu.system.model import Model
-from driveline_fmu.vehicle.metrics import Measure
+from driveline_fmu.vehicle.measured import Measure
 
 MOST_SWEPT_MODES = 100
 

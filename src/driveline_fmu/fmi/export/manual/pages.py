@@ -46,6 +46,10 @@ PAGES = {
     "Driver": "driver.md",
     "MotorController": "motor-controller.md",
     "ShiftController": "shift-controller.md",
+    "DualClutchController": "dual-clutch-controller.md",
+    "VariatorController": "variator-controller.md",
+    "PowerSplitController": "hybrid-controllers.md",
+    "ParallelHybridController": "hybrid-controllers.md",
     "ShaftAdapter": "adapters.md",
     "GearAdapter": "adapters.md",
 }

@@ -1,0 +1,47 @@
+"""What a drive along a trace measures: how well the car kept to it, and what that took."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from driveline_fmu.vehicle.consumption import Consumption
+from driveline_fmu.vehicle.measured import Driven, Measure, shifts
+
+LEAST_DISTANCE = 10.0  # m, over which a consumption is worked out
+MPG = 3.785411784e-3 / 1609.344  # per m/m3, in US gallons
+_WH, _WH_PER_KM, _LITRES_PER_100_KM = ("Wh", 1 / 3600), ("Wh/km", 1 / 3.6), ("l/100 km", 1e8)
+
+
+def trace_metrics(run: Driven) -> Iterator[Measure]:
+    yield Measure("distance", "Distance", run.change("chassis.distance"), "m")
+    yield Measure("max_speed", "Highest speed", float(np.abs(run.extremes("chassis.speed")).max()), "m/s")
+    yield from _consumption(run)
+    if "motor" in run.roles:
+        energy = run.of_each("motor.electrical_energy").sum(axis=0)
+        yield Measure("electrical_energy", "Electrical energy, net", energy[-1] - energy[0], "J", _WH)
+        yield Measure("regenerated_energy", "Regenerated", np.maximum(-np.diff(energy), 0).sum(), "J", _WH)
+    yield from shifts(run)
+    if run.maneuver.first("follows_speed"):
+        error = run["chassis.speed"] - run["driver.target_speed"]
+        # Results of earlier releases, and a supplier's driver, have only the samples.
+        closely = run.extremes("driver.speed_error") if run.roles.name("driver.speed_error") in run.results else error
+        yield Measure("speed_error_rms", "RMS speed error", float(np.sqrt(np.mean(error**2))), "m/s")
+        yield Measure("speed_error_max", "Largest speed error", float(np.abs(closely).max()), "m/s")
+
+
+def _consumption(run: Driven) -> Iterator[Measure]:
+    used, roles = Consumption(run.model, run.roles, run.own_change), run.roles
+    distance = float(np.abs(np.diff(run["chassis.distance"])).sum())
+    distance = distance if distance >= LEAST_DISTANCE else np.nan
+    if "battery" in roles:
+        drawn = used.total("battery", "terminal_energy") / distance
+        yield Measure("battery_energy_per_distance", "Battery energy", drawn, "J/m", _WH_PER_KM)
+        if "engine" not in roles:
+            yield Measure("range", "Range", used.range(distance), "m", ("km", 1e-3))
+        yield Measure("charge_change", "Change in charge", run.change("battery.charge"), "1")
+    if "engine" in roles:
+        fuel, mark = used.corrected_fuel_volume / distance, " (assumed)" * used.fuel_is_assumed
+        label = "Fuel, at equal charge" if "battery" in roles else "Fuel"
+        yield Measure("fuel_per_distance", label + mark, fuel, "m3/m", _LITRES_PER_100_KM)
+        yield Measure("fuel_economy", f"Fuel economy{mark}", 1 / fuel if fuel > 0 else None, "m/m3", ("mpg", MPG))
+        yield Measure("fuel_used", f"Fuel burnt{mark}", used.fuel_volume, "m3", ("l", 1e3))
