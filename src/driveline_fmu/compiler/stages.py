@@ -133,10 +133,10 @@ class Stages:
             mean[name] = dot(slopes, mean)
         return {n: h * (entry(f"{span}_rate", n) + dot(slopes, mean)) for n, slopes in self._integral_slopes.items()}
 
-    def finished_integrals(self, h: Scalar, share: Scalar) -> Values:
+    def finished_integrals(self, h: Scalar, share: Scalar, high_order: Scalar = False) -> Values:
         """Over the `share` of the step that is kept, each is a cubic that has its rates at both ends.
 
-        One that may fall, as an angle may, also gets the swell that makes it a quartic through its value halfway.
+        After a step of `high_order`, one that may fall, as an angle may, is the quartic through its value halfway.
         """
         values: Values = {}
         gains, halfway, is_whole = self._gains("whole", h), self._gains("half", h), share >= 1
@@ -152,7 +152,8 @@ class Stages:
                 gain = maximum(gain, 0.0)
                 first, last = clip(first, 0.0, 3 * gain), clip(last, 0.0, 3 * gain)
             cubic = {"gain": gain, "lead0": first - gain, "lead1": 2 * gain - first - last}
-            cubic |= {} if name in self.never_falling else {"swell": fourth * minimum(share, 1.0) ** 4}
+            if name not in self.never_falling:
+                cubic["swell"] = where(high_order, fourth * minimum(share, 1.0) ** 4, 0.0)
             values |= {slot(vector, name): value for vector, value in cubic.items()}
         return values
 

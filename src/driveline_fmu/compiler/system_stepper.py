@@ -96,7 +96,7 @@ class SystemStepper:
         onward = where(both(h < proposed, growth >= 1), maximum(proposed, h * growth), h * growth)
         # An event within a refused step is the likely cause, so the next attempt aims at it.
         shorter = where(both(share < 1, negate(refused_before)), share, minimum(share, growth))
-        return self.stages.finished_integrals(h, share) | _named(
+        return self.stages.finished_integrals(h, share, negate(low_order)) | _named(
             pending=where(kept, share * h, 0.0),
             proposed=where(low_order, proposed, where(kept, onward, maximum(h * shorter, SHORTEST))),
             patience=where(both(low_order, negate(kept)), PATIENCE, maximum(_own("patience") - 1, 0.0)),
