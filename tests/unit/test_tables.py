@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driveline_fmu.errors import InputError
-from driveline_fmu.io.tables import Column, read_curve, read_dyno, read_log, read_table, read_trace
+from driveline_fmu.io.tables import Column, read_curve, read_dyno, read_inputs, read_log, read_table, read_trace
 
 CLEAN = "time,throttle,gear\n0,0,0\n0.7,0.35,1\n1.5,1,-1\n"
 EXPECTED = {"time": [0, 0.7, 1.5], "throttle": [0, 0.35, 1], "gear": [0, 1, -1]}
@@ -266,3 +266,9 @@ def test_a_fault_after_the_stop_time_does_not_count(save, late):
     assert values(read_trace(path, until=4)) == {"time": [0, 5], "throttle": [0, 1]}
     with pytest.raises(InputError, match=r"line [46]"):
         read_trace(path, until=8)
+
+
+def test_an_index_is_no_unit(save):
+    inputs = [Column(f"fmu.u[{n}]", "N.m", (f"u[{n}]",)) for n in (1, 2, 3)] + [Column("valve", "1")]
+    table = read_inputs(save("time,u[1],fmu.u[2],u[3] [kNm],valve[1]\n0,1,2,3,4\n1,1,2,3,4"), inputs, {})
+    assert [column[0] for column in table.columns.values()] == [0, 1, 2, 3000, 4]

@@ -138,7 +138,7 @@ def split_header(header: str) -> tuple[str, str]:
     origins = "".join(f" {bracketed or starred}" for bracketed, starred in _ORIGIN.findall(header))
     bare = _ORIGIN.sub("", header)
     match = _BRACKETED.fullmatch(bare)
-    if match and match[1]:
+    if match and match[1] and not re.search(r"\w\[[\d,]+\]$", bare):  # u[2] is an element of an array
         return match[1] + origins, unit_text(match[2] or match[3] or match[4] or "")
     return bare + origins, ""
 
@@ -168,6 +168,7 @@ def _readings(header: str) -> Iterator[tuple[str, str, bool]]:
     name, unit = split_header(header)
     yield header, unit, True
     yield name, unit, True
+    yield name.removesuffix("[1]"), unit or "1" * name.endswith("[1]"), True
     yield name.partition("\\")[0].rpartition("::")[2].strip("<>"), unit, True  # tools add the device, bus or message
     for gap in _BEFORE_UNIT.finditer(header[:80]):
         if (unit := re.sub(r"_(?=(s|h|min)\d?$)", "/", header[gap.end() :])) and is_unit(unit):
