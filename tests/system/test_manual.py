@@ -11,6 +11,8 @@ from support.rig import built
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.files import unzipped
 from driveline_fmu.fmi.export.manual.pages import docs_files, fmu_files
+from driveline_fmu.fmi.export.manual.sketches import SKETCHES
+from driveline_fmu.fmi.export.manual.tables import variable_table
 
 ROOT = Path(__file__).parents[2]
 
@@ -39,6 +41,20 @@ def test_an_fmu_holds_its_manual_licence_and_icon(name):
     listed = {re.sub(r"\[.*\]", "", cell) for cell in page.xpath("//td[1]/code/text()")}
     for variable in re.findall(r'<ScalarVariable name="([^"(]+)"', members["modelDescription.xml"].decode()):
         assert listed & {re.sub(r"\[.*\]", "", variable), "f." + variable.partition(".")[2]}, variable
+
+
+@pytest.mark.parametrize("name", [name for name in COMPONENTS if not name.endswith("Adapter")])
+def test_a_mechanism_is_sketched_with_its_flanges(name):
+    listed = re.match(r"Flanges: (.*?)\. ", variable_table(COMPONENTS[name]))
+    flanges = dict(re.findall(r"`(\w+)`( \(translating)?", listed[1])) if listed else {}
+    sketch = SKETCHES.get(name)
+    drawn = f"{sketch.left} {sketch.right}".split() if sketch else []
+    assert {each: each in sketch.sliding.split() for each in drawn} == {f: bool(kind) for f, kind in flanges.items()}
+
+
+def test_no_page_has_a_placeholder_or_installs_our_name_from_an_index():
+    for path in (ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("src/**/*.py")):
+        assert not re.search(r"@[A-Z]+@|install\W+driveline-fmu", path.read_text("utf-8")), path
 
 
 @pytest.mark.parametrize("native", [False, True])

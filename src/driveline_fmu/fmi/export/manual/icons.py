@@ -10,7 +10,7 @@ Outline = list[tuple[float, float]]
 Shape = tuple[str, Outline]  # a colour, and what it fills
 
 SIZE, SAMPLES = 64, 4  # pixels along a side, and samples along a pixel
-_BLUE, _ORANGE, _CLEAR = "#1f6fb2", "#d9620f", "#00000000"
+_BLUE, _ORANGE, CLEAR = "#1f6fb2", "#d9620f", "#00000000"
 
 
 def _box(x: float, y: float, width: float, height: float) -> Outline:
@@ -31,7 +31,7 @@ def _filled(colour: str, *outlines: Outline) -> list[Shape]:
 
 
 def _gear(colour: str, x: float, y: float, radius: float, teeth: int) -> list[Shape]:
-    return [(colour, _disc(x, y, radius, teeth)), (_CLEAR, _disc(x, y, radius / 3))]
+    return [(colour, _disc(x, y, radius, teeth)), (CLEAR, _disc(x, y, radius / 3))]
 
 
 def _bevels(reach: float) -> Iterable[Outline]:
@@ -41,7 +41,7 @@ def _bevels(reach: float) -> Iterable[Outline]:
 
 
 def _ring(colour: str, outer: float, inner: float, teeth: int = 0) -> list[Shape]:
-    return [(colour, _disc(0, 0, outer)), (_CLEAR, _disc(0, 0, inner, teeth))]
+    return [(colour, _disc(0, 0, outer)), (CLEAR, _disc(0, 0, inner, teeth))]
 
 
 def _around(count: int, outline: Outline) -> list[Outline]:
@@ -59,7 +59,7 @@ _COUPLING = [
     *_filled(_BLUE, _box(-0.55, 0, 0.8, 0.3), _box(-0.2, 0, 0.3, 1.3)),
     *_filled(_ORANGE, _box(0.55, 0, 0.8, 0.3), _box(0.2, 0, 0.3, 1.3)),
 ]
-_DRAWINGS: dict[str, list[Shape]] = {
+DRAWINGS: dict[str, list[Shape]] = {
     "Gearbox": [
         *_filled(_BLUE, _box(0, 0.45, 1.9, 0.12), _box(-0.4, 0.45, 0.34, 0.56), _box(0.4, 0.45, 0.34, 1.06)),
         *_filled(_ORANGE, _box(0, -0.42, 1.9, 0.12), _box(-0.4, -0.42, 0.34, 1.06), _box(0.4, -0.42, 0.34, 0.56)),
@@ -71,7 +71,7 @@ _DRAWINGS: dict[str, list[Shape]] = {
     ],
     "RevoluteJoint": [
         *_filled(_BLUE, _disc(0, 0.1, 0.72), _box(0, -0.55, 0.9, 0.4), _box(0, -0.78, 1.8, 0.2)),
-        (_CLEAR, _disc(0, 0.1, 0.44)),
+        (CLEAR, _disc(0, 0.1, 0.44)),
         (_ORANGE, _disc(0, 0.1, 0.35)),
     ],
     "Differential": [*_filled(_BLUE, *_bevels(1)), *((_ORANGE, [(y, x) for x, y in gear]) for gear in _bevels(0.8))],
@@ -96,7 +96,7 @@ _DRAWINGS: dict[str, list[Shape]] = {
     ],
     "TorsionDamper": [
         *_ring(_BLUE, 0.92, 0.16),
-        *_filled(_CLEAR, *_around(4, _box(0, 0.54, 0.62, 0.36))),
+        *_filled(CLEAR, *_around(4, _box(0, 0.54, 0.62, 0.36))),
         *_filled(_ORANGE, *(coil for x in (-0.2, 0, 0.2) for coil in _around(4, _box(x, 0.54, 0.12, 0.3)))),
     ],
     "CardanJoint": [
@@ -122,7 +122,7 @@ _DRAWINGS: dict[str, list[Shape]] = {
     "Wheel": [*_ring(_BLUE, 0.78, 0.45), *_filled(_ORANGE, _disc(0, 0, 0.25), _box(0, -0.87, 1.9, 0.14))],
     "Motor": [
         *_filled(_BLUE, _box(-0.2, 0.05, 1.4, 1.1), _box(-0.2, -0.62, 1.1, 0.26)),
-        *_filled(_CLEAR, *(_box(-0.2, y, 1, 0.1) for y in (-0.22, 0.05, 0.32))),
+        *_filled(CLEAR, *(_box(-0.2, y, 1, 0.1) for y in (-0.22, 0.05, 0.32))),
         (_ORANGE, _box(0.73, 0.05, 0.46, 0.24)),
     ],
     "TorqueConverter": [
@@ -131,12 +131,12 @@ _DRAWINGS: dict[str, list[Shape]] = {
     ],
     "Battery": [
         *_filled(_BLUE, _box(-0.08, 0, 1.64, 1), _box(0.8, 0, 0.25, 0.4)),
-        (_CLEAR, _box(-0.08, 0, 1.4, 0.76)),
+        (CLEAR, _box(-0.08, 0, 1.4, 0.76)),
         *_filled(_ORANGE, _box(-0.52, 0, 0.34, 0.58), _box(-0.08, 0, 0.34, 0.58)),
     ],
     "Engine": [
         *_filled(_BLUE, _box(0, 0.45, 1.1, 1), _disc(0, -0.55, 0.4)),
-        *_filled(_CLEAR, _box(0, 0.36, 0.86, 0.94), _disc(0, -0.55, 0.24)),
+        *_filled(CLEAR, _box(0, 0.36, 0.86, 0.94), _disc(0, -0.55, 0.24)),
         *_filled(_ORANGE, _box(0, 0.4, 0.74, 0.44), _box(0, 0, 0.16, 0.5), _disc(0, -0.23, 0.15)),
     ],
     "Chassis": [
@@ -145,7 +145,7 @@ _DRAWINGS: dict[str, list[Shape]] = {
     ],
     "Driver": [
         (_BLUE, _disc(0, 0, 0.92)),
-        (_CLEAR, _disc(0, 0, 0.7)),
+        (CLEAR, _disc(0, 0, 0.7)),
         *_filled(_BLUE, _box(0, 0, 1.6, 0.2), _box(0, -0.4, 0.2, 0.8)),
         (_ORANGE, _disc(0, 0, 0.28)),
     ],
@@ -155,7 +155,7 @@ _DRAWINGS: dict[str, list[Shape]] = {
 def icon(name: str) -> bytes:
     """A PNG image on a clear ground."""
     image, half, png = Image.new("RGBA", (SIZE * SAMPLES,) * 2), SIZE * SAMPLES / 2, io.BytesIO()
-    for colour, outline in _DRAWINGS.get(name, _COUPLING):
+    for colour, outline in DRAWINGS.get(name, _COUPLING):
         ImageDraw.Draw(image).polygon([(round(half * (1 + x)), round(half * (1 - y))) for x, y in outline], colour)
     image.reduce(SAMPLES).save(png, "PNG")
     return png.getvalue()

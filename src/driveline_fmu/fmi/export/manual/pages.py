@@ -14,6 +14,7 @@ from driveline_fmu.compiler.view import View, seen_through
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.fmi.export.manual.fixed_values import fixed_table
 from driveline_fmu.fmi.export.manual.plots import PLOTS
+from driveline_fmu.fmi.export.manual.sketches import SKETCHES
 from driveline_fmu.fmi.export.manual.tables import flange_table, tables_of, variable_table
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.version import __version__
@@ -99,9 +100,16 @@ def fmu_files(
 
 
 def _markdown(page: str, components: Iterable[type[Component]], **facts: object) -> str:
-    return _TEMPLATES.get_template(page).render(
-        components=list(components), variable_table=variable_table, flange_table=flange_table, **facts
+    """With the sketches of its parts below the first paragraph."""
+    parts = list(components)
+    text = _TEMPLATES.get_template(page).render(
+        components=parts, variable_table=variable_table, flange_table=flange_table, **facts
     )
+    drawn = [part.__name__ for part in parts if part.__name__ in SKETCHES]
+    sketches = [f"![The flanges and signs of {name}](plots/sketch-{name}.svg)" for name in drawn]
+    paragraphs = text.split("\n\n")
+    place = 1 if drawn and paragraphs[1].endswith(":") else 2  # not between an example and its introduction
+    return "\n\n".join([*paragraphs[:place], *sketches, *paragraphs[place:]])
 
 
 def _plots_in(text: str) -> dict[str, str]:

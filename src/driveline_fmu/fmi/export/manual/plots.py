@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 from driveline_fmu.components.rotating.gear_mesh import GearMesh
 from driveline_fmu.components.rotating.revolute_joint import RevoluteJoint, friction_law
+from driveline_fmu.fmi.export.manual.sketches import SKETCHES, sketch
 from driveline_fmu.fmi.export.svg_plot import svg_plot
 from driveline_fmu.physics import locking
 from driveline_fmu.physics.backlash import Backlash, ramped_sharpness
@@ -51,6 +52,7 @@ def _locking(title: str, law: Callable[[float, int], float]) -> str:
 
 
 PLOTS: dict[str, Callable[[], str]] = {
+    **{f"sketch-{name}": partial(sketch, name) for name in SKETCHES},
     "backlash-torque": partial(_backlash, "Elastic torque", "N·m", Backlash.elastic_torque),
     "backlash-stiffness": partial(_backlash, "Local stiffness", "N·m/rad", Backlash.local_stiffness),
     "sharpness-ramp": _sharpness_ramp,

@@ -58,7 +58,7 @@ def _row(same: list[Variable], given: bool) -> list[str]:
     first = same[0]
     listed = _INDEX.search(first.name)
     one_list = listed and len({_INDEX.sub("", variable.name) for variable in same}) == 1
-    names = [_INDEX.sub(f"[1..{len(same)}]", first.name)] if one_list else [variable.name for variable in same]
+    names = [same[-1].name.replace("[", "[1..")] if one_list else [variable.name for variable in same]
     defaults = [_default(variable) for variable in same]
     if len(set(defaults)) == 1:
         defaults = defaults[:1]
