@@ -69,7 +69,7 @@ def test_the_docs_links_lead_somewhere():
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             target = page.parent / file if file else page
             assert target.is_file(), (page, file)
-            headings = re.findall(r"^#+ (.+)", target.read_text("utf-8"), re.MULTILINE)
+            headings = re.findall(r"^#+ (.+)", target.read_text("utf-8") if anchor else "", re.MULTILINE)
             assert anchor in ["", *(re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings)], (
                 page,
                 anchor,
