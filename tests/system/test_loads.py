@@ -1,15 +1,16 @@
 """`loads`: ASTM's counts, time and revolutions at each level, and damage."""
 
-from math import pi
+from math import exp, pi
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.trains import inertia, shaft, write
 from typer.testing import CliRunner
 
-from driveline_fmu import InputError, loads
+from driveline_fmu import InputError, loads, sweep
 from driveline_fmu.cli import app
 from driveline_fmu.studies.loads.counting import at_levels, rainflow_of, round_edges
 
@@ -53,6 +54,48 @@ def test_a_ramp_spends_equal_time_and_revolutions_at_each_level(tmp_path):
     found = loads(log_of(tmp_path / "ramp.csv", **columns), signals="torque", reference="n", slope=6).spectra["torque"]
     assert (found.unit, found.levels[0], found.time, found.revolutions) == ("N.m", 5, *map(pytest.approx, (1, 20)))
     assert (found.cubic_mean, found.equivalent_level) == pytest.approx((600 / 4 ** (1 / 3), 600 / 7 ** (1 / 6)))
+
+
+@pytest.fixture(scope="module")
+def ringing(tmp_path_factory):
+    """Let go with 100 N.m in it, it rings at 200 rad/s with 1 % of damping."""
+    parts = {"one": inertia(0.2, initial_speed=50), "other": inertia(0.2)}
+    parts["s"] = shaft("one.b", "other.a", 4000, loss_factor=0.02, initial_torque=100)
+    return write(tmp_path_factory.mktemp("ring") / "ring.toml", **parts)
+
+
+def ringing_damage(loss):
+    """Half cycles that shrink by a fixed factor, for the slope 5 and a strength of 50 N.m."""
+    kept = exp(-pi * loss / 2)
+    return 0.5 * (100 * (1 + kept) / 50) ** 5 / (1 - kept**5) / 1e6
+
+
+@pytest.mark.parametrize(
+    ("interval", "native"), [(0.25, False), *(pytest.param(n, True, marks=pytest.mark.tools) for n in (1e-4, 0.25))]
+)
+def test_a_ringing_shafts_damage_does_not_depend_on_the_rows(ringing, interval, native):
+    found = loads(ringing, signals="s.torque", slope=5, strength="50 N.m", interval=interval, native=native)
+    spectrum = found.spectra["s.torque"]
+    assert spectrum.damage == pytest.approx(ringing_damage(0.02), rel=0.02)
+    assert spectrum.revolutions.sum() == pytest.approx(50 / (2 * pi), rel=0.01)
+
+
+@pytest.mark.tools
+def test_damage_is_a_metric_of_a_sweep(ringing):
+    vary, curve = {"s.loss_factor": [0.02, 0.05]}, {"slope": 5, "strength": 50}
+    table = sweep(ringing, vary=vary, rank_by="damage.s.torque", interval=0.25, workers=1, **curve)
+    assert table.columns["damage.s.torque"] == pytest.approx([ringing_damage(0.02), ringing_damage(0.05)], rel=0.02)
+    with pytest.raises(InputError, match="Give --slope"):
+        sweep(ringing, vary=vary, damage="s.torque")
+
+
+def test_a_loss_factor_is_matched_in_time_at_the_mode_that_strains_its_shaft(tmp_path):
+    """Between the bodies at its own ends, the coupling would swing ten times as fast."""
+    parts = {"engine": inertia(2), "hub": inertia(0.01), "load": inertia(1.99), "stiff": shaft("hub.b", "load.a", 1e7)}
+    parts["rubber"] = shaft("engine.b", "hub.a", 1e4, loss_factor=0.1, initial_torque=100)
+    found = loads(write(tmp_path / "set.toml", **parts), signals="rubber.torque", stop_time=0.3)
+    ranges = np.sort(found.spectra["rubber.torque"].cycles.ranges)[::-1]
+    assert ranges[5] / ranges[3] == pytest.approx(exp(-pi * 0.1), rel=2e-3)
 
 
 def test_a_folder_of_coarse_rows_gets_a_warning(tmp_path):

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from driveline_fmu import InputError, Results, orders
+from driveline_fmu import InputError, Results, orders, response
 from driveline_fmu.cli import app
 
 RPM = pi / 30
@@ -76,6 +76,24 @@ def test_an_order_is_blank_where_the_rate_cannot_show_it():
     assert cut[shown] == pytest.approx(5, rel=0.01)
     assert np.isnan(cut[8 * found.speeds / (2 * pi) > 455]).all()
     assert "left blank" in found.warnings[0]
+
+
+@pytest.mark.tools
+def test_a_slow_run_up_of_the_engine_agrees_with_its_response(tmp_path):
+    """The throws' damping holds the speed, so a rising torque on the flywheel adds 100 rpm in each second."""
+    (tmp_path / "ramp.csv").write_text("time,flywheel.b.torque\n0,70\n12,1600\n", encoding="utf-8")
+    run = {"input": tmp_path / "ramp.csv", "overrides": {"flywheel.initial_speed": "1300 rpm"}, "native": True}
+    wanted = [3, 4.5, 5.5, 6, 7.5, 9]
+    found = orders("six-cylinder", signals="rear.torque", reference="flywheel.speed", orders=wanted, **run)
+    steady = response("six-cylinder", speeds="1350..2450 rpm")
+    assert found.speeds.max() > steady.speeds[-1]
+    for order in wanted:
+        ours = np.interp(steady.speeds, found.speeds, found.amplitudes["rear.torque"][order])
+        expected = steady.vibratory_torque["rear"][order]
+        assert ours.max() == pytest.approx(expected.max(), rel=0.03)
+        # The pistons mix order 3 with order 6 at its resonance, which gives a ninth that no linear system has.
+        is_linear = (order != 9) | (steady.speeds < 2000 * RPM)
+        assert ours[is_linear] == pytest.approx(expected[is_linear], abs=0.05 * expected.max())
 
 
 @pytest.mark.parametrize(

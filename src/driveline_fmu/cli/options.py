@@ -44,6 +44,8 @@ Recorded = Annotated[
 Native = Annotated[
     bool, typer.Option("--native", help="Run it all as one FMU, compiled from C. Needs the extra `native`.")
 ]
+Slope = Annotated[str | None, typer.Option(metavar="K", help="Of the S-N curve, for the damage.")]
+Strength = Annotated[str | None, typer.Option(metavar="RANGE", help="The range that lasts a million cycles.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Folder for the results.")]
 Workers = Annotated[int | None, typer.Option(metavar="N", help="Processes to use.", show_default="one per core")]
 Timeout = Annotated[str, typer.Option(metavar="S", help="End a simulation that has not advanced for this long.")]

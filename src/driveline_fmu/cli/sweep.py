@@ -35,6 +35,9 @@ def sweep(
     seed: Annotated[int, typer.Option(metavar="N", help="Seed of that sample.")] = 0,
     rank_by: Annotated[str | None, typer.Option(metavar="KEY", help="The column that the report ranks by.")] = None,
     modes: Annotated[int, typer.Option(metavar="N", help="Add the lowest N modes' frequency and damping.")] = 0,
+    damage: Annotated[list[str] | None, typer.Option(metavar="SIGNAL", help="Add its damage; needs --slope.")] = None,
+    slope: options.Slope = None,
+    strength: options.Strength = None,
     workers: options.Workers = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster. Needs the extra `cluster`.")
@@ -65,6 +68,9 @@ def sweep(
             seed=seed,
             rank_by=rank_by,
             modes=modes,
+            damage=damage or (),
+            slope=slope,
+            strength=strength,
             workers=workers,
             scheduler=scheduler,
             timeout=timeout,

@@ -8,6 +8,7 @@ from typing import Any
 
 from driveline_fmu.fmi.master.master import Grid
 from driveline_fmu.fmi.master.structure import FmuSystem, Value
+from driveline_fmu.fmi.master.variables import declared
 from driveline_fmu.io.input_curve import InputCurve
 from driveline_fmu.runtime.recording import Recording
 from driveline_fmu.runtime.timing import Timing
@@ -30,6 +31,13 @@ class Case:
     @property
     def title(self) -> str:
         return f"{self.name}: {self.model.duty.name}" if self.model and self.model.duty.name else self.name
+
+    def unit(self, name: str) -> str:
+        """A signal's, as its values have it."""
+        if self.model and name in self.model.layout.variables:
+            return self.model.layout.variables[name].unit
+        found = self.package and self.package.find(name)
+        return (found and declared(found[1], "unit")) or ""
 
 
 class Backend(ABC):

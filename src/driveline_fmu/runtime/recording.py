@@ -4,6 +4,7 @@ A look is every column's value at one instant. In the compiled form, simulation.
 """
 
 import math
+from array import array
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -40,7 +41,7 @@ class Recording:
         self._row_spool, self._sample_spool = Spool(), Spool()
         self.on_rows: Callable[[Floats], None] = lambda block: None
         self.kept: list[int] = []  # columns of which every look is kept
-        self._looks: list[list[float]] = []
+        self._looks = array("d")  # one after another
 
     @property
     def time(self) -> float:
@@ -84,8 +85,9 @@ class Recording:
 
     def keep_look(self) -> None:
         look = [self.time, *self.last[self.kept].tolist()]
-        if not self._looks or look[0] > self._looks[-1][0] + 1e-13 or not np.allclose(look, self._looks[-1], 1e-12, 0):
-            self._looks.append(look)
+        before = self._looks[-len(look) :]
+        if not before or look[0] > before[0] + 1e-13 or not np.allclose(look, before, 1e-12, 0):
+            self._looks.extend(look)
 
     def take_step(self, time: float, values: Floats) -> None:
         """At the end of a step within which nothing can be seen, and over which the loads were held."""
@@ -153,11 +155,11 @@ class Recording:
         return Results(["time", *(self.names[column] for column in self.kept)], table.__getitem__)
 
     def save(self) -> Any:
-        return self._state.copy(), self._held(), self._row_spool.blocks, self._sample_spool.blocks, self._looks.copy()
+        return self._state.copy(), self._held(), self._row_spool.blocks, self._sample_spool.blocks, self._looks[:]
 
     def restore(self, saved: Any) -> None:
         self._state[:], (rows, samples), self._row_spool.blocks, self._sample_spool.blocks, looks = saved
-        self.rows[: len(rows)], self.samples[: len(samples)], self._looks = rows, samples, looks.copy()
+        self.rows[: len(rows)], self.samples[: len(samples)], self._looks = rows, samples, looks[:]
 
     def _held(self) -> tuple[Floats, Floats]:
         rows, samples = self.rows[: int(self.counters[ROWS_HELD])], self.samples[: int(self.counters[SAMPLES_HELD])]

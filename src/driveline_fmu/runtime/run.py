@@ -9,7 +9,6 @@ import numpy as np
 
 from driveline_fmu.errors import InputError, missing_extra
 from driveline_fmu.fmi.export.fmi_units import display_unit, shown_as
-from driveline_fmu.fmi.master.variables import declared
 from driveline_fmu.fmi.supplier.step import other_starts
 from driveline_fmu.io.results import Course, Peaks, Results
 from driveline_fmu.report import Curve, Metric, Plot, Report, run_report, system_report
@@ -47,11 +46,7 @@ class Run:
 
     def unit(self, name: str) -> str:
         """A signal's, as its values have it."""
-        model, package = self.case.model, self.case.package
-        if model and name in model.layout.variables:
-            return model.layout.variables[name].unit
-        found = package and package.find(name)
-        return (found and declared(found[1], "unit")) or ""
+        return self.case.unit(name)
 
     def plot(self, *names: str) -> Any:
         """A matplotlib figure of these signals against time, with a panel for each unit. With none, the report's."""

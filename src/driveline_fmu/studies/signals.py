@@ -1,6 +1,6 @@
 """The signals that `orders` and `loads` work on: from a log, from results, or from a simulation's own steps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from driveline_fmu.errors import InputError
 from driveline_fmu.io.results import Floats, Results
 from driveline_fmu.io.tables import split_header
 from driveline_fmu.io.tables.signals import read_signals
+from driveline_fmu.runtime.simulation import Simulation
 from driveline_fmu.system.builder import SystemSource
 
 SignalSource = SystemSource | Results
@@ -51,7 +52,8 @@ def signals_of(
     if path and is_log:
         return _checked(_logged(path, names, reference, as_for_run.get("columns") or {}))
     results = source if isinstance(source, Results) else Results.read(path or "")
-    found = _taken(results, path.resolve().name if path else "the results", names, reference)
+    speeds = _speeds(names, reference, results.__contains__, {})
+    found = _taken(results, path.resolve().name if path else "the results", names, speeds)
     return _checked(replace(found, is_from_rows=True))
 
 
@@ -62,19 +64,34 @@ def _logged(path: Path, names: list[str], reference: str | None, columns: Mappin
     return Signals(path.name, names, values.pop("time"), values, units, speeds, table.warnings)
 
 
-def _taken(results: Results, title: str, names: list[str], reference: str | None) -> Signals:
-    speeds = {name: speed for name in names if (speed := reference or _own_speed(name, results))}
+def _taken(results: Results, title: str, names: list[str], speeds: dict[str, str]) -> Signals:
     values = {name: results[name] for name in dict.fromkeys([*names, *speeds.values()])}
     return Signals(title, names, results["time"], values, dict.fromkeys(values, ""), speeds)
 
 
-def _own_speed(signal: str, known: Mapping[str, Any]) -> str | None:
-    owner = signal.rpartition(".")[0]
-    return next((name for name in (f"{owner}.speed", f"{owner}.a.speed") if name in known), None)
+def _speeds(
+    names: list[str], reference: str | None, exists: Callable[[str], bool], ends: Mapping[str, Sequence[str]]
+) -> dict[str, str]:
+    """With no `reference`, the speed of each signal's own part, or at one of the `ends` of its shaft."""
+    found = {}
+    for name in names:
+        owner = name.rpartition(".")[0]
+        own = (f"{each}.speed" for each in (owner, f"{owner}.a", *ends.get(owner, ())))
+        if speed := reference or next(filter(exists, own), None):
+            found[name] = speed
+    return found
 
 
 def _simulated(source: Any, names: list[str], reference: str | None, as_for_run: Mapping[str, Any]) -> Signals:
-    raise InputError(f"{source} is neither a log nor a folder of results.")
+    with Simulation(source, **as_for_run) as sim:
+        case = sim.case
+        speeds = _speeds(names, reference, sim.backend.has, case.model.layout.between if case.model else {})
+        if reference and case.unit(reference) not in ("rad/s", ""):
+            raise InputError(f"--reference {reference} is in {case.unit(reference)}. Name a shaft's speed, in rad/s.")
+        speeds = {name: speed for name, speed in speeds.items() if reference or case.unit(speed) == "rad/s"}
+        found = _taken(sim.solver_steps(list(dict.fromkeys([*names, *speeds.values()]))), case.title, names, speeds)
+        units = {name: case.unit(name) for name in found.values}
+        return replace(found, units=units, warnings=[*sim.subject.warnings, *sim.warnings], is_sampled=False)
 
 
 def _checked(found: Signals) -> Signals:

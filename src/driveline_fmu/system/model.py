@@ -12,6 +12,7 @@ from driveline_fmu.compiler.python_kernels import starter
 from driveline_fmu.compiler.topology import Topology
 from driveline_fmu.errors import InputError
 from driveline_fmu.modelling.line_end import is_sent
+from driveline_fmu.runtime.linear.loss_factors import loss_frequencies, lossy_shafts
 from driveline_fmu.system.duty import Duty
 from driveline_fmu.system.faults import contradiction, doubts
 from driveline_fmu.system.idle_overrides import idle_overrides
@@ -169,7 +170,10 @@ def assemble(system: System, duty: Duty, overrides: Settings, topology: Topology
     stated = list(given)
     given.warnings += [*model.oddities, *doubts(layout)]
     given.take(duty.choices(system, given, overrides, facts))
-    model = replace(model, facts=facts)
+    if lossy_shafts(layout, {name: setting.value for name, setting in given.items()}):
+        frequencies = loss_frequencies(layout, topology, model.at_start)
+        given.update({name: Setting(value, note="derived") for name, value in frequencies.items()})
+    model = replace(model, facts=facts, start_warnings=[])
     given.warnings += idle_overrides(model.stated, overrides, stated)
     return model
 

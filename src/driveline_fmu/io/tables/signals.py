@@ -15,6 +15,11 @@ _SI_UNITS = ("N.m", "rad/s", "rad", "rad/s2", "N", "Pa", "m", "m/s", "m/s2", "W"
 _FASTEST_BARE = 3000.0  # rad/s. A speed with no unit that passes this is in rpm
 
 
+def si_unit_of(stated: str) -> str:
+    """One of an unknown kind stays as it is."""
+    return next((si for si in _SI_UNITS if stated and is_unit(stated, like=si)), stated)
+
+
 def read_signals(
     path: Path, names: Sequence[str], speed: str | None, mapping: Mapping[str, str]
 ) -> tuple[Table, dict[str, str]]:
@@ -35,7 +40,7 @@ def read_signals(
         if speed and column.name == split_header(speed)[0]:
             known[place], units[column.name] = _as_speed(column, stated), "rad/s"
         else:
-            units[column.name] = next((si for si in _SI_UNITS if stated and is_unit(stated, like=si)), stated)
+            units[column.name] = si_unit_of(stated)
             is_known = units[column.name] in _SI_UNITS
             as_written = f"{split_header(column.mapped or column.name)[0]} [1]" if stated else column.mapped
             known[place] = replace(column, unit=units[column.name]) if is_known else replace(column, mapped=as_written)

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from driveline_fmu.errors import InputError
 from driveline_fmu.io.results import Floats
-from driveline_fmu.units import to_si
+from driveline_fmu.io.tables.signals import si_unit_of
+from driveline_fmu.units import split_quantity, to_si
 
 KNEE = 1e6  # cycles, at which an S-N curve's range is stated
 _STEEPEST = 30
@@ -35,7 +36,8 @@ class Fatigue:
         exponent = to_si(slope, "1", "--slope")
         if not 1 <= exponent <= _STEEPEST:
             raise InputError(f"--slope {slope}: it must be from 1 to {_STEEPEST}, as the k in N = C / range^k.")
-        size = None if strength is None else to_si(strength, unit or "1", "--strength")
+        stated = (split_quantity(str(strength)) or ("", ""))[1]
+        size = None if strength is None else to_si(strength, unit or si_unit_of(stated) or "1", "--strength")
         if size is not None and size <= 0:
             raise InputError(f"--strength {strength}: it must be above 0.")
         return cls(exponent, size)

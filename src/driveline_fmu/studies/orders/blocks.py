@@ -10,6 +10,7 @@ from driveline_fmu.io.results import Floats
 OVERLAP = 4  # blocks that cover each angle
 _USABLE = 0.9  # of half the sampling rate
 _LEAST_SAMPLES, _MOST_SAMPLES = 256, 2**18  # in a block
+_STRETCH, _MARGIN = 100_000, 30  # rows under one spline, and those beyond that settle its ends
 
 
 def angle_of(time: Floats, speed: Floats) -> Floats:
@@ -45,7 +46,8 @@ class Blocks:
         from scipy.interpolate import Akima1DInterpolator, CubicSpline
 
         # Between a solver's steps, a spline would overshoot at each impact.
-        curve = (CubicSpline if self._is_sampled else Akima1DInterpolator)(self._time[self._later], values[self._later])
+        kind = CubicSpline if self._is_sampled else Akima1DInterpolator
+        time, values, curve, reach = self._time[self._later], values[self._later], None, -np.inf
         for start, rows in zip(self._starts, self.rows, strict=True):
             # Never coarser than the rows, so that nothing folds back.
             wanted = max(ceil(1.3 * rows), ceil(4 * up_to * self.turns), _LEAST_SAMPLES)
@@ -53,7 +55,12 @@ class Blocks:
             along = np.arange(count) / count
             angles = start + 2 * pi * self.turns * along
             near = slice(*(np.searchsorted(self._angle, angles[[0, -1]]) + np.array([-1, 1])).clip(0))
-            taken = curve(np.interp(angles, self._angle[near], self._time[near]))
+            times = np.interp(angles, self._angle[near], self._time[near])
+            if curve is None or times[-1] > reach:  # a stretch at a time, which bounds the memory
+                first, last = np.searchsorted(time, times[[0, -1]]) + np.array([0, _STRETCH])
+                rows_taken = slice(max(first - _MARGIN, 0), last + _MARGIN)
+                curve, reach = kind(time[rows_taken], values[rows_taken]), time[min(last, len(time) - 1)]
+            taken = curve(times)
             window, along = 1 - np.cos(2 * pi * along), along - 0.5
             taken -= window @ taken / count + along * ((window * along) @ taken) / ((window * along) @ along)
             yield angles, taken * window * (2 / count)

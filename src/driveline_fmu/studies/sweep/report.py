@@ -12,7 +12,7 @@ from driveline_fmu.report import BarChart, Curve, HeatMap, Metric, Plot, Report,
 from driveline_fmu.runtime.workers import Failure, Workers
 from driveline_fmu.studies.sweep.design import Axis, Design, Level
 from driveline_fmu.studies.sweep.sensitivity import main_effects
-from driveline_fmu.studies.sweep.tasks import close_up
+from driveline_fmu.studies.sweep.tasks import Extras, close_up
 from driveline_fmu.vehicle.measured import Measure
 
 Columns = dict[str, NDArray[Any]]
@@ -21,7 +21,13 @@ _ABOUT_THE_RUN = ("format", "step", "stop_time", "realtime_factor", "energy_resi
 
 
 def sweep_report(
-    title: str, design: Design, columns: Columns, rank_by: str | None, team: Workers, warnings: list[str], modes: int
+    title: str,
+    design: Design,
+    columns: Columns,
+    rank_by: str | None,
+    team: Workers,
+    warnings: list[str],
+    extras: Extras,
 ) -> Report:
     failed = np.flatnonzero(columns["error"] != "")
     report = Report(
@@ -36,7 +42,7 @@ def sweep_report(
         return report
     ranked = np.argsort(columns[keys[0]], kind="stable")[: np.isfinite(columns[keys[0]]).sum()]
     extremes = dict(zip((int(ranked[0]), int(ranked[-1])), ("lowest", "highest"), strict=True))
-    close_ups = team.map(partial(close_up, modes=modes), map(design.overrides, extremes))
+    close_ups = team.map(partial(close_up, extras=extras), map(design.overrides, extremes))
     runs = {word: run for word, run in zip(extremes.values(), close_ups, strict=True) if not isinstance(run, Failure)}
     labelled = {measure.key: measure for measures, _ in runs.values() for measure in measures}
     metrics = [labelled.get(key, Measure(key, key, None, "")) for key in keys]

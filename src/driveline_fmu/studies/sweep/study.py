@@ -29,12 +29,13 @@ from driveline_fmu.runtime.workers import (
     seconds_of_patience,
     workers_in_this_process,
 )
+from driveline_fmu.studies.loads.metrics import swept_damage
 from driveline_fmu.studies.parameters import find_parameters
 from driveline_fmu.studies.run import require_room
 from driveline_fmu.studies.sweep.design import Design, refuse_huge
 from driveline_fmu.studies.sweep.journal import REPORT, TABLE, Journal, open_journal
 from driveline_fmu.studies.sweep.report import sweep_report
-from driveline_fmu.studies.sweep.tasks import Row, row_of
+from driveline_fmu.studies.sweep.tasks import Extras, Row, row_of
 from driveline_fmu.studies.vibration.metrics import swept_modes
 from driveline_fmu.system.builder import SystemSource
 
@@ -74,6 +75,9 @@ def sweep(
     seed: int = 0,
     rank_by: str | None = None,
     modes: int = 0,
+    damage: str | Sequence[str] = (),
+    slope: float | str | None = None,
+    strength: float | str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     timeout: float | str = PATIENCE,
@@ -86,6 +90,7 @@ def sweep(
     `vary` maps COMPONENT.VARIABLE to its values, or to text such as "30 deg,45 deg", "30..60 deg:4" or "+-10%". A range
     without a count is drawn from `samples` times. With `out`, sweep.csv and report.html are written there, and the
     same sweep resumes. The lowest `modes` get the columns mode_N_frequency and mode_N_damping.
+    Each signal in `damage` gets the column damage.SIGNAL, with `slope` and `strength` as for `loads`.
     The other arguments are those of `run`.
     """
     if not vary:
@@ -102,8 +107,8 @@ def sweep(
         design = Design(find_parameters(case, vary), list(vary.values()), samples, seed)
         warnings = [*design.warnings, *sim.subject.warnings]
         require_room(sim, None, warnings.append)
-        modes = swept_modes(case.model, modes, rank_by)
-        task = partial(row_of, modes=modes)
+        extras = Extras(swept_modes(case.model, modes, rank_by), swept_damage(sim, damage, slope, strength, rank_by))
+        task = partial(row_of, extras=extras)
         team = _team(sim, stack, patience, workers, scheduler)
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="driveline_")) if out is None else out)
         outputs.lock(folder)
@@ -123,7 +128,9 @@ def sweep(
             same = {"realtime_factor": None}
             return isinstance(again, Row) and repr(again.figures | same) == repr(first[1].figures | same)
 
-        journal = stack.enter_context(open_journal(folder, design, _identity(sim, design, modes), is_current, warnings))
+        journal = stack.enter_context(
+            open_journal(folder, design, _identity(sim, design, extras), is_current, warnings)
+        )
         resumed = len(journal)
         cases = ((index, design.overrides(index)) for index in journal.missing())
         for done, (index, row) in enumerate(team.unordered(task, cases), resumed + 1):
@@ -137,7 +144,7 @@ def sweep(
         title = case.title
         warnings += _tally(table["error"], "failed") + _tally(table["warnings"], "warned")
         if out is not None:
-            write_report(folder / REPORT, sweep_report(title, design, table, rank_by, team, warnings, modes))
+            write_report(folder / REPORT, sweep_report(title, design, table, rank_by, team, warnings, extras))
         return Sweep(title, table, resumed, warnings)
 
 
@@ -154,12 +161,12 @@ def _team(sim: Simulation, stack: ExitStack, patience: float, workers: int | Non
     )
 
 
-def _identity(sim: Simulation, design: Design, modes: int) -> str:
+def _identity(sim: Simulation, design: Design, extras: Extras) -> str:
     """Everything that a row depends on, our own code too."""
     return digest(
         code_digest(),
         sim.subject.identity(),
-        repr((sorted(sim.asked.items()), sim.record, modes, sim.controller and sim.controller.identity)),
+        repr((sorted(sim.asked.items()), sim.record, extras, sim.controller and sim.controller.identity)),
         *(repr((axis.parameter.name, axis.sampled, axis.values)) for axis in design.axes),
     )
 

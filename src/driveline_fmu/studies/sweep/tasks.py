@@ -9,6 +9,8 @@ from driveline_fmu.report import Plot
 from driveline_fmu.runtime.run import Run
 from driveline_fmu.runtime.simulation import Simulation
 from driveline_fmu.runtime.users_code import users_code
+from driveline_fmu.studies.loads.counting import Fatigue
+from driveline_fmu.studies.loads.metrics import damage_measures
 from driveline_fmu.studies.vibration.metrics import mode_measures
 from driveline_fmu.vehicle.drive import maneuver_of
 from driveline_fmu.vehicle.measured import Measure
@@ -22,24 +24,33 @@ class Row:
     reads: dict[str, str] = field(default_factory=dict)  # the digest of each file that a controller has read
 
 
-def row_of(sim: Simulation, overrides: Mapping[str, Any], modes: int = 0) -> Row:
+@dataclass(frozen=True)
+class Extras:
+    """Metrics beside those of the run."""
+
+    modes: int
+    damage: Mapping[str, Fatigue]
+
+
+def row_of(sim: Simulation, overrides: Mapping[str, Any], extras: Extras) -> Row:
     with ExitStack() as stack:
         reads = stack.enter_context(users_code.noting_reads()) if sim.controller and sim.controller.is_packed else {}
-        done = _run(sim, overrides, modes)
+        done = _run(sim, overrides, extras)
     return Row(done.figures(), done.warnings, reads=reads)
 
 
-def close_up(sim: Simulation, overrides: Mapping[str, Any], modes: int = 0) -> tuple[list[Measure], list[Plot]]:
+def close_up(sim: Simulation, overrides: Mapping[str, Any], extras: Extras) -> tuple[list[Measure], list[Plot]]:
     """For the report: the metrics with their labels, and the run's plots."""
-    done = _run(sim, overrides, modes)
+    done = _run(sim, overrides, extras)
     return done.measures, done.plots()
 
 
-def _run(sim: Simulation, overrides: Mapping[str, Any], modes: int) -> Run:
-    sim.reset(overrides)
+def _run(sim: Simulation, overrides: Mapping[str, Any], extras: Extras) -> Run:
+    sim.reset(overrides, solver_steps=list(extras.damage))
     done, model = sim.run(), sim.case.model
-    lowest, warnings = mode_measures(model, modes) if modes and model else ([], [])
-    more = lowest + ([] if maneuver_of(model) and not sim.record else _extremes(done))
+    lowest, warnings = mode_measures(model, extras.modes) if extras.modes and model else ([], [])
+    more = lowest + (damage_measures(sim.recording.kept_looks(), extras.damage) if extras.damage else [])
+    more += [] if maneuver_of(model) and not sim.record else _extremes(done)
     summary, warnings = {m.key: m.value for m in more} | done.summary, done.warnings + warnings
     return replace(done, measures=more + done.measures, summary=summary, warnings=list(dict.fromkeys(warnings)))
 

@@ -32,7 +32,7 @@ def write_results(
 def write_sheets(outputs: Outputs, folder: Path, sheets: Mapping[str, Sheet], page: Report) -> None:
     outputs.lock(folder)
     outputs.claim(folder / name for name in (*sheets, REPORT))
-    write_report(folder / REPORT, page)  # first, as it is what shows the tables beside it to be ours
+    write_report(folder / REPORT, page)
     for name, (header, rows) in sheets.items():
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(map(_as_text, row) for row in chain([header], rows))
