@@ -196,6 +196,14 @@ def test_a_motors_ripple_excites_each_of_its_orders(tmp_path):
     assert found.vibratory_torque["s"] == dict(zip((6, 48), map(pytest.approx, expected), strict=True))
 
 
+def test_a_long_shaft_is_judged_where_it_carries_most(tmp_path):
+    """Free at both ends and pushed at one, a bar carries sin(b (1 - x)) / sin(b) of the push at x."""
+    bar = {"type": "Shaft", "between": ["top.b", "end.a"], "length": 10, "diameter": 0.1, "elements": 20}
+    path = write(tmp_path / "bar.toml", top=inertia(0), end=inertia(0), bar=bar)
+    found = response(path, orders=["1=100 on top.a.torque"], speeds=[2.5 / 10 * sqrt(80e9 / 7850)])
+    assert found.synthesised["bar"] == pytest.approx(100 / np.sin(2.5), rel=0.01)
+
+
 def test_dry_friction_holds_a_damper_and_then_slides_as_den_hartog_has_it(tmp_path):
     damper = {"type": "TorsionDamper", "hysteresis": 10, "a": {"inertia": 0.2}, "b": {"inertia": 0.2}}
     path, rates = write(tmp_path / "dry.toml", d=damper), np.array([40.0, 160.0])  # it resonates at 100 rad/s

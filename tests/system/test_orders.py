@@ -59,6 +59,13 @@ def test_a_sharp_resonance_keeps_its_height_in_noise():
     assert found.amplitudes["torque"][3].max() == pytest.approx(200, rel=0.02)
 
 
+def test_a_quick_run_up_gets_short_blocks():
+    log = run_up({23: resonance}, rate=8000, duration=3, low=1500, high=3000)
+    assert orders(as_results(log), signals="torque", reference="speed").amplitudes["torque"][23].max() == pytest.approx(
+        200, rel=0.02
+    )
+
+
 @settings(max_examples=6)
 @given(st.floats(0.5, 18), st.floats(0.15, 0.6), st.booleans(), st.booleans())
 def test_a_strong_neighbour_does_not_leak_whichever_way_it_runs(order, apart, backwards, falling):

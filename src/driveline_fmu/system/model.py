@@ -12,12 +12,12 @@ from driveline_fmu.compiler.python_kernels import starter
 from driveline_fmu.compiler.topology import Topology
 from driveline_fmu.errors import InputError
 from driveline_fmu.modelling.line_end import is_sent
-from driveline_fmu.runtime.linear.loss_factors import loss_frequencies, lossy_shafts
 from driveline_fmu.system.duty import Duty
 from driveline_fmu.system.faults import contradiction, doubts
 from driveline_fmu.system.idle_overrides import idle_overrides
 from driveline_fmu.system.inputs import refuse_second_source
 from driveline_fmu.system.layout import Layout
+from driveline_fmu.system.linear.loss_factors import loss_frequencies, lossy_shafts
 from driveline_fmu.system.locking_gears import refuse_locked_gears
 from driveline_fmu.system.settings import Setting, Settings, Values, refusal
 from driveline_fmu.system.system import System

@@ -12,16 +12,19 @@ from driveline_fmu.errors import InputError
 from driveline_fmu.io.outputs import guarded_outputs
 from driveline_fmu.io.results import Floats
 from driveline_fmu.studies.orders import tracking
-from driveline_fmu.studies.orders.blocks import Blocks, angle_of
+from driveline_fmu.studies.orders.blocks import OVERLAP, Blocks, angle_of
 from driveline_fmu.studies.orders.report import Waterfall, orders_report
 from driveline_fmu.studies.signals import Signals, SignalSource, signals_of
 from driveline_fmu.studies.vibration.orders import RPM, order_of
 from driveline_fmu.studies.vibration.result_files import sheet_of, write_sheets
 
 ORDERS = "orders.csv"
-_USUAL_TURNS, _LEAST_TURNS = 8, 2  # in a block. Eight keep half orders well apart
+_USUAL_TURNS = 8  # in a block, which keeps half orders well apart
+_LEAST_TURNS = 2  # in a record
 _MOST_BLOCK_LENGTHS = 1000  # in a record
 _HIGHEST_SOUGHT, _LEAST_SHOWN, _MOST_ASKED, _MOST_BINS = 400.0, 8.0, 200, 240
+_MOST_FOUND = 6
+_SMEAR = 0.015  # of the speed, by which it may change within a block
 _STEADY = 0.05  # of the top speed, within which a record is shown against time
 
 
@@ -62,27 +65,32 @@ def orders(
         speed = record.values[record.speeds[record.names[0]]]
         angle = angle_of(record.time, speed)
 
-        def blocks_for(parted: Sequence[float]) -> Blocks:
-            length = _turns(turns, angle[-1] / (2 * pi), parted, reference)
+        def blocks_for(parted: Sequence[float], *, brief: bool = False) -> Blocks:
+            total = _turns_made(angle, reference)
+            length = _given_turns(turns, total) if turns is not None else _turns(total, parted, brief and _pace(blocks))
             return Blocks(record.time, speed, angle, length, is_sampled=record.is_sampled)
 
-        blocks = blocks_for(asked)
+        blocks: Blocks = blocks_for(asked)
         if speed.min() < 0 < speed.max() and abs(speed.mean()) < 0.5 * speed.std() and _chatters(speed, angle):
             raise InputError(f"--reference {reference} only shakes about standstill, so it has no orders.")
         _check_rate(record, blocks, asked)
         waterfalls = {name: _waterfall(blocks, record.values[name], asked) for name in record.names}
         strong = {name: _strongest(each, blocks.turns) for name, each in waterfalls.items()}
-        wanted = {name: asked or sorted(strong[name]) for name in record.names}
+        wanted = {name: asked or sorted(strong[name][:_MOST_FOUND]) for name in record.names}
         record.warnings.extend(f"No order stands out in {name}." for name, each in wanted.items() if not each)
         # An order that is not asked for must not leak into one that is.
         near = [n for each in strong.values() for n in each if all(abs(n - m) > 0.5 / blocks.turns for m in asked)]
-        blocks = blocks_for(asked + near) if asked else blocks
+        searched, blocks = blocks.turns, blocks_for(asked + near, brief=True)
+        if blocks.turns < searched:
+            waterfalls = {name: _waterfall(blocks, record.values[name], asked) for name in record.names}
         amplitudes = {
             name: dict(zip(each, tracking.cuts(blocks, record.values[name], each), strict=True)) if each else {}
             for name, each in wanted.items()
         }
         waterfalls = {
-            name: each.up_to(max([_LEAST_SHOWN, *(1.25 * order for order in (*wanted[name], *strong[name]))]))
+            name: each.up_to(
+                max([_LEAST_SHOWN, *(1.25 * order for order in (*wanted[name], *strong[name][:_MOST_FOUND]))])
+            )
             for name, each in waterfalls.items()
         }
         found = Orders(record.title, blocks.time, blocks.speed, amplitudes, waterfalls, record.units, record.warnings)
@@ -99,18 +107,33 @@ def _chatters(speed: Floats, angle: Floats) -> bool:
     return bool(np.count_nonzero(np.diff(np.sign(speed))) > angle[-1] / (2 * pi))
 
 
-def _turns(given: int | None, total: float, orders: Sequence[float], reference: str) -> int:
-    if total < _LEAST_TURNS:
+def _turns_made(angle: Floats, reference: str) -> float:
+    if (total := float(angle[-1]) / (2 * pi)) < _LEAST_TURNS:
         raise InputError(
             f"--reference {reference} makes only {total:.2g} turns, and orders need {_LEAST_TURNS} at least."
             " Name the speed of a shaft that turns."
         )
-    least = max(ceil(total / _MOST_BLOCK_LENGTHS / 10), 1)
-    if given is not None and not least <= given <= total:
-        raise InputError(f"--turns {given}: it must be from {least} to the {int(total)} that {reference} makes.")
-    parting = min(tracking.turns_to_part(orders), total / 4)
-    usual = max(_USUAL_TURNS if total > 200 else _USUAL_TURNS / 2, parting, total / _MOST_BLOCK_LENGTHS)
-    return given or min(2 * ceil(usual / 2 - 1e-9), 2 * int(total / 2))
+    return total
+
+
+def _given_turns(given: int, total: float) -> int:
+    if not (least := ceil(total / _MOST_BLOCK_LENGTHS / 10)) <= given <= total:
+        raise InputError(f"--turns {given}: it must be from {least} to the {int(total)} that the reference makes.")
+    return given
+
+
+def _pace(blocks: Blocks) -> float:
+    """The share by which the speed usually changes in one turn."""
+    changes = abs(np.diff(np.log(blocks.speed)))
+    return float(np.median(changes)) * OVERLAP / blocks.turns if len(changes) else 0.0
+
+
+def _turns(total: float, orders: Sequence[float], pace: float) -> int:
+    """Few enough to follow the speed, if they still part the `orders`. An even number suits half orders."""
+    wanted = min(_USUAL_TURNS, _SMEAR / pace) if pace else _USUAL_TURNS
+    wanted = max(min(max(wanted, tracking.turns_to_part(orders)), total / 3), total / _MOST_BLOCK_LENGTHS)
+    step = 2 if wanted > 1 or any(order % 1 for order in orders) else 1
+    return min(step * ceil(wanted / step - 1e-9), 2 * int(total / 2))
 
 
 def _check_rate(record: Signals, blocks: Blocks, orders: Sequence[float]) -> None:
@@ -149,4 +172,4 @@ def _strongest(waterfall: Waterfall, turns: int) -> list[float]:
     shown = np.isfinite(waterfall.amplitudes)
     mean = np.nan_to_num(waterfall.amplitudes).sum(axis=0) / shown.sum(axis=0).clip(1)
     heights = tracking.standing_out(mean[shown.mean(axis=0) >= 0.5], turns) if mean.any() else {}
-    return sorted(heights, key=lambda order: -heights[order])[: tracking.MOST_FOUND]
+    return sorted(heights, key=lambda order: -heights[order])

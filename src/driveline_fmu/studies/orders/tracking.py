@@ -8,7 +8,6 @@ import numpy as np
 from driveline_fmu.io.results import Floats
 from driveline_fmu.studies.orders.blocks import OVERLAP, Blocks
 
-MOST_FOUND = 6
 _FAINTEST, _ABOVE_NOISE = 0.01, 2.5  # of the strongest order; and times the floor around it
 _CONFIDENCE = 2.5  # standard deviations
 

@@ -8,8 +8,8 @@ from driveline_fmu.components import GearMesh, RevoluteJoint, TorsionDamper
 from driveline_fmu.components.rotating.teeth import Teeth
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.modelling.statements import Values
-from driveline_fmu.runtime.linear.loss_factors import gaps_closed
 from driveline_fmu.studies.vibration.operating_point import OperatingPoint
+from driveline_fmu.system.linear.loss_factors import gaps_closed
 
 EVERY_LASH = "lash"
 OPEN_BELOW, CLOSED_ABOVE = 0.01, 0.9  # shares of the contact stiffness, between which a rounded corner is "touching"

@@ -10,11 +10,11 @@ import numpy as np
 
 from driveline_fmu.components import Chassis, Engine, Motor
 from driveline_fmu.errors import InputError
-from driveline_fmu.runtime.linear.linearisation import Linearisation
-from driveline_fmu.runtime.linear.loss_factors import lossy_shafts
 from driveline_fmu.studies.vibration.linear_model import Complexes, Floats
 from driveline_fmu.studies.vibration.operating_point import OperatingPoint
 from driveline_fmu.symbolic.ops import Scalar
+from driveline_fmu.system.linear.linearisation import Linearisation
+from driveline_fmu.system.linear.loss_factors import lossy_shafts
 
 _EPSILON = float(np.finfo(float).eps)
 _SLOWEST = 1e-7  # rad/s; a ratio's rounding can make a spring of that

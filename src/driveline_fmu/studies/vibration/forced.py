@@ -9,7 +9,6 @@ import numpy as np
 from driveline_fmu.components import Gear, GearMesh, TorsionDamper
 from driveline_fmu.components.rotating.shaft import Shaft
 from driveline_fmu.errors import InputError
-from driveline_fmu.runtime.linear.steady import steady, with_motions_held
 from driveline_fmu.studies.vibration.contacts import ContactState, with_contacts
 from driveline_fmu.studies.vibration.dry_friction import friction_torques
 from driveline_fmu.studies.vibration.given_orders import GivenOrder
@@ -20,6 +19,7 @@ from driveline_fmu.studies.vibration.orders import RPM, Running
 from driveline_fmu.studies.vibration.plant import Plant, orders_of, plant_at
 from driveline_fmu.studies.vibration.speed_range import SpeedRange
 from driveline_fmu.studies.vibration.synthesis import Synthesis
+from driveline_fmu.system.linear.steady import steady, with_motions_held
 
 _WEAKEST = 1e-5  # of the strongest order that a part excites, below which one is left out
 _FAINTEST = 3e-3  # of a torque's peak. An order that reaches this in none is added up, but not listed
@@ -96,6 +96,8 @@ class Forced:
         damped = [part for part in self.parts if part in layout.between or part in layout.of_type(TorsionDamper)]
         dampers = [(part, *each) for part in damped for each in unchosen.model.traces[part].said.torques.values()]
         self._heated = np.equal.outer([self.parts.index(part) for part, *_ in dampers], range(len(self.parts))) * 1.0
+        pieces = {shaft: np.flatnonzero(self._heated[:, n]) for n, shaft in enumerate(layout.of_type(Shaft))}
+        self._in_pieces = {self.parts.index(shaft): own for shaft, own in pieces.items() if len(own) > 1}
         outputs = [f"{part}.{output}" for part, output in torques.items()]
         rubbing = [unchosen.model.mechanics.contacts[f"{part}.hysteresis"] for part in dry]
         outputs += [*(each.slip for each in rubbing), *(each.limit for each in rubbing)]
@@ -153,6 +155,9 @@ class Forced:
         found, heat = self._with_friction(plant, speed * np.array(self.orders), pushes)
         torques, speeds = np.split(found[..., count + 2 * len(self._dry) :], 2, axis=-1)
         heat -= 0.5 * (torques * speeds.conj()).real.sum(axis=1) @ self._heated
+        for part, pieces in self._in_pieces.items():  # a shaft is judged where it carries most
+            worst = pieces[np.linalg.norm(torques[..., pieces], axis=1).argmax(axis=1)]
+            found[..., part] = -torques[np.arange(len(worst)), :, worst]
         harmonics = found[..., :count].transpose(0, 2, 1)
         solved = _Solved(harmonics[0].copy(), plant.means[:count], *self._synthesis.extremes(harmonics), heat.clip(0))
         return self._solved.setdefault(speed, solved)

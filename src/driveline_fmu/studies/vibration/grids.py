@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from driveline_fmu.runtime.linear.point import Floats
+from driveline_fmu.system.linear.point import Floats
 
 _BEND = 0.005  # of a curve's value, by which a point may lie off the line through its neighbours
 _FAINT = 0.1  # of a curve's peak, which is added to that value

@@ -14,9 +14,9 @@ from driveline_fmu.components import Driver
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import write_file
 from driveline_fmu.modelling.line_end import is_line_variable
-from driveline_fmu.runtime.linear.linearisation import Linearisation
-from driveline_fmu.runtime.linear.point import Floats as Floats
 from driveline_fmu.studies.vibration.operating_point import OperatingPoint
+from driveline_fmu.system.linear.linearisation import Linearisation
+from driveline_fmu.system.linear.point import Floats as Floats
 from driveline_fmu.vehicle.drive import roles_of
 
 Complexes = NDArray[np.complex128]

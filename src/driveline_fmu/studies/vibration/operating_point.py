@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from driveline_fmu.errors import InputError
-from driveline_fmu.runtime.linear.point import Point, point_of
-from driveline_fmu.runtime.linear.steady import juddering, steady_rig
-from driveline_fmu.runtime.linear.train import TURNING, Train, clutches_of, reference_in
 from driveline_fmu.runtime.python_backend import PythonBackend
 from driveline_fmu.runtime.simulation import Simulation
 from driveline_fmu.runtime.sources import is_archive, load_model, read_source
 from driveline_fmu.runtime.timing import stop_time_of
+from driveline_fmu.system.linear.point import Point, point_of
+from driveline_fmu.system.linear.steady import juddering, steady_rig
+from driveline_fmu.system.linear.train import TURNING, Train, clutches_of, reference_in
 from driveline_fmu.system.model import Model
 from driveline_fmu.units import to_si
 from driveline_fmu.vehicle.drive import maneuver_of, roles_of

@@ -8,11 +8,11 @@ import numpy as np
 
 from driveline_fmu.components import Engine
 from driveline_fmu.errors import InputError
-from driveline_fmu.runtime.linear.train import TURNING, Train
 from driveline_fmu.studies.vibration.eigen import Mode
 from driveline_fmu.studies.vibration.linear_model import Floats
 from driveline_fmu.studies.vibration.operating_point import OperatingPoint
 from driveline_fmu.studies.vibration.ranges import USUAL_POINTS, Range, points_of
+from driveline_fmu.system.linear.train import TURNING, Train
 from driveline_fmu.units import to_si
 
 RPM = 30 / pi

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from driveline_fmu.runtime.linear.linearisation import Linearisation
-from driveline_fmu.runtime.linear.loss_factors import lossy_shafts
-from driveline_fmu.runtime.linear.point import SAMPLES, Cycle, Point
 from driveline_fmu.studies.vibration.linear_model import Complexes, Floats, steady_state
 from driveline_fmu.symbolic.ops import Scalar
 from driveline_fmu.symbolic.tangent import Tangent
+from driveline_fmu.system.linear.linearisation import Linearisation
+from driveline_fmu.system.linear.loss_factors import lossy_shafts
+from driveline_fmu.system.linear.point import SAMPLES, Cycle, Point
 
 HARMONICS = SAMPLES // 8  # of each cycle
 _PROBE = 1e4  # rad/s at which a loss factor's damping is read off. It falls as the inverse of the rate

@@ -10,7 +10,6 @@ import numpy as np
 from driveline_fmu.errors import InputError
 from driveline_fmu.files import DEFAULT_VEHICLE
 from driveline_fmu.io.outputs import guarded_outputs
-from driveline_fmu.runtime.linear.loss_factors import lossy_shafts
 from driveline_fmu.studies.vibration import report, torque_report
 from driveline_fmu.studies.vibration.contacts import released, with_contacts
 from driveline_fmu.studies.vibration.eigen import Mode, modes_of
@@ -26,6 +25,7 @@ from driveline_fmu.studies.vibration.ranges import USUAL_POINTS, Range, is_open,
 from driveline_fmu.studies.vibration.response_files import torque_sheets, transfer_sheets
 from driveline_fmu.studies.vibration.result_files import write_results
 from driveline_fmu.studies.vibration.verdict import Verdict, corners, judged
+from driveline_fmu.system.linear.loss_factors import lossy_shafts
 from driveline_fmu.units import to_si
 
 _UNDAMPED = "A mode has no damping, so the height of its peak means nothing. Give a loss factor or --modal-damping."

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from driveline_fmu.runtime.linear.cycles import common_order
 from driveline_fmu.studies.vibration.linear_model import Complexes, Floats
+from driveline_fmu.system.linear.cycles import common_order
 
 _MOST_HARMONICS = 256  # of one cycle. Orders that take longer to come round together meet in every phase
 _SAMPLES_PER_WAVE = 8

@@ -13,10 +13,10 @@ from driveline_fmu.components.rotating.slipping import Slipping
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.modelling.freedom import ROTATION
 from driveline_fmu.modelling.mechanical import LOOSELY
-from driveline_fmu.runtime.linear.cycles import cycles_of
-from driveline_fmu.runtime.linear.point import AnyPoint, Floats, Point
 from driveline_fmu.symbolic.expression import symbol, tracing
 from driveline_fmu.symbolic.ops import Scalar
+from driveline_fmu.system.linear.cycles import cycles_of
+from driveline_fmu.system.linear.point import AnyPoint, Floats, Point
 
 TURNING = 1e-3  # rad/s
 _ROUNDS = 5

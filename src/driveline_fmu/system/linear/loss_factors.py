@@ -8,11 +8,11 @@ import numpy as np
 
 from driveline_fmu.compiler.mechanics import FREE, HOLDING, LOCKED
 from driveline_fmu.compiler.topology import Topology
-from driveline_fmu.runtime.linear.linearisation import Linearisation
-from driveline_fmu.runtime.linear.point import Point, point_of
-from driveline_fmu.runtime.linear.train import Train, clutches_of, reference_in
 from driveline_fmu.symbolic.expression import symbol
 from driveline_fmu.system.layout import Layout
+from driveline_fmu.system.linear.linearisation import Linearisation
+from driveline_fmu.system.linear.point import Point, point_of
+from driveline_fmu.system.linear.train import Train, clutches_of, reference_in
 
 
 def lossy_shafts(layout: Layout, values: Mapping[str, float]) -> list[str]:

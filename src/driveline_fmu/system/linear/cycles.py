@@ -6,8 +6,8 @@ from math import pi
 
 import numpy as np
 
-from driveline_fmu.runtime.linear.point import SAMPLES, Cycle, Floats, Point
 from driveline_fmu.symbolic.tangent import mean, varies
+from driveline_fmu.system.linear.point import SAMPLES, Cycle, Floats, Point
 
 _PERIODS = {"sin": 2 * pi, "cos": 2 * pi, "tan": pi, "floor": 1.0}  # of each operation, in its operand
 _STILL = 1e-7  # rad in one of the reference's

@@ -6,10 +6,10 @@ import numpy as np
 
 from driveline_fmu.components import Driver
 from driveline_fmu.errors import InputError
-from driveline_fmu.runtime.linear.point import Floats, Point
 from driveline_fmu.symbolic.expression import symbol
 from driveline_fmu.symbolic.ops import Scalar
 from driveline_fmu.symbolic.tangent import mean, varies
+from driveline_fmu.system.linear.point import Floats, Point
 
 _NUDGE = 1e-9  # of an input at its bound, so that its slope is the one on the side that it can reach
 _RIGID = 1e-13  # of the highest mode's squared frequency, below which rounding hides a mode

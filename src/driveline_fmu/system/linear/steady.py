@@ -11,9 +11,9 @@ import numpy as np
 from driveline_fmu.compiler.mechanics import FREE, HOLDING, LOCKED
 from driveline_fmu.components import Driver, RevoluteJoint
 from driveline_fmu.errors import InputError
-from driveline_fmu.runtime.linear.point import AnyPoint, Floats, Point
-from driveline_fmu.runtime.linear.train import TURNING, Train, clutches_of, in_step
 from driveline_fmu.symbolic.tangent import Tangent, mean
+from driveline_fmu.system.linear.point import AnyPoint, Floats, Point
+from driveline_fmu.system.linear.train import TURNING, Train, clutches_of, in_step
 
 # Each round is an implicit step of this many seconds. Long ones are Newton's method. Where that goes round in a
 # circle, steps that grow follow the springs as they wind up.
