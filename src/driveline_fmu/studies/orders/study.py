@@ -130,7 +130,7 @@ def _pace(blocks: Blocks) -> float:
 
 def _turns(total: float, orders: Sequence[float], pace: float) -> int:
     """Few enough to follow the speed, if they still part the `orders`. An even number suits half orders."""
-    wanted = min(_USUAL_TURNS, _SMEAR / pace) if pace else _USUAL_TURNS
+    wanted = min(_USUAL_TURNS, max(_SMEAR / pace // 2 * 2, 1)) if pace else _USUAL_TURNS
     wanted = max(min(max(wanted, tracking.turns_to_part(orders)), total / 3), total / _MOST_BLOCK_LENGTHS)
     step = 2 if wanted > 1 or any(order % 1 for order in orders) else 1
     return min(step * ceil(wanted / step - 1e-9), 2 * int(total / 2))
