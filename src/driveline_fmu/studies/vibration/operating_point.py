@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from driveline_fmu.components import Chassis, Driver
 from driveline_fmu.errors import InputError
 from driveline_fmu.runtime.python_backend import PythonBackend
 from driveline_fmu.runtime.simulation import Simulation
@@ -19,6 +20,7 @@ from driveline_fmu.vehicle.drive import maneuver_of, roles_of
 from driveline_fmu.vehicle.roles import is_vehicle
 
 USUAL_MANEUVER = "tip-in"  # which starts in gear, with the clutch closed and the teeth in contact
+_LEAST_SIDE_SLIP = 1e-9  # below which a tyre skips its lateral formula, and so shows no cornering stiffness
 LATEST_TIME = 100.0  # s, for a file that states no stop time
 
 
@@ -77,9 +79,15 @@ def operating_point(
     values = _after(setup, time, warnings) if time else _at_start(setup)
     found = point_of(setup.layout, setup.topology, values)
     reference = reference_in(found, reference or roles_of(setup).get("power_source"))
+    bodies = setup.layout.of_type(Chassis)
     point = OperatingPoint(
         found.layout, found.model, found.values, setup=setup, reference=reference, time=time, warnings=warnings
     )
+    slips = [
+        name for name in found.model.rates if name.endswith(".side_slip") and found.layout.split(name)[0] in bodies
+    ]
+    point = point.changed({name: _LEAST_SIDE_SLIP for name in slips if abs(point.values[name]) < _LEAST_SIDE_SLIP})
+    point = replace(point, held_still=setup.layout.of_type(Driver), creeping=bodies)
     if at is None and not maneuver_of(setup):
         named = tuple(f"{name}." for name in released)
         slipping = [name for name in clutches_of(point) if f"{name}.".startswith(named)]

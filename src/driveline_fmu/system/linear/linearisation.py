@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from driveline_fmu.components import Driver
 from driveline_fmu.errors import InputError
 from driveline_fmu.symbolic.expression import symbol
 from driveline_fmu.symbolic.ops import Scalar
@@ -18,7 +17,7 @@ _RIGID = 1e-13  # of the highest mode's squared frequency, below which rounding 
 class Linearisation:
     """Its `states` are those that the speeds and `outputs` depend on, less a speed for each contact that holds.
 
-    The driver holds the controls still. An input that a signal drives is added to that signal.
+    An input that a signal drives is added to that signal.
     """
 
     def __init__(
@@ -27,12 +26,11 @@ class Linearisation:
         self.point, self.inputs = point, list(inputs)
         self.outputs = [symbol(each) if isinstance(each, str) else each for each in outputs]
         model, layout = point.model, point.layout
-        drivers = layout.of_type(Driver)
-        seeds = {name: 0.0 for name in model.rates if layout.split(name)[0] not in drivers}
+        seeds = {name: 0.0 for name in model.rates if layout.split(name)[0] not in point.held_still}
         for name in self.inputs:
             low, high = layout.variables[name].limits if layout.variables[name].causality == "input" else (0.0, 1.0)
             seeds[name] = _NUDGE * ((point.value(name) == low) - (point.value(name) == high))
-        senses = {name for name in layout.signals if layout.split(name)[0] in drivers}
+        senses = {name for name in layout.signals if layout.split(name)[0] in point.held_still}
         self.tangent = point.tangent(seeds, senses)
 
         pending = [*model.kinematics.coordinates, *also, *(name for y in self.outputs for name in self.slopes(y))]

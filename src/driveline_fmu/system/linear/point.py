@@ -12,7 +12,7 @@ from driveline_fmu.compiler.flat_model import FlatModel
 from driveline_fmu.compiler.imposed_motion import SAMPLED
 from driveline_fmu.compiler.library import key_of
 from driveline_fmu.compiler.topology import Topology
-from driveline_fmu.components import Chassis, RevoluteJoint
+from driveline_fmu.components import RevoluteJoint
 from driveline_fmu.components.rotating.teeth import Teeth
 from driveline_fmu.modelling.statements import Values
 from driveline_fmu.symbolic.calculus import ordered
@@ -25,7 +25,6 @@ Floats = NDArray[np.float64]
 SAMPLES = 1024  # in a cycle
 # Teeth are as sharp as they will get, and an imposed motion has no lag to speak of.
 _FOR_SMALL_VIBRATION = {Teeth: {"smoothing_time": 0.0}, RevoluteJoint: {"tracking_time": 1e-7}}
-_LEAST_SIDE_SLIP = 1e-9  # below which a tyre skips its lateral formula, and so shows no cornering stiffness
 _OFF_ZERO = 1e-20  # for a twist of 0, where a gap of no width would count as open
 _STRIDE = 38  # each further cycle takes its samples in steps so much longer, which keeps the cycles unrelated
 
@@ -71,6 +70,8 @@ class Point:
     values: Mapping[str, float]  # of the states, modes, parameters and inputs
     cycles: tuple[Cycle, ...] = ()
     is_settled: bool = False  # its springs carry steady loads
+    held_still: Collection[str] = ()  # parts whose outputs do not answer a small vibration, as a person's do not
+    creeping: Collection[str] = ()  # parts that slip a little under any load, though they say that they are in step
 
     @cached_property
     def _samples(self) -> Mapping[str, Samples]:
@@ -156,8 +157,5 @@ def point_of(layout: Layout, topology: Topology, memory: Mapping[str, float]) ->
     values |= {name.removeprefix("start."): value for name, value in memory.items() if name.startswith("start.")}
     for kind, changes in _FOR_SMALL_VIBRATION.items():
         values |= {f"{part}.{short}": value for part in layout.of_type(kind) for short, value in changes.items()}
-    for part in layout.of_type(Chassis):
-        slips = [f"{part}.{short}" for short in layout.declared[part].variables() if short.endswith(".side_slip")]
-        values |= {name: _LEAST_SIDE_SLIP for name in slips if abs(values[name]) < _LEAST_SIDE_SLIP}
     angles = model.rates.keys() - set(model.kinematics.coordinates)
     return Point(layout, model, values | {name: _OFF_ZERO for name in angles if not values.get(name)})

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from driveline_fmu.compiler.mechanics import FREE, HOLDING, LOCKED
-from driveline_fmu.components import Driver, RevoluteJoint
+from driveline_fmu.components import RevoluteJoint
 from driveline_fmu.errors import InputError
 from driveline_fmu.symbolic.tangent import Tangent, mean
 from driveline_fmu.system.linear.point import AnyPoint, Floats, Point
@@ -123,10 +123,10 @@ def _at_standstill(point: Point, names: Sequence[str]) -> Iterator[str]:
 
 
 def _loaded(start: AnyPoint) -> AnyPoint:
-    model, drivers = start.model, start.layout.of_type(Driver)
+    model = start.model
     speeds, acting = model.kinematics.coordinates, {node.name for node in model.acting}
     others = [n for n in model.rates if n in acting and n not in model.kinematics.wanted]
-    others = [name for name in others if start.layout.split(name)[0] not in drivers]
+    others = [name for name in others if start.layout.split(name)[0] not in start.held_still]
     tangent = start.tangent(dict.fromkeys([*speeds, *others], 0.0))
     springs, lags = _springs_and_lags(start, tangent, others)
     names = [*springs, *lags]

@@ -8,7 +8,6 @@ import numpy as np
 from driveline_fmu.compiler.in_step import Known
 from driveline_fmu.compiler.mechanics import HOLDING, LOCKED
 from driveline_fmu.compiler.topology import GROUND
-from driveline_fmu.components import Chassis
 from driveline_fmu.components.rotating.slipping import Slipping
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.modelling.freedom import ROTATION
@@ -63,7 +62,7 @@ def in_step(point: AnyPoint, reference: str, closed: Collection[str]) -> AnyPoin
         (part in grounded, speed)
         for part, traced in model.traces.items()
         for speed, firmness in traced.said.in_step.values()
-        if point.value(firmness) > LOOSELY and part not in layout.of_type(Chassis) and not _is_damper(point, part)
+        if point.value(firmness) > LOOSELY and part not in point.creeping and not _is_damper(point, part)
     ]
     wanted = [speed for _, speed in sorted(springs, key=lambda each: each[0])]
     wanted += [model.mechanics.contacts[name].slip for name in closed]
