@@ -78,6 +78,7 @@ def test_transmission_error_below_at_and_above_resonance(share):
     assert amplitude(found["mesh.mesh_torque"][late], phase) == pytest.approx(expected, rel=0.01)
 
 
+@pytest.mark.tools
 def test_each_harmonic_of_the_error_drives_the_mesh_at_its_own_frequency():
     errors, rate = [2e-5, 0.0, -1e-5], 0.45 * RESONANCE
     found = trajectory({"mesh": MESH | {"transmission_error": errors, "initial_speed": rate / 20}}, 0.15, 2e-4)
@@ -96,6 +97,7 @@ def test_harmonics_that_cannot_be_are_refused(errors, message):
         trajectory({"mesh": MESH | {"transmission_error": errors}}, 0)
 
 
+@pytest.mark.tools
 def test_stiffness_ripple_acts_as_an_error_of_its_share_of_the_deflection():
     loads = {"a.torque": 100, "b.torque": -200, "initial_penetration": 1e-3, "initial_speed": 0.7 * RESONANCE / 20}
     found = trajectory({"mesh": MESH | loads | {"stiffness_ripple": 0.01}}, 0.15, 2e-4)
@@ -104,6 +106,7 @@ def test_stiffness_ripple_acts_as_an_error_of_its_share_of_the_deflection():
     assert amplitude(found["mesh.mesh_torque"][late], phase) == pytest.approx(0.01 * 100 * swinging, rel=0.01)
 
 
+@pytest.mark.tools
 def test_the_energy_of_an_excited_mesh_closes():
     rough = {"transmission_error": 3e-4, "stiffness_ripple": 0.3, "backlash": 1e-3, "sharpness": 2e4}
     found = trajectory({"mesh": MESH | rough | {"initial_speed": RESONANCE / 20}}, 0.03, 1e-3)
@@ -151,6 +154,7 @@ def test_with_backlash_the_jump_comes_at_two_speeds_as_in_scipy():
     assert (*up, *down) == pytest.approx((*scipy(130, 260), *scipy(260, 130)), rel=0.01)
 
 
+@pytest.mark.tools
 def test_the_gear_whine_example_peaks_at_its_resonance():
     found = trajectory("gear-whine", 1.2, 2e-4)
     reduced = 1 / (1 / 0.054 + (57 / 23) ** 2 / 0.55)
@@ -159,6 +163,7 @@ def test_the_gear_whine_example_peaks_at_its_resonance():
     assert np.ptp(found["mesh.mesh_torque"]) / 2 == pytest.approx(1e-5 * 3e5 / (3e-5 * resonance), rel=0.02)
 
 
+@pytest.mark.tools
 def test_the_propshaft_example_runs_smoothly_only_in_phase():
     def ripple(phase):
         found = trajectory("propshaft", 0.3, 1e-3, overrides={"centre.phase": phase})

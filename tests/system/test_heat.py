@@ -46,6 +46,7 @@ def test_friction_follows_the_size_of_the_slip(way):
     ],
     ids=["Gear", "GearMesh", "worm", "RevoluteJoint", "TorqueConverter"],
 )
+@pytest.mark.tools
 def test_heat_flow_adds_up_to_the_heat(part):
     found = trajectory({"part": part | {"a.torque": 10}}, 0.05, 5e-5)
     heat = found["part.energy.dissipated"][-1]

@@ -65,6 +65,7 @@ def test_the_same_as_a_package_which_opens_again(tmp_path):
     ],
     ids=["Motor", "Engine", "Cylinder", "bearing", "drive"],
 )
+@pytest.mark.tools
 def test_a_free_housing_takes_the_opposite_momentum(part):
     system = {"part": part, "casing": inertia(0.5), "rigid": [["part.housing", "casing.a"]]}
     found = trajectory(system, 0.3)
@@ -79,6 +80,8 @@ def test_a_free_housing_takes_the_opposite_momentum(part):
 
 def test_a_housing_adds_no_variable_until_it_is_joined():
     assert not [name for name in trajectory({"part": {"type": "Gear"}}, 0) if "housing" in name]
+    with pytest.raises(InputError, match=r"part\.housing is the ground until it is joined"):
+        trajectory({"part": {"type": "Gear", "housing.inertia": 5}}, 0)
 
 
 def test_a_users_part_has_one_too(tmp_path):

@@ -44,7 +44,7 @@ def test_energy_closes_and_friction_adds_none(varied, seed):
         assert (run[f"{clutch}.torque"] * run[f"{clutch}.slip"]).min() >= -1e-6
 
 
-@pytest.mark.parametrize("varied", [False, True])
+@pytest.mark.parametrize("varied", [False, pytest.param(True, marks=pytest.mark.tools)])
 @some_systems
 @given(seeds)
 def test_the_order_of_parts_and_joins_changes_nothing(varied, seed):

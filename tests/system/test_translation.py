@@ -98,7 +98,8 @@ def test_the_hoist_as_a_package_with_the_rope_between_two_fmus(tmp_path):
     assert_hoists_as_the_closed_form(run(next(tmp_path.glob("*.ssp")), native=True).results)
 
 
-@pytest.mark.parametrize("native", [False, pytest.param(True, marks=pytest.mark.tools)])
+@pytest.mark.tools
+@pytest.mark.parametrize("native", [False, True])
 def test_two_springs_at_one_flange(native):
     system = {"one": mass(1, initial_speed=1), "other": mass(1, initial_speed=-1), "stop_time": 0.2}
     system["pair"] = {"type": "Spring", "between": [["one.b", "other.a"]] * 2, "stiffness": 25}

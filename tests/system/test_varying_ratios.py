@@ -5,7 +5,7 @@ from math import pi
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
-from support.systems import inertia, massless, trajectory
+from support.systems import inertia, massless, planetary, trajectory
 
 from driveline_fmu import InputError
 
@@ -22,9 +22,9 @@ def own(folder, body, base="Mechanical"):
     return {"type": f"{folder / 'own.py'}:Own"}
 
 
-@pytest.mark.parametrize(("bend", "phase"), [(0.1, 0.0), (0.6, 0.7), (1.2, -2.0)])
+@pytest.mark.parametrize(("bend", "phase"), [(0.1, 0.0), (0.6, 0.7), (1.4, -2.0)])
 def test_free_inertias_keep_their_energy_through_a_cardan_joint(bend, phase):
-    run = trajectory(between_inertias(massless("CardanJoint", bend=bend, phase=phase)), 1.0)
+    run = trajectory(between_inertias(massless("CardanJoint", bend=bend, phase=phase)), 0.5)
     gain = np.cos(bend) / (1 - (np.sin(bend) * np.cos(run["link.a.angle"] + phase)) ** 2)
     speed = 50 * np.sqrt((0.2 + 0.5 * gain[0] ** 2) / (0.2 + 0.5 * gain**2))
     assert run["one.speed"] == pytest.approx(speed, rel=2e-3)
@@ -69,6 +69,7 @@ def test_a_belt_slips_at_its_limit_and_holds_again():
     assert energy == pytest.approx(energy[0], rel=1e-3)
 
 
+@pytest.mark.tools
 def test_a_clutch_holds_across_two_joints():
     system = between_inertias(massless("CardanJoint", bend=0.4), speed=20)
     system |= {"second": massless("CardanJoint", bend=0.3, phase=1)}
@@ -80,10 +81,49 @@ def test_a_clutch_holds_across_two_joints():
     assert stored[5:] == pytest.approx(stored[5], rel=1e-3)
 
 
+def test_a_clutch_across_a_joint_rubs_on_where_its_slip_turns_round():
+    """Its slip passes through zero four times in a turn, and it takes 5 N.m over all of it."""
+    system = between_inertias(massless("CardanJoint", bend=0.4))
+    system["clutch"] = massless("Clutch", engagement=1, max_torque=5)
+    system["rigid"] += [["clutch.a", "one.a"], ["clutch.b", "other.b"]]
+    run = trajectory(system, 0.5, 1e-3)
+    slid = np.abs(np.diff(run["one.a.angle"] - run["other.a.angle"])).sum()
+    stored = run["one.energy.stored"] + run["other.energy.stored"]
+    assert stored[0] - stored[-1] == pytest.approx(5 * slid, rel=0.01)
+
+
+@pytest.mark.tools
+def test_an_infinitely_variable_drive_passes_through_its_neutral_under_load():
+    """The variator and a fixed path meet in a planetary set, whose carrier turns at 1 / ratio - 1 times a third."""
+    system = {"engine": inertia(5, initial_speed=100), "cvt": massless("Variator", response_time=0.5)}
+    system |= {"set": planetary(40, 80), "reverse": massless("Gear", ratio=-2), "car": inertia(1)}
+    system |= {"final": massless("Gear", efficiency=0.9, drag_torque=2)}
+    system["rigid"] = [["engine.b", "cvt.a", "reverse.a"], ["cvt.b", "set.sun"], ["reverse.b", "set.ring"]]
+    system["rigid"] += [["set.carrier", "final.a"], ["final.b", "car.a"]]
+    run = trajectory(system, 1.0, inputs=lambda time: {"cvt.ratio_request": 2.0 if time < 0.1 else 0.6})
+    assert run["car.speed"] == pytest.approx(run["engine.speed"] * (1 / run["cvt.ratio"] - 1) / 3, abs=1e-3)
+    assert run["car.speed"][0] < -10 < 5 < run["car.speed"][-1]
+    assert run["engine.speed"].min() > 99
+
+
 @pytest.mark.parametrize("bend", ["90 deg", "-2 rad"])
 def test_a_bend_of_a_right_angle_is_refused(bend):
     with pytest.raises(InputError, match=r"bend = .*below 1.5708 rad \(90 deg\)"):
         trajectory(between_inertias({"type": "CardanJoint", "bend": bend}), 0)
+
+
+def test_a_users_gear_may_follow_a_table_with_corners(tmp_path):
+    body = """
+    a = flange()
+    b = flange()
+    gain = table("1", [[0, 1], [2, 2], [4, 0.5]], "", axis("angle", "rad"))
+
+    def equations(self):
+        self.add_gear(self.b.speed - self.gain(self.a.angle, period=6) * self.a.speed)
+"""
+    run = trajectory(between_inertias(own(tmp_path, body)), 1.0)
+    gain = np.interp(run["link.a.angle"], [0, 2, 4], [1, 2, 0.5], period=6)
+    assert run["one.speed"] == pytest.approx(50 * np.sqrt(0.7 / (0.2 + 0.5 * gain**2)), rel=5e-4)
 
 
 YOKE = """

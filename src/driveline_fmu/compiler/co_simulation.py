@@ -16,6 +16,7 @@ from driveline_fmu.compiler.stepping import Problem
 from driveline_fmu.compiler.system_stepper import SystemStepper
 from driveline_fmu.compiler.topology import Topology
 from driveline_fmu.compiler.variables import freedoms_of
+from driveline_fmu.compiler.variation import rates_of
 from driveline_fmu.modelling.line_end import is_sent
 from driveline_fmu.modelling.statements import Notice, Values
 from driveline_fmu.symbolic.calculus import Substitution, names_in
@@ -25,6 +26,7 @@ from driveline_fmu.symbolic.ops import Scalar, any_of, both, clip, either, fabs,
 
 SPEED_COARSENESS = 200.0  # a vibration shows in the springs, so a system's speeds need less care than a lone part's
 CORNER_COARSENESS = 10.0  # likewise on the overshoot of what its parts watch, as the error there is checked anyway
+VARYING_COARSENESS = 0.02
 LOAD_SHARE = 1e-6  # the most that a system allows as a relative tolerance
 SHORTCUT_SIZES = 35, 110  # operations and operands, within which an output is worked out without the costlier ones
 UNFELT_STEP = 0.01  # s, for which a pedal may come late without a word
@@ -60,7 +62,7 @@ class CoSimulation:
         if not self.model.topology.is_one_part:
             mechanics = self.model.mechanics
             is_long = any(len(group) > LONGEST_SUM for group in mechanics.groups.values())
-            problem = self._problem(self._system_tolerances(), 1.0)
+            problem = self._problem(self._system_tolerances(), self._system_coarseness())
             return SystemStepper(problem, mechanics.coordinates, LONGEST_SUM if is_long else inf)
         (part,) = self.model.topology.parts.values()
         jumps = {f"{end.flange}.far.torque": -end["jump"] for end in self.ends}
@@ -98,6 +100,11 @@ class CoSimulation:
         """Of line ends, those that the equations need within a step."""
         angles = {end.angle for end in self.ends}
         return angles and angles & names_in(*self.model.resolve(self.model.rates).values())
+
+    def _system_coarseness(self) -> float:
+        """A user's factor may have corners that nothing announces, and each leaves an error in the energy."""
+        users = (name for traced in self.model.traces.values() if traced.is_users for name in rates_of(traced))
+        return 1.0 if self.model.kinematics.variation.rates.keys().isdisjoint(users) else VARYING_COARSENESS
 
     def _system_tolerances(self) -> dict[str, tuple[Scalar, Scalar]]:
         """No error may grow with a speed that all parts share, and hardly with the load on a spring."""

@@ -63,6 +63,15 @@ class Kinematics:
             add_to(row, self.basis[name], factor)
         return row if plays else {name: factor for name, factor in row.items() if name in self._users}
 
+    def has_dead_centres(self, speed: Scalar) -> bool:
+        """Whether a factor in it may pass through zero: a piston's, or the sum of two paths of which one varies."""
+        for coordinate, factor in self.row(speed).items() if self.variation.rates else ():
+            paths = [name for name in self.factors(speed) if coordinate in self.basis[name]]
+            is_sum = len(paths) > 1 or (paths[0], coordinate) in self._may_vanish
+            if self.variation.may_vanish(factor) or (is_sum and self.variation.varies(factor)):
+                return True
+        return False
+
     def moved_by(self, coordinate: str) -> list[str]:
         return [name for name in self._users[coordinate] if coordinate in self.basis[name]]
 

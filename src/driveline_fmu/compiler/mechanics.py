@@ -120,8 +120,7 @@ class Mechanics:
 
     def _add_constraint(self, name: str, speed: Scalar, held: Scalar, locked: Scalar, traced: Trace | None) -> None:
         self._plays[name] = self.kinematics.row(speed, traced, plays=True)
-        row = self.kinematics.row(speed)
-        has_dead_centres = any(map(self.kinematics.variation.may_vanish, row.values()))
+        row, has_dead_centres = self.kinematics.row(speed), self.kinematics.has_dead_centres(speed)
         self.constraints[name] = Constraint(name, row, held, locked, has_dead_centres=has_dead_centres)
 
     def _grouped(self) -> dict[str, list[str]]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from driveline_fmu.compiler.transcript import has_housing
 from driveline_fmu.components.electric.motor import Motor
 from driveline_fmu.components.electric.motor_losses import LISTED
 from driveline_fmu.components.rotating.gearbox import MOST_GEARS
@@ -246,6 +247,8 @@ def targets(layout: Layout, name: str, origin: str = "") -> dict[str, float]:
         hint += " Give the whole table to change what lies beyond." * takes_a_table(layout, element[1])
         hint += " A longer list, or gears, makes more." * layout.settable[f"{element[1]}[1]{element[2]}"].per_gear
         hint += f" A larger map goes in {part}.efficiency." * short.startswith(_LISTED_MAP)
+    if short.startswith("housing.") and part in layout.declared and has_housing(layout.declared[part]):
+        hint = f"{part}.housing is the ground until it is joined, under rigid or by a shaft."
     if layout.typed(name) == "GearMesh.ratio":
         hint = f"The ratio is {part}.b.teeth over {part}.a.teeth."
     shaft, _, short = name.rpartition(".")

@@ -25,7 +25,8 @@ class CardanJoint(Mechanical):
 
     def equations(self) -> None:
         a, b, bend = self.a, self.b, self.bend
-        self.periodic(self.yoke_angle, a.speed, pi, harmonics=4)
+        # The more it is bent, the more abruptly b whips ahead.
+        self.periodic(self.yoke_angle, a.speed, pi, harmonics=3 / cos(bend), when=bend != 0)
         gain = cos(bend) / (1 - (sin(bend) * cos(self.yoke_angle)) ** 2)
         self.add_body(a.inertia, a.speed)
         self.add_body(b.inertia, b.speed)

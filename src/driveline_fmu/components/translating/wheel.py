@@ -28,7 +28,7 @@ class Wheel(Mechanical):
         curvature=parameter("1", 0.46403, "Magic Formula curvature factor E", at_most=1),
         stiffness=parameter("1", 22.303, "Force per slip and per unit of load", above=0),
         relaxation_length=parameter("m", 0.2, "Distance rolled while its force builds up", above=0, usual=(0, 2)),
-        damping_time=parameter("s", 0.01, "Damping of the carcass over its stiffness", at_least=0),
+        damping_time=parameter("s", 0.003, "Damping of the carcass over its stiffness", at_least=0),
     )
     initial_speed = parameter("rad/s", 0, "Speed of a at the start; b keeps pace")
     load = signal("N", "Force with which it presses on the road", at_least=0, keeps_initial=True)
