@@ -1,6 +1,7 @@
 """All that a runtime needs of a model: kernels over one array of floats, and what the array's slots mean."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from driveline_fmu.compiler.topology import Table
 from driveline_fmu.modelling.component import NOTICE_VALUES, Example
@@ -89,7 +90,7 @@ class Program:
     def called_by_routines(self) -> set[str]:
         return {name for routine in self.routines.values() for name in kernels_in(routine)}
 
-    @property
+    @cached_property
     def settings(self) -> dict[str, int]:
         """The slots that a build fills in beside the start values, and that hosts do not see."""
         own = self.behind.variables if self.behind else {}

@@ -77,9 +77,8 @@ def energy_balance(results: Results, model: Model, work: Mapping[str, Sequence[f
 
 def doubtful_signs(results: Results, model: Model) -> Iterator[str]:
     """A wrong sign can leave a joint stable. Then power goes in at both ends of a mechanism, or comes out at both."""
-    installation = Plan(model).installation
     for part, supplier in model.system.suppliers.items():
-        joints = [joint for joint in installation.joints if joint.part == part]
+        joints = [joint for joint in Plan(model).installation.joints if joint.part == part]
         names = [(f"{adapter_name(part, j.flange)}.energy.supplied", f"{part}.{j.flange}.speed") for j in joints]
         if (
             model.layout.parts[part] is Chassis

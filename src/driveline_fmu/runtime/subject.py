@@ -249,6 +249,12 @@ class OthersSubject(Subject):
         return digest(self.given.file[1], repr((self.native, self.tolerance, plain(self.overrides), self.inputs)))
 
 
+def _is_tunable(layout: Layout, name: str) -> bool:
+    part, short = layout.split(name)
+    variable = tuned_variables((layout.parts | dict(layout.declared))[part]).get(short)
+    return bool(variable and variable.tunable)
+
+
 def _values_in(opened: FmuSystem, name: str, raw: Any) -> dict[str, float]:
     values = override_values(opened, {name: plain(raw)})
     start_values(opened, values)  # refuses a name or a value

@@ -95,5 +95,13 @@ class Cut:
 
     def is_inside(self, source: str, target: str) -> bool:
         """Whether a wire begins and ends in one group's FMU."""
-        owners = [self.places[name].partition(".")[0] for name in (source, target) if name in self.places]
-        return len(owners) == 2 and owners[0] == owners[1]
+        one, other = (self.piece_of.get(self._owner(name)) for name in (source, target))
+        return one is other and one is not None and one.is_group
+
+    def _owner(self, name: str) -> str:
+        part = self.layout.split(name)[0]
+        return (
+            self.layout.split(next(self.layout.ends_of(part))[0])[0]
+            if part in self.layout.between and name in self.places
+            else part
+        )
