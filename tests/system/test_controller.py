@@ -112,3 +112,31 @@ def test_the_command_keeps_the_report(rotor, tmp_path):
     arguments = ["run", str(rotor), "--controller", str(tmp_path / "mine.py"), "--out", str(tmp_path / "out")]
     assert CliRunner().invoke(app, arguments).exit_code == 0
     assert "A controller sets rotor.a.torque" in (tmp_path / "out" / "report.html").read_text("utf-8")
+
+
+GAIN_FROM = {
+    "import": "import gains\ndef law(time, read):\n    return {'rotor.a.torque': gains.GAIN}",
+    "late import": "def law(time, read):\n    import gains\n    return {'rotor.a.torque': gains.GAIN}",
+    "class": "class law:\n    def __init__(self):\n        self.gain = float(FILE.read_text()[6:])\n"
+    "    def __call__(self, time, read):\n        return {'rotor.a.torque': self.gain}",
+    "environment": "def law(time, read):\n    return {'rotor.a.torque': float(os.environ['GAIN'])}",
+}
+
+
+@pytest.mark.parametrize("way", GAIN_FROM)
+@pytest.mark.tools
+def test_a_sweep_resumes_until_what_its_controller_reads_has_changed(rotor, tmp_path, monkeypatch, way):
+    head = "import os, pathlib\nfrom driveline_fmu import Controller\n"
+    head += "FILE = pathlib.Path(__file__).with_name('gains.py')\n"
+    (tmp_path / "law.py").write_text(
+        f"{head}{GAIN_FROM[way]}\nmine = Controller(law, period=0.5, sets='rotor.a.torque')"
+    )
+    options = {"overrides": {"rotor.initial_speed": 0}, "stop_time": 1, "controller": tmp_path / "law.py"}
+    for gain, resumed in ((2, 0), (2, 2), (3, 0)):
+        (tmp_path / "gains.py").write_text(f"GAIN = {gain}")
+        monkeypatch.setenv("GAIN", str(gain))
+        done = sweep(rotor, vary={"rotor.inertia": [1, 4]}, workers=1, out=tmp_path / "out", **options)
+        assert done.resumed == resumed and done.columns["final.rotor.speed"] == pytest.approx([gain, gain / 4])
+        assert run(rotor, **options | {"overrides": options["overrides"] | {"rotor.inertia": 1}}).peaks[
+            "rotor.speed"
+        ].max == pytest.approx(gain)

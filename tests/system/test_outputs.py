@@ -10,7 +10,8 @@ import pytest
 from support.foreign import component, package, probe, saved, system
 from support.native import system_file
 
-from driveline_fmu import InputError, Results, build, fit, run, sweep
+from driveline_fmu import InputError, Results, build, export_fmu, fit, run, sweep
+from driveline_fmu.fmi.export.native import this_platform
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 SHORT = {"stop_time": 0.01}
@@ -137,3 +138,22 @@ def test_a_run_too_long_to_record_says_how_much_it_would_be(tmp_path, model, out
 def test_a_huge_grid_is_refused_before_anything_is_read():
     with pytest.raises(InputError, match="1000000000000 cases"):
         sweep("absent.ssp", vary={"a.x": "1..2:1000000", "a.y": "1..2:1000000"})
+
+
+def test_a_file_of_ours_that_was_edited_is_the_users(tmp_path, model):
+    out = tmp_path / "out"
+    run(model, out=out, **SHORT)
+    (out / "report.html").write_text(edited := (out / "report.html").read_text("utf-8") + "<!-- mine -->", "utf-8")
+    with pytest.raises(InputError, match=r"report\.html is in the way"):
+        run(model, out=out, **SHORT)
+    assert (out / "report.html").read_text("utf-8") == edited
+
+
+def test_an_edited_modelica_model_is_neither_replaced_nor_removed(tmp_path):
+    options = {"native": True, "platforms": [this_platform()], "warn": lambda text: None}
+    fmu, modelica = export_fmu("Inertia", tmp_path / "Rotor.fmu", **options)
+    modelica.write_text(edited := modelica.read_text("utf-8") + "// mine\n", "utf-8")
+    with pytest.raises(InputError, match=r"Rotor\.mo is in the way"):
+        export_fmu("Inertia", fmu, **options)
+    export_fmu("Inertia", fmu, warn=lambda text: None)
+    assert modelica.read_text("utf-8") == edited

@@ -1,15 +1,15 @@
 """A run's signals, ready for numpy and pandas."""
 
 import contextlib
-import copy
 import csv
 import io
 import itertools
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -129,15 +129,23 @@ class Peaks(dict[str, Peak]):
 
 
 class Spool:
-    """Blocks of rows, each stored by column so that one signal is read without the others. Many go to a file."""
+    """Blocks of rows. Those beyond what it keeps in memory go to a file, by column, so that one signal can be read."""
 
     def __init__(self, most_in_memory: int = 2**25) -> None:
-        self._file = tempfile.SpooledTemporaryFile(most_in_memory)  # noqa: SIM115 - it lives as long as the results
-        self._owner: Spool | None = None  # of a copy: the one that closes the file
-        weakref.finalize(self, self._file.close)
-        self.blocks: tuple[tuple[int, int], ...] = ()  # offset, rows
+        self._room = most_in_memory
+        self.blocks: tuple[Floats | tuple[int, int], ...] = ()  # or the offset in the file, and the rows
+
+    @cached_property
+    def _file(self) -> BinaryIO:
+        file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the results do
+        weakref.finalize(self, file.close)
+        return file
 
     def append(self, block: Floats) -> None:
+        self._room -= block.nbytes
+        if self._room >= 0:
+            self.blocks += (block.copy(),)
+            return
         try:
             offset = self._file.seek(0, io.SEEK_END)
             self._file.write(block.T.tobytes())
@@ -146,16 +154,16 @@ class Spool:
             raise write_error(Path(tempfile.gettempdir()), error) from error
         self.blocks += ((offset, len(block)),)
 
-    def with_block(self, block: Floats) -> "Spool":
-        """As it is now, with one more."""
-        longer = copy.copy(self)
-        longer._owner = self
-        longer.append(block)
-        return longer
-
     def column(self, index: int) -> Floats:
-        content = bytearray()
-        for offset, rows in self.blocks:
-            self._file.seek(offset + 8 * rows * index)
-            content += self._file.read(8 * rows)
-        return np.frombuffer(content, dtype=np.float64)
+        return self.columns_with()(index)
+
+    def columns_with(self, *more: Floats) -> Callable[[int], Floats]:
+        """Gives each column as it is now, with these further blocks."""
+        blocks = (*self.blocks, *more)
+        return lambda index: np.concatenate([np.empty(0), *(self._part(block, index) for block in blocks)])
+
+    def _part(self, block: Floats | tuple[int, int], index: int) -> Floats:
+        if not isinstance(block, tuple):
+            return block[:, index]
+        self._file.seek(block[0] + 8 * block[1] * index)
+        return np.frombuffer(self._file.read(8 * block[1]))

@@ -83,8 +83,8 @@ class CompiledBackend(OnePieceBackend):
         rows, columns = self._table.shape if self._table.size else (0, 0)
         first = library.drivelineOpen(self._address, self._table.ctypes.data, rows, columns, self._logger)
         memory = self._room[(first - self._address) // 8 :]
-        starts = {port.slot: values.get(name, port.default) for name, port in slots.ports.items()}
-        starts |= {slot: values.get(name, 0.0) for name, slot in slots.settings.items()}
+        memory[: len(slots.defaults)] = slots.defaults
+        starts = {slots.of_values[name]: value for name, value in values.items() if name in slots.of_values}
         starts |= {NOW: timing.start, START: timing.start, TOLERANCE: self.case.tolerance or 0.0}
         place = len(memory) - cell_count
         for slot, cells in tables.items():

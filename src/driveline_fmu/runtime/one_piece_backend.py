@@ -41,6 +41,17 @@ class Slots:
         )
 
     @cached_property
+    def of_values(self) -> dict[str, int]:
+        """Those that a start value may be given for."""
+        return {name: port.slot for name, port in self.ports.items()} | dict(self.settings)
+
+    @cached_property
+    def defaults(self) -> Floats:
+        memory = np.zeros(max(self.of_values.values()) + 1)
+        memory[[port.slot for port in self.ports.values()]] = [port.default for port in self.ports.values()]
+        return memory
+
+    @cached_property
     def outputs(self) -> list[str]:
         return [name for name, port in self.ports.items() if port.causality == "output"]
 
@@ -76,7 +87,7 @@ class OnePieceBackend(Backend):
         return [self.slots.ports[name].slot for name in self._fed] + [self.slots.slopes.get(n, 0) for n in self._fed]
 
     def has(self, name: str) -> bool:
-        return self._tap(name).source_variable in self.slots.ports
+        return (self._tap(name).source_variable if name in self._taps else name) in self.slots.ports
 
     def check_readable(self, name: str) -> None:
         if not self.has(name):
@@ -91,9 +102,10 @@ class OnePieceBackend(Backend):
 
     def columns(self, names: Sequence[str]) -> tuple[list[int], list[tuple[int, int, float, float]]]:
         """The slot of each, and for those that are not just that: their number, slope's slot, factor and offset."""
-        taps = [self._tap(name) for name in names]
-        more = [(n, self.slots.slopes.get(t.source_variable, 0), t.factor, t.offset) for n, t in enumerate(taps)]
-        return [self.slots.ports[t.source_variable].slot for t in taps], [m for m in more if m[1:] != (0, 1, 0)]
+        ports, slopes = self.slots.ports, self.slots.slopes
+        taps = {n: self._tap(name) for n, name in enumerate(names) if name in self._taps or name in slopes}
+        slots = [ports[taps[n].source_variable if n in taps else name].slot for n, name in enumerate(names)]
+        return slots, [(n, slopes.get(tap.source_variable, 0), tap.factor, tap.offset) for n, tap in taps.items()]
 
     def advance(self, until: float, steady_until: float, on_step: Callable[[float], None]) -> None:
         legs = self._even_legs(until) if self.case.timing.is_even else self._straight_legs(until, steady_until)

@@ -41,10 +41,10 @@ def open_subject(
         raise InputError(f"backend = {form!r} is not known. {suggest(str(form), get_args(Form))}")
     common: dict[str, Any] = {"tolerance": _tolerance(tolerance), "period": controller and controller.seconds}
     sets, native = controller.sets if controller else (), native or form == "compiled"
+    until = asked.get("stop_time", math.inf)
     if isinstance(source, Model):
         return _own(source.changed(overrides), asked, native, form, name=source.system.name, given=None, **common)
     if not is_archive(source):
-        until = asked.get("stop_time", math.inf)
         model = load_model(source, maneuver, overrides, input=input, columns=columns, controlled=sets, until=until)
         return _own(model, asked, native, form, name=model.system.name, given=None, **common)
     path = path_of(source)
@@ -57,14 +57,14 @@ def open_subject(
         if plan and ((is_whole := is_wired_as(opened, plan)) or not native or plan.model.system.suppliers):
             model = plan.model
             if input is not None:
-                model = assemble(fed(model.system, input, columns), model.duty, model.overrides)
+                model = assemble(fed(model.system, input, columns, until), model.duty, model.overrides)
             if opened.stop_time is not None and (
                 model.duty.times or not model.system.inputs or "stop_time" in model.times
             ):
                 asked.setdefault("stop_time", opened.stop_time)
             common |= {"as_built": plan, "step_as_built": opened.step}
             return _own(model.changed(overrides), asked, native, form if is_whole else "package", **common)
-        return _others(path, input, columns, overrides, native, form, **common)
+        return _others(path, input, columns, until, overrides, native, form, **common)
     except BaseException:
         archive.close()
         raise
@@ -87,6 +87,7 @@ def _others(
     path: Path,
     input: Inputs | None,
     columns: Mapping[str, str],
+    until: float,
     overrides: Mapping[str, Any],
     native: bool,
     form: Form | None,
@@ -98,7 +99,7 @@ def _others(
     inputs = (
         input or {}
         if input is None or isinstance(input, Mapping)
-        else inputs_of_package(opened, Path(input), columns, warnings)
+        else inputs_of_package(opened, Path(input), columns, warnings, until)
     )
     if not (native or runs_here()) and _needs_pythonfmu(common["given"]):
         native, warnings = True, [*warnings, NO_PYTHONFMU]

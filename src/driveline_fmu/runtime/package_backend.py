@@ -1,9 +1,12 @@
 """A package's FMUs, or a single one, under our master."""
 
 import contextlib
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from driveline_fmu.errors import SimulationError
 from driveline_fmu.fmi.master.exchange import Recorder, Stimuli
@@ -12,6 +15,8 @@ from driveline_fmu.fmi.master.structure import FmuSystem
 from driveline_fmu.fmi.supplier.step import Joint, advice, other_starts
 from driveline_fmu.runtime.backend import Backend, Case
 from driveline_fmu.runtime.recording import Recording
+
+UNSEEN = 0.005  # of its greatest size so far: by how much a connection's value may change before all outputs are read
 
 
 class PackageBackend(Backend):
@@ -48,16 +53,27 @@ class PackageBackend(Backend):
         inputs |= {n: replace(inputs[n], is_target=True) for n in inputs if n in variables and variables[n].is_target}
         self._master.initialise(self._starts, inputs, self._grid.horizon)
         self._recording, self._reader = recording, self._master.reader(recording.names)
+        self._sizes = np.array(
+            [np.inf if name.endswith(".send.time") else 0.0 for name in self._master.exchanged_names]
+        )
         recording.take_step(self.time, self._reader.read(self.time))
 
     def advance(self, until: float, steady_until: float, on_step: Callable[[float], None]) -> None:
-        master, step, stop = self._master, self._grid.step, self._grid.stop
+        master, recording, step, stop = self._master, self._recording, self._grid.step, self._grid.stop
+        # To read every output costs half as much as the step. Ours are seen to change in what they exchange.
+        model, exchanged = self.case.model, master.exchanged
+        may_skip = model and not (model.system.suppliers or self.case.inputs or recording.kept) and len(exchanged)
+        due, seen, margin = -math.inf, exchanged, exchanged
         with quiet_fmus():
             while self.time < until - 1e-6 * step and not self.has_ended:
                 end = self.step_after(self.time, until)
                 master.step(end, step if abs(end - self.time - step) <= 1e-6 * step else end - self.time, stop)
                 self.time, self.has_ended = master.time, bool(master.ended_by)
-                self._recording.take_step(self.time, self._reader.read(self.time))
+                if end > due or np.count_nonzero(np.abs(exchanged - seen) > margin):
+                    recording.take_step(self.time, self._reader.read(self.time))
+                    if may_skip:
+                        due, seen = min(recording.next_due, until) - 1e-6 * step, exchanged.copy()
+                        margin = UNSEEN * np.maximum(self._sizes, np.abs(seen), out=self._sizes)
                 on_step(self.time)
 
     def get(self, name: str) -> float:
@@ -73,11 +89,11 @@ class PackageBackend(Backend):
             self._writers[name].write(self.time)
 
     def save(self) -> Any:
-        return self._master.save(), self.has_ended
+        return self._master.save(), self.has_ended, self._sizes.copy()
 
     def restore(self, saved: Any) -> None:
         self._master.restore(saved[0])
-        self.time, self.has_ended = self._master.time, saved[1]
+        self.time, self.has_ended, self._sizes = self._master.time, saved[1], saved[2].copy()
 
     def close(self) -> None:
         with quiet_fmus(), contextlib.suppress(SimulationError):  # an FMU that has failed is only freed

@@ -89,11 +89,18 @@ class Recording:
         if not before or look[0] > before[0] + 1e-13 or not np.allclose(look, before, 1e-12, 0):
             self._looks.extend(look)
 
+    @property
+    def next_due(self) -> float:
+        """The time of the next row or sample."""
+        _, row, sample = self.counters[:3].tolist()
+        return float(self.timing.start + min(row * self.timing.interval, sample * self.timing.sample))
+
     def take_step(self, time: float, values: Floats) -> None:
-        """At the end of a step within which nothing can be seen, and over which the loads were held."""
+        """At the end of a master's step, over which the loads were held, or of several in which little has changed."""
         if self.loads and self.counters[NEXT_ROW]:
             loads, travels = self.load_columns.T
-            self._add_work(values[loads] * (values[travels] - self.last[travels]))
+            load = values[loads] if time - self.time < 1.5 * self.timing.step else (values + self.last)[loads] / 2
+            self._add_work(load * (values[travels] - self.last[travels]))
         self.take(time, values)
         self.catch_up(time + 1e-6 * self.timing.step, None)
 
@@ -137,12 +144,11 @@ class Recording:
         return row[: self._is_past(NEXT_ROW, self.timing.interval)]
 
     def results(self) -> Results:
-        blocks = self._row_spool.with_block(np.vstack([self._held()[0], self.last_row()]))
-        return Results(["time", *self.in_rows], blocks.column)
+        return Results(["time", *self.in_rows], self._row_spool.columns_with(self._held()[0].copy(), self.last_row()))
 
     def course(self) -> Course:
         last = self._sample(round(self.time, 12))[None][: self._is_past(NEXT_SAMPLE, self.timing.sample)]
-        return Course(["time", *self.names], self._sample_spool.with_block(np.vstack([self._held()[1], last])).column)
+        return Course(["time", *self.names], self._sample_spool.columns_with(self._held()[1].copy(), last))
 
     def found_peaks(self) -> Peaks:
         return Peaks(zip(self.names, map(Peak._make, self.peaks.T.tolist()), strict=True))
@@ -155,7 +161,8 @@ class Recording:
         return Results(["time", *(self.names[column] for column in self.kept)], table.__getitem__)
 
     def save(self) -> Any:
-        return self._state.copy(), self._held(), self._row_spool.blocks, self._sample_spool.blocks, self._looks[:]
+        held = [block.copy() for block in self._held()]
+        return self._state.copy(), held, self._row_spool.blocks, self._sample_spool.blocks, self._looks[:]
 
     def restore(self, saved: Any) -> None:
         self._state[:], (rows, samples), self._row_spool.blocks, self._sample_spool.blocks, looks = saved
@@ -165,7 +172,7 @@ class Recording:
         rows, samples = self.rows[: int(self.counters[ROWS_HELD])], self.samples[: int(self.counters[SAMPLES_HELD])]
         for block in (rows, samples):
             block[:, 0] = block[:, 0].round(12)  # 0.3, not 0.30000000000000004
-        return rows.copy(), samples.copy()
+        return rows, samples
 
     def _is_past(self, counter: int, interval: float) -> bool:
         done = self.counters[counter]

@@ -50,7 +50,7 @@ def load_model(
     system = source if isinstance(source, System) else read_source(source)
     system, ours = system.shaped_by(overrides or {}).split(overrides or {})
     of_maneuver, of_input = _split_columns(columns or {}, maneuver, input)
-    system = fed(system, input, of_input).controlled(controlled)
+    system = fed(system, input, of_input, until).controlled(controlled)
     if maneuver is None and not is_vehicle(system.layout.declared):
         if of_maneuver:
             raise InputError("--map names the columns of a table. Give that with --input.")
@@ -60,10 +60,10 @@ def load_model(
     return assemble(system, Drive.of(system, maneuver), ours)
 
 
-def fed(system: System, input: Inputs | None, columns: Mapping[str, str]) -> System:
+def fed(system: System, input: Inputs | None, columns: Mapping[str, str], until: float) -> System:
     if isinstance(input, Mapping):
         return replace(system, inputs={**system.inputs, **input})
-    return system if input is None else system.fed(Path(input), columns)
+    return system if input is None else system.fed(Path(input), columns, until)
 
 
 def _split_columns(

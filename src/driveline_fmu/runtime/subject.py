@@ -113,20 +113,24 @@ class OwnSubject(Subject):
     step_as_built: float | None = None
     _built: Archive | None = None
     _slots: Slots | None = None
+    _columns: list[str] | None = None
 
     def backend(self, overrides: Mapping[str, Any], asked: timing.Times) -> Backend:
         model = self.model.changed(overrides)
         if self.form == "package" or (self.form is None and timing.is_seen_in_a_package(model, asked)):
             return self._package_backend(model, asked)
-        times, whole = timing.in_one_piece(model, asked, self.period), OnePiece.of(model)
+        times, whole = (
+            timing.in_one_piece(model, asked, self.period),
+            self._whole if model is self.model else OnePiece.of(model),
+        )
         case = Case(self.name, times, model.system.inputs, self.tolerance, self._warnings(model), model)
         if self.given and self.as_built:
             changes = self._changes(model, self.as_built, self.given.system)
             case = replace(case, package=self.given.system, changes=changes)
         if self.form == "compiled":
-            return self._compiled(case, whole, lambda slots: _results(model, slots.outputs))
+            return self._compiled(case, whole, self._results_of)
         self._slots = self._slots or Slots.of(program_of(model.topology))
-        return PythonBackend(case, _results(model, self._slots.outputs), _no_longer_than(whole, case), self._slots)
+        return PythonBackend(case, self._results_of(self._slots), _no_longer_than(whole, case), self._slots)
 
     def values(self, case: Case, name: str, raw: Any) -> dict[str, float]:
         assert case.model
@@ -185,8 +189,16 @@ class OwnSubject(Subject):
         if self._built:
             self._built.close()
 
+    def _results_of(self, slots: Slots) -> list[str]:
+        self._columns = self._columns or _results(self.model, slots.outputs)
+        return self._columns
+
     def _warnings(self, model: Model) -> list[str]:
         return [*model.given.warnings, *self.warnings]
+
+    @cached_property
+    def _whole(self) -> OnePiece:
+        return OnePiece.of(self.model)
 
     def _package_backend(self, model: Model, asked: timing.Times) -> Backend:
         ties = self.as_built.ties if self.as_built else timing.ties_for(self.model, asked)
@@ -247,12 +259,6 @@ class OthersSubject(Subject):
 
     def identity(self) -> str:
         return digest(self.given.file[1], repr((self.native, self.tolerance, plain(self.overrides), self.inputs)))
-
-
-def _is_tunable(layout: Layout, name: str) -> bool:
-    part, short = layout.split(name)
-    variable = tuned_variables((layout.parts | dict(layout.declared))[part]).get(short)
-    return bool(variable and variable.tunable)
 
 
 def _values_in(opened: FmuSystem, name: str, raw: Any) -> dict[str, float]:

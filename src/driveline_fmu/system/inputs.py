@@ -19,9 +19,11 @@ Curves = dict[str, InputCurve]
 _TRUTH = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0}
 
 
-def inputs_of_layout(layout: Layout, path: Path, mapping: Mapping[str, str], warnings: list[str]) -> Curves:
+def inputs_of_layout(
+    layout: Layout, path: Path, mapping: Mapping[str, str], warnings: list[str], until: float = math.inf
+) -> Curves:
     inputs = {name: v for name, v in layout.settable.items() if v.causality == "input" and ".receive." not in name}
-    return _curves(path, [*map(_column_for, inputs.items())], layout.signals, mapping, warnings)
+    return _curves(path, [*map(_column_for, inputs.items())], layout.signals, mapping, warnings, until)
 
 
 def inputs_of_variables(
@@ -37,7 +39,9 @@ def _column_for(named: tuple[str, Variable]) -> Column:
     return _column(name, variable.unit, variable.type, low, high, words)
 
 
-def inputs_of_package(package: FmuSystem, path: Path, mapping: Mapping[str, str], warnings: list[str]) -> Curves:
+def inputs_of_package(
+    package: FmuSystem, path: Path, mapping: Mapping[str, str], warnings: list[str], until: float = math.inf
+) -> Curves:
     """The inputs of a single FMU go by their own names too."""
     found = {
         f"{fmu.name}.{name}": (variable, declared(variable, "unit"), (name,) * (len(package.components) == 1))
@@ -56,7 +60,7 @@ def inputs_of_package(package: FmuSystem, path: Path, mapping: Mapping[str, str]
             columns.append(replace(_column(name, unit, family(variable.type), low, high, words), aliases=aliases))
     short = {alias: column.name for column in columns for alias in column.aliases}
     driven = {f"{c.target}.{c.target_variable}": f"{c.source}.{c.source_variable}" for c in package.connections}
-    return _curves(path, columns, driven, {short.get(name, name): to for name, to in mapping.items()}, warnings)
+    return _curves(path, columns, driven, {short.get(name, name): to for name, to in mapping.items()}, warnings, until)
 
 
 def _column(name: str, unit: str | None, kind: str, low: float, high: float, words: Mapping[str, float]) -> Column:
@@ -66,9 +70,15 @@ def _column(name: str, unit: str | None, kind: str, low: float, high: float, wor
 
 
 def _curves(
-    path: Path, columns: list[Column], driven: Mapping[str, str], mapping: Mapping[str, str], warnings: list[str]
+    path: Path,
+    columns: list[Column],
+    driven: Mapping[str, str],
+    mapping: Mapping[str, str],
+    warnings: list[str],
+    until: float = math.inf,
 ) -> Curves:
-    table, curves = read_inputs(path, columns, mapping), Curves()
+    """What the table has after `until` is no reason to refuse it."""
+    table, curves = read_inputs(path, columns, mapping, until), Curves()
     for column in (column for column in columns if column.name in table.columns):
         name = column.name
         if name in driven:

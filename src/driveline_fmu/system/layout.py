@@ -68,7 +68,8 @@ class Layout:
 
     def split(self, name: str) -> tuple[str, str]:
         """The part or shaft that `name` belongs to, or "", and the rest of it. A part's name may hold dots."""
-        for end in reversed([place for place, character in enumerate(name) if character == "."]):
+        end = len(name)
+        while (end := name.rfind(".", 0, end)) >= 0:
             if name[:end] in self.declared or name[:end] in self.parts:
                 return name[:end], name[end + 1 :]
         return "", name

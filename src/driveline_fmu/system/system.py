@@ -1,5 +1,6 @@
 """A driveline as a file states it: its layout, its values and any suppliers' FMUs."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -59,10 +60,10 @@ class System:
         signals = {**self.layout.signals, **self.taken_over}
         return replace(self, layout=replace(self.layout, signals=signals), taken_over={})
 
-    def fed(self, table: Path, mapping: Mapping[str, str]) -> "System":
+    def fed(self, table: Path, mapping: Mapping[str, str], until: float = math.inf) -> "System":
         """With the inputs that `table` has columns for."""
         settings = Settings(self.settings)
-        curves = inputs_of_layout(self.layout, table, mapping, settings.warnings)
+        curves = inputs_of_layout(self.layout, table, mapping, settings.warnings, until)
         return replace(self, settings=settings, inputs={**self.inputs, **curves})
 
     def shaped_by(self, overrides: Mapping[str, Any]) -> "System":

@@ -35,7 +35,7 @@ class Bus:
         self.calls: list[Call] = []
         self.arrays: list[Array] = []
         self.places: dict[End, tuple[int, int]] = {}
-        self._reals: list[tuple[Array, list[tuple[str, FmuVariable]]]] = []
+        self.reals: list[tuple[Array, list[tuple[str, FmuVariable]]]] = []
         for c_type, by_owner in groups.items():
             array = np.zeros(sum(map(len, by_owner.values())), c_type)
             members: list[tuple[str, FmuVariable]] = []
@@ -46,14 +46,14 @@ class Bus:
             self.places |= {(owner, v.name): (len(self.arrays), i) for i, (owner, v) in enumerate(members)}
             self.arrays.append(array)
             if array.dtype.kind == "f":
-                self._reals.append((array, members))
+                self.reals.append((array, members))
         self._first: list[Array] = []
 
     def watch(self, time: float) -> None:
         """Stop the run if a value is not finite, or has grown beyond reason."""
         if not self._first:
-            self._first = [np.abs(array, dtype=float) for array, _ in self._reals]
-        for (array, members), first in zip(self._reals, self._first):  # noqa: B905 (the keyword costs time here)
+            self._first = [np.abs(array, dtype=float) for array, _ in self.reals]
+        for (array, members), first in zip(self.reals, self._first):  # noqa: B905 (the keyword costs time here)
             if np.vdot(array, array) < DIVERGED * DIVERGED:
                 continue
             for index in np.flatnonzero(~(np.abs(array) < DIVERGED)):
@@ -105,6 +105,11 @@ class Exchange:
         links = [(c, self._targets.places[c.target, c.target_variable]) for c in bulk]
         self._gather = Gather(self._sources, self._targets.arrays, links)
         self.watch = self._sources.watch
+
+    def reals(self) -> tuple[Array, list[str]]:
+        """The array that `read` puts the doubles into, and their variables."""
+        doubles = [(a, [v.name for _, v in members]) for a, members in self._sources.reals if a.dtype == float]
+        return doubles[0] if doubles else (np.empty(0), [])
 
     def _source(self, connection: Connection) -> FmuVariable:
         return self._slaves[connection.source].component.variables[connection.source_variable]

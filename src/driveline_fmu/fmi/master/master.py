@@ -11,9 +11,11 @@ from fractions import Fraction
 from types import MappingProxyType
 from typing import Any
 
+import numpy as np
+
 from driveline_fmu.errors import InputError, SimulationError, suggest
 from driveline_fmu.fmi.export.connection import Connection
-from driveline_fmu.fmi.master.exchange import Exchange, Recorder, Stimuli
+from driveline_fmu.fmi.master.exchange import Array, Exchange, Recorder, Stimuli
 from driveline_fmu.fmi.master.fmu_reader import is_ours, varies_step
 from driveline_fmu.fmi.master.integration import instance_of
 from driveline_fmu.fmi.master.slaves import Call, RunningFmu, perform
@@ -85,6 +87,7 @@ class Master:
         self._clock, self._length = c_double(start), c_double()
         self._exchange: Exchange | None = None
         self._notes: list[str] = []
+        self.exchanged: Array
         self._steppers: list[Call] = []
         self.ended_by: str | None = None  # the component that has asked to end the run
 
@@ -114,6 +117,8 @@ class Master:
                 slave.exit_initialization()
         live = [c for c in system.connections if self._variable(c).variability != "fixed"]
         self._exchange = Exchange(slaves, live) if live else None
+        # The values that real connections carry, kept up to date.
+        self.exchanged, self.exchanged_names = self._exchange.reals() if self._exchange else (np.empty(0), [])
         driven = {(c.target, c.target_variable) for c in system.connections}
         self._others = [slave for slave in slaves.values() if not is_ours(slave.component)]
         for slave in self._others:

@@ -49,6 +49,7 @@ static void load_rows(Fmu *fmu, double time) {
 void model_settle(Fmu *fmu, double time) {
     const Equations *equations = fmu->model->equations;
     double *m = fmu->memory;
+    fmu->progress.observed = false;
     load_rows(fmu, time);
     for (int round = 0; round < equations->most_rounds; round++) {
         equations->configure(m);

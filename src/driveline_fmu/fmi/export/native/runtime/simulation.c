@@ -146,7 +146,9 @@ static void watch(Fmu *fmu, void *context) {
     double *m = fmu->memory, origin = m[START] + m[TIME], *a = r->looks, *b = a + r->width, *c = b + r->width;
     double from = m[NOW] > origin ? m[NOW] - origin : 0, to = m[REMAINING] < m[PENDING] ? m[REMAINING] : m[PENDING];
     if (!(to > from)) return;
-    for (int k = 0; k < 3; k++) look(fmu, r, from + k * (to - from) / 2, a + k * r->width);
+    bool goes_on = fmu->progress.observed; /* from the last look, with no event between */
+    if (goes_on) memcpy(a, r->last, (size_t)r->width * sizeof(double));
+    for (int k = goes_on; k < 3; k++) look(fmu, r, from + k * (to - from) / 2, a + k * r->width);
     for (int k = 0; k < r->load_count; k++) {
         int load = r->loads[2 * k], x = r->loads[2 * k + 1];
         double work = (a[load] + 4 * b[load] + c[load]) / 6 * (c[x] - a[x]) + (c[load] - a[load]) * (a[x] - 2 * b[x] + c[x]) / 3;
@@ -157,8 +159,9 @@ static void watch(Fmu *fmu, void *context) {
         double offset = from + k * (to - from) / PIECES, *values = k % (PIECES / 2) ? c + r->width : a + k / (PIECES / 2) * r->width;
         catch_up(fmu, r, origin + offset - SAME_TIME);
         if (k % (PIECES / 2)) look(fmu, r, offset, values);
-        take(r, origin + offset, values);
+        if (k || !goes_on) take(r, origin + offset, values);
     }
+    fmu->progress.observed = true;
     fmu->progress.time = origin + to;
 }
 
