@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from driveline_fmu.compiler.instance import Refusal
 from driveline_fmu.compiler.library import exchange_program_of, program_of
@@ -13,10 +13,11 @@ from driveline_fmu.compiler.python_kernels import instantiate
 from driveline_fmu.compiler.topology import Topology
 from driveline_fmu.compiler.view import View
 from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.files import write_file
+from driveline_fmu.files import unzipped, write_file
 from driveline_fmu.fmi.export.modelica import modelica_model, modelica_name
 from driveline_fmu.fmi.export.native import ALL_PLATFORMS, build_native_fmu, check_version
 from driveline_fmu.fmi.export.python_fmu import build_fmu, runs_here
+from driveline_fmu.fmi.export.reference import FOLDER
 from driveline_fmu.fmi.package.one_piece import identifier
 from driveline_fmu.io.outputs import guarded_outputs
 from driveline_fmu.runtime.sources import is_archive, load_model, read_source
@@ -94,6 +95,8 @@ def export_fmu(
                 )
         else:
             files[path] = build_fmu(topology, values, setup.duty.table, view)
+        if not any(member.startswith(FOLDER) for member in unzipped(cast(bytes, files[path]))):
+            warn(f"{path.name} has no reference test, as nothing in it could be set moving. Give it a --stimulus.")
         for file, content in files.items():
             write_file(file, content)
         if model not in files and outputs.remove_stale(model):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element, SubElement
 
 from driveline_fmu.compiler.instance import Instance
-from driveline_fmu.compiler.library import Source, program_of
+from driveline_fmu.compiler.library import Source, program_of, topology_of
 from driveline_fmu.compiler.python_kernels import instantiate
 from driveline_fmu.compiler.topology import Table, Topology
 from driveline_fmu.compiler.view import View
@@ -15,6 +15,7 @@ from driveline_fmu.fmi.export.arrays import Array, gathered
 from driveline_fmu.fmi.export.ssp_xml import parameter_set, xml_file
 from driveline_fmu.fmi.export.stimulus import FAILURES, STEP, stimulus_for
 from driveline_fmu.io.input_curve import InputCurve
+from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.line_end import is_sent
 
 FOLDER = "extra/org.fmi-standard.fmi-ls-ref"
@@ -54,11 +55,7 @@ def _files(
 ) -> dict[str, bytes]:
     program, parameters = program_of(source), dict[str, float]()
     example, variables = program.example, program.variables
-    held = {
-        name: InputCurve(tuple(time for time, _ in changes), tuple(value for _, value in changes), whole=True)
-        for name, changes in example.inputs.items()
-    }
-    experiment = _Experiment(example.step, example.stop_time, held)
+    experiment = _Experiment(example.step, example.stop_time, _held(example))
     inner = {name: name for name, v in variables.items() if not is_sent(name)}
     outputs = [name for name in inner if variables[name].causality == "output"]
     if view:
@@ -90,12 +87,23 @@ def _files(
     return {f"{FOLDER}/{file}": content for file, content in files.items()}
 
 
+def _held(example: Example) -> dict[str, InputCurve]:
+    return {
+        name: InputCurve(tuple(time for time, _ in changes), tuple(value for _, value in changes), whole=True)
+        for name, changes in example.inputs.items()
+    }
+
+
 def _of_export(source: Source, values: Mapping[str, float], table: Table, view: View) -> _Experiment:
     if view.stimulus:
         curves = {name: InputCurve(times, column, whole) for name, times, column, whole in view.stimulus}
         duration = max(curve.times[-1] for curve in curves.values())
         step = max(view.step, 10.0 ** math.ceil(math.log10(duration / MOST_STEPS)))
         return _Experiment(step, math.ceil(duration / step - 1e-6) * step, curves)
+    parts = list(topology_of(source).parts.values())
+    own = {name: curve for name, curve in _held(parts[0].example).items() if name in view.inner}
+    if len(parts) == 1 and own and not view.flanges:  # a controller knows best what it responds to
+        return _Experiment(parts[0].example.step, parts[0].example.stop_time, own)
     if table:  # a maneuver is a stimulus already
         return _Experiment(_CAR_STEP, _CAR_DURATION, longest=_LONGEST_WAIT)
     instance = instantiate(source, values, table)
