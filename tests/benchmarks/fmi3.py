@@ -1,6 +1,6 @@
 """The cost of a step in FMI 3.0 over that in FMI 2.0, from a C host that sets every input and reads every output.
 
-Run from tests/ as `python -m benchmarks.fmi3`. It counts instructions with callgrind, as the difference of two runs.
+Run it as `PYTHONPATH=tests python tests/benchmarks/fmi3.py`. It counts instructions with callgrind.
 """
 
 import re
