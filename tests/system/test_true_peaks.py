@@ -8,7 +8,10 @@ from scipy.integrate import solve_ivp
 from scipy.linalg import expm
 
 from driveline_fmu import Simulation, SystemBuilder, build, run, sweep
+from driveline_fmu.files import write_file
+from driveline_fmu.fmi.export import build_fmu
 from driveline_fmu.modelling import Component, output, parameter, signal
+from driveline_fmu.runtime.sources import load_model
 
 MOTOR, LOAD, STIFFNESS, DAMPING = 0.01, 0.05, 2e5, 2.0
 RATE = np.sqrt(STIFFNESS * (1 / MOTOR + 1 / LOAD))
@@ -93,3 +96,13 @@ def test_a_loop_of_signals_stays_in_one_fmu(tmp_path):
         expected = solve_ivp(lambda _, speed: 900 * (10 - speed), (0, 0.5), [0], t_eval=time, rtol=1e-9, atol=1e-9).y[0]
         assert done.results["rotor.speed"] == pytest.approx(expected, abs=0.02)
         assert done.peaks["rotor.speed"].max < 10.01
+
+
+@pytest.mark.tools
+def test_a_loop_through_a_suppliers_fmu_gets_a_step_that_suits_it(tmp_path):
+    only = SystemBuilder("only").add("governor", Governor)
+    fmu = write_file(tmp_path / "Governor.fmu", build_fmu(load_model(only).layout.parts["governor"]))
+    rig = SystemBuilder("loop", stop_time=0.1).add("rotor", "Inertia", inertia=0.01).add("governor", fmu=fmu)
+    done = run(rig.signal("governor.speed", "rotor.speed").signal("rotor.a.torque", "governor.torque"))
+    assert done.results["rotor.speed"] == pytest.approx(10 * (1 - np.exp(-900 * done.results["time"])), abs=0.2)
+    assert done.peaks["rotor.speed"].max < 10.01 and done.warnings == []

@@ -1,18 +1,21 @@
 """What is simulated: a system of ours, or anyone's package or FMU. It builds what a case needs, and only once."""
 
 import json
+import math
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from driveline_fmu.compiler.library import key_of, program_of
 from driveline_fmu.compiler.tuning import tuned_variables
-from driveline_fmu.errors import InputError
+from driveline_fmu.errors import InputError, SimulationError
 from driveline_fmu.files import digest
 from driveline_fmu.fmi.export import build_fmu
 from driveline_fmu.fmi.export.native import this_platform
@@ -26,6 +29,8 @@ from driveline_fmu.fmi.package.package import native_builder, package
 from driveline_fmu.fmi.package.plan import Plan
 from driveline_fmu.fmi.package.recipe import IN_ONE_FMU, recipe_of
 from driveline_fmu.io.input_curve import InputCurve
+from driveline_fmu.io.interrupts import deferred_interrupts
+from driveline_fmu.io.results import Floats
 from driveline_fmu.modelling.line_end import is_sent
 from driveline_fmu.runtime import timing
 from driveline_fmu.runtime.backend import Backend, Case
@@ -33,6 +38,7 @@ from driveline_fmu.runtime.compiled_backend import CompiledBackend, Library
 from driveline_fmu.runtime.one_piece_backend import Slots
 from driveline_fmu.runtime.package_backend import PackageBackend
 from driveline_fmu.runtime.python_backend import PythonBackend
+from driveline_fmu.runtime.recording import Recording
 from driveline_fmu.system.builder import plain
 from driveline_fmu.system.inputs import refuse_second_source
 from driveline_fmu.system.layout import Layout
@@ -118,7 +124,11 @@ class OwnSubject(Subject):
     def backend(self, overrides: Mapping[str, Any], asked: timing.Times) -> Backend:
         model = self.model.changed(overrides)
         if self.form == "package" or (self.form is None and timing.is_seen_in_a_package(model, asked)):
-            return self._package_backend(model, asked)
+            backend = self._package_backend(model, asked)
+            if looped := [name for name in timing.looped_signals(model, asked) if backend.has(name)]:
+                step, doubts = timing.tried_step(partial(self._trial, model, looped), backend.case.timing)
+                backend = self._package_backend(model, asked, step, doubts)
+            return backend
         times, whole = (
             timing.in_one_piece(model, asked, self.period),
             self._whole if model is self.model else OnePiece.of(model),
@@ -200,10 +210,12 @@ class OwnSubject(Subject):
     def _whole(self) -> OnePiece:
         return OnePiece.of(self.model)
 
-    def _package_backend(self, model: Model, asked: timing.Times) -> Backend:
+    def _package_backend(
+        self, model: Model, asked: timing.Times, longest: float | None = None, doubts: Sequence[str] = ()
+    ) -> Backend:
         ties = self.as_built.ties if self.as_built else timing.ties_for(self.model, asked)
         plan = Plan(model, ties)
-        times = timing.of_package(plan, asked, self.period, self.step_as_built)
+        times = timing.of_package(plan, asked, self.period, longest or self.step_as_built)
         # No host can set the cells of a table.
         if not self.as_built or model.given.tables() != self.as_built.model.given.tables():
             builder = native_builder([this_platform()], sources=False) if self.native else build_fmu
@@ -214,10 +226,23 @@ class OwnSubject(Subject):
         opened, changes = archive.system, self._changes(model, self.as_built, archive.system)
         starts = start_values(plan.with_groups(opened), changes)[0]
         idle = opened.idle_inputs([*model.system.inputs, *model.system.controlled_inputs])
-        warnings = [*self._warnings(model), *plan.warnings, *opened.warnings, *idle]
+        warnings = [*self._warnings(model), *plan.warnings, *opened.warnings, *idle, *doubts]
         case = Case(self.name, times, model.system.inputs, self.tolerance, warnings, model, opened, changes)
         outputs = _results(model, plan.outputs(opened))
         return PackageBackend(case, outputs, plan.named(opened), starts, plan.installation.joints)
+
+    def _trial(self, model: Model, names: list[str], asked: timing.Times) -> Floats:
+        """Without any controller. It is all NaN if the run fails."""
+        backend = self._package_backend(model, asked)
+        recording = Recording(names, names, {}, replace(backend.case.timing, sample=asked["interval"]))
+        try:
+            with deferred_interrupts(), closing(backend):
+                backend.start(recording)
+                while backend.time < asked["stop_time"] - asked["step"] / 2 and not backend.has_ended:
+                    backend.advance(min(recording.make_room(), asked["stop_time"]), math.inf, lambda time: None)
+        except SimulationError:
+            return np.full((len(names), 1), np.nan)
+        return np.array([recording.results()[name] for name in names])
 
     @staticmethod
     def _changes(model: Model, built: Plan, opened: FmuSystem) -> dict[str, Any]:

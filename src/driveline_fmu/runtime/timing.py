@@ -4,11 +4,12 @@ The errors are those of two inertias on a shaft between two FMUs. docs/guides/sy
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from driveline_fmu.errors import InputError
 from driveline_fmu.fmi.master.structure import FmuSystem
@@ -32,6 +33,7 @@ FEWEST_ROWS, MOST_ROWS_FOR_RINGING = 500, 10_000
 MOST_SAMPLED_VALUES = 6_000_000
 MARGIN = 0.9  # of the longest step at which a supplier's port is stable
 _AIM, _SPOILT = 0.01, 0.05  # errors, as shares of a vibration's amplitude
+_TRIED_STEPS, _MOST_HALVINGS = 100, 8
 _SPOILING = 4  # times the step that a duty states
 
 
@@ -156,6 +158,34 @@ def of_package(plan: Plan, asked: Times, period: float | None = None, own_step: 
         warnings.append(f"The step is {stable_step(port, step):g} s instead of {step:g} s, as {port} needs.")
         step = stable_step(port, step)
     return _evenly(replace(timing, warnings=tuple(warnings)), step, asked, period)
+
+
+def looped_signals(model: Model, asked: Times) -> list[str]:
+    """Those between a rig's FMUs that lie in a loop through a supplier's, if the step is ours to choose."""
+    layout = model.layout
+    if not layout.supplied or "step" in {**model.times, **asked}:
+        return []
+    looped = {
+        part for loop in signal_loops(layout, with_suppliers=True) if set(loop) & set(layout.supplied) for part in loop
+    }
+    links = [link for link in layout.signals.items() if {layout.split(name)[0] for name in link} <= looped]
+    return [source for _, source in links if layout.variables[source].type == "Real"]
+
+
+def tried_step(trial: Callable[[Times], NDArray[np.float64]], timing: Timing) -> tuple[float, list[str]]:
+    """Nothing tells how fast such a loop is, so the step is halved until the start of the run stays as it is.
+
+    A `trial` gives a row of values for each of the loop's signals. Any warning comes with the step.
+    """
+    step = timing.step
+    times = {"stop_time": min(_TRIED_STEPS, max(int(timing.stop / step), 1)) * step, "interval": step}
+    coarse = trial(times | {"step": step})
+    for _ in range(_MOST_HALVINGS):
+        fine = trial(times | {"step": (step := step / 2)})
+        if (np.abs(fine - coarse).max(axis=1) <= _AIM * np.abs(fine).max(axis=1)).all():
+            return step, []
+        coarse = fine
+    return step, [f"A loop of signals through a supplier's FMU still changes with the step, which is {step:g} s."]
 
 
 def of_others(

@@ -11,9 +11,11 @@ from driveline_fmu.symbolic.expression import tracing
 from driveline_fmu.system.layout import Layout
 
 
-def signal_loops(layout: Layout, *, only_through_own_parts: bool = False) -> list[tuple[str, ...]]:
+def signal_loops(
+    layout: Layout, *, only_through_own_parts: bool = False, with_suppliers: bool = False
+) -> list[tuple[str, ...]]:
     """The parts of each loop, which may close through the mechanics. Between FMUs, it would act steps late."""
-    parts = [part for part in layout.parts if part not in layout.supplied]
+    parts = [part for part in layout.parts if with_suppliers or part not in layout.supplied]
     links = [(source, target) for target, source in layout.signals.items()]
     signals = [tuple(layout.split(name)[0] for name in link) for link in links]
     if only_through_own_parts:  # ours are made to work at the step that their duty states
