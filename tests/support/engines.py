@@ -20,6 +20,7 @@ class InlineEngine:
     firing: tuple = (None, None, 0, 480, 240, 600, 120, 360, None)
     losses: tuple = (0.035,) * 8
     strokes: int = 4
+    boost: tuple = ()  # speeds, and the factor on the pressure at each
     bore, stroke, rod, piston, drag = 0.105, 0.137, 0.207, 2.521, 2.0
 
     @property
@@ -28,29 +29,31 @@ class InlineEngine:
         return np.radians(ANGLES[kept]), BARS[kept] * 1e5
 
     def write(self, path, **more):
-        tables = {}
+        tables, points = {}, np.column_stack(self.curve).tolist()
+        mapped = [[angle, speed, value * factor] for angle, value in points for speed, factor in self.boost]
         for n, (value, angle) in enumerate(zip(self.inertias, self.firing, strict=True)):
             tables[f"j{n}"] = inertia(value)
             if angle is not None:
                 tables[f"j{n}"] |= {"type": "Cylinder", "bore": self.bore, "stroke": self.stroke, "damping": self.drag}
                 tables[f"j{n}"] |= {"rod_length": self.rod, "reciprocating_mass": self.piston, "strokes": self.strokes}
-                tables[f"j{n}"] |= {"firing_angle": f"{angle} deg", "pressure": np.column_stack(self.curve).tolist()}
+                tables[f"j{n}"] |= {"firing_angle": f"{angle} deg", "pressure": mapped or points}
         for n, (stiffness, loss) in enumerate(zip(self.stiffnesses, self.losses, strict=True)):
             tables[f"s{n}"] = shaft(f"j{n}.b", f"j{n + 1}.a", stiffness, loss_factor=loss)
         return write(path, **tables | more)
 
     def harmonics(self, speed, misfiring=None):
-        """The orders, and each shaft's complex torque in each."""
+        """The first 128 orders, and each shaft's complex torque in each."""
         cycle, count = self.strokes * pi, len(self.inertias)
         angle, radius = np.arange(5760) * cycle / 5760, self.stroke / 2
         lean = np.arcsin(radius / self.rod * np.sin(angle))
         lever = radius * np.sin(angle + lean) / np.cos(lean)
         gas = np.interp(angle, *self.curve, period=cycle) * pi / 4 * self.bore**2 * lever
+        gas *= np.interp(speed, *np.transpose(self.boost)) if self.boost else 1
         shaking = -self.piston * speed**2 * lever * (np.roll(lever, -1) - np.roll(lever, 1)) / (2 * angle[1])
-        orders = np.arange(1, 121) * 2 * pi / cycle
+        orders = np.arange(1, 129) * 2 * pi / cycle
         forces, is_cylinder = np.zeros((len(orders), count), complex), np.array([f is not None for f in self.firing])
         for n in np.flatnonzero(is_cylinder):
-            own = np.fft.rfft(shaking + gas * (n != misfiring))[1:121] * 2 / len(angle)
+            own = np.fft.rfft(shaking + gas * (n != misfiring))[1:129] * 2 / len(angle)
             forces[:, n] = own * np.exp(-1j * orders * np.radians(self.firing[n]))
         masses = np.diag(self.inertias + is_cylinder * self.piston * np.mean(lever**2))
         twists = (np.eye(count) - np.eye(count, k=1))[:-1]

@@ -56,6 +56,14 @@ def test_an_unevenly_firing_two_stroke_on_a_rubber_coupling(tmp_path):
     assert coupling.heat[0, 9] == pytest.approx(heat, rel=2e-3)
 
 
+@pytest.mark.tools
+def test_a_map_of_pressure_sets_the_excitation_and_damps_nothing(tmp_path):
+    boost = ((100, 0.6), (130, 1.0), (140, 0.9), (175, 1.0), (240, 0.4))
+    engine = InlineEngine((0.05, 0.04, 2.0), (2e5, 1.5e5), (0, 180, None), (0.02, 0.02), boost=boost)
+    found = response(engine.write(tmp_path / "twin.toml"), speeds="1000..2400 rpm", misfire=True)
+    agrees_with_its_matrices(found, engine, ["s0", "s1"])
+
+
 @given(st.floats(0, 2 * pi), st.floats(0.1, 3), st.sampled_from([0.5, 1.5, 2.0, 7.0]))
 @settings(max_examples=20)
 def test_orders_add_with_their_phases_unless_they_never_come_round_together(phase, size, order):

@@ -7,7 +7,7 @@ from driveline_fmu.modelling.housing import housing
 from driveline_fmu.modelling.mechanical import Mechanical
 from driveline_fmu.modelling.table import axis, table
 from driveline_fmu.physics.crank import Crank
-from driveline_fmu.symbolic.ops import clip, either, fabs, maximum
+from driveline_fmu.symbolic.ops import clip, either, fabs, maximum, where
 
 
 class Cylinder(Mechanical):
@@ -35,6 +35,7 @@ class Cylinder(Mechanical):
     piston_travel = output("m", "Distance of the piston from top dead centre")
 
     crank_angle = state("rad", "Angle of the crank to the housing, from firing top dead centre")
+    mean_speed = state("rad/s", "Size of the speed over about the last cycle, by which a map of pressure is read")
 
     def equations(self) -> None:
         crank, angle, cycle = Crank(self.stroke / 2, self.rod_length), self.crank_angle, self.strokes * pi
@@ -42,7 +43,7 @@ class Cylinder(Mechanical):
         self.periodic(angle, turning, cycle, harmonics=24)
         self.add_body(self.inertia, self.speed)
         self.add_body(self.reciprocating_mass, lever * turning)
-        self.torque = self.load * self.pressure(angle, fabs(turning), period=cycle) * pi / 4 * self.bore**2 * lever
+        self.torque = self.load * self.pressure(angle, self.mean_speed, period=cycle) * pi / 4 * self.bore**2 * lever
         self.add_torque(self.torque, turning)
         self.add_torque(-self.damping * turning, turning, work="heat")
         self.piston_travel = crank.travel(angle)
@@ -51,6 +52,10 @@ class Cylinder(Mechanical):
         self.coordinate(self.speed, self.b.speed)
         self.start(self.speed, self.initial_speed)
         self.start(angle, -self.firing_angle)
+        # A map's slope is that from one steady speed to the next. It must not damp the crank's vibration.
+        following = where(self.pressure.lengths[1] > 1, 1 + fabs(turning) / cycle, 0)
+        self.start(self.mean_speed, fabs(turning))
+        self.der(self.mean_speed, following * (fabs(turning) - self.mean_speed), absolute=1e-3)
         self._check()
 
     def _check(self) -> None:

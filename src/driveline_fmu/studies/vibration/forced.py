@@ -109,7 +109,9 @@ class Forced:
         def plant(speed: float) -> Plant:
             return plant_at(self.point_at(speed), self._inputs, outputs, damping, cases)
 
-        self._range = SpeedRange(plant, speeds)
+        self._range = SpeedRange(
+            plant, speeds, running.corners(part for cycle in running.cycles for part in cycle.parts)
+        )
         own = self._strong_orders() if by_parts else {}
         self.orders = sorted({_rounded(order) for order in (*own.values(), *(each.order for each in given))})
         if not self.orders:

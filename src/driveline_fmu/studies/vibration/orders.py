@@ -45,6 +45,20 @@ class Running(Train):
         super().__init__(point, point.reference)
         self.point = point
 
+    def own_ratio(self, part: str) -> float:
+        """Of the speed at the part's fastest flange."""
+        return max((abs(self.ratio(f"{f}.speed")) for f in self.point.model.traces[part].flanges), default=0.0)
+
+    def corners(self, parts: Iterable[str]) -> list[float]:
+        """The reference's speeds at which a table of these parts has a point."""
+        found = []
+        for part in filter(self.own_ratio, parts):
+            for short, variable in self.point.layout.declared[part].variables().items():
+                for place in (place for place, axis in enumerate(variable.axes) if axis.unit == "rad/s"):
+                    table = self.point.setup.stated.table(f"{part}.{short}")
+                    found += [table.point(n, place) / self.own_ratio(part) for n in range(int(table.lengths[place]))]
+        return found
+
     def speeds(self, given: Range | None) -> Floats:
         """Those that are given, or else the running range."""
         if given is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from math import pi
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from driveline_fmu.studies.vibration.linear_model import Complexes, Floats, steady_state
 from driveline_fmu.symbolic.ops import Scalar
-from driveline_fmu.symbolic.tangent import Tangent
+from driveline_fmu.symbolic.tangent import Tangent, mean
 from driveline_fmu.system.linear.linearisation import Linearisation
 from driveline_fmu.system.linear.loss_factors import lossy_shafts
 from driveline_fmu.system.linear.point import SAMPLES, Cycle, Point
@@ -29,6 +30,7 @@ class Plant:
     pushes: Complexes  # the pair of the rows' harmonics, by case, order and row
     means: Floats  # of the outputs
     resonances: Floats  # undamped, in rad/s
+    lags: set[str]  # the states that settle by themselves, speeds aside
 
     def outputs(self, rates: Floats, pushes: Complexes) -> Complexes:
         """By case, rate and output, for `pushes` at these rates in rad/s."""
@@ -72,14 +74,16 @@ def plant_at(
     lossless = {f"{shaft}.loss_factor": 0.0 for shaft in shafts}
     probed = point.changed({f"{shaft}.loss_frequency": _PROBE / (2 * pi) for shaft in shafts})
     lossy = Linearisation(probed, inputs, outputs)
-    plain = Linearisation(point.changed(lossless), inputs, outputs, lossy.states) if shafts else lossy
-    system = _pair(plain.system(), lossy.system())
+    with_losses, plain = lossy.system(), lossy.forced(lossless)
+    system = _pair(plain.system(), with_losses)
     pushes = _pushes(lossy, [*cases, *({**case, **lossless} for case in cases if shafts)])
     push = _pair(pushes[len(pushes) - len(cases) :], pushes[: len(cases)])
     rates, shapes, inertias = plain.undamped_modes(system[0])
     speeds = np.flatnonzero(lossy.is_speed)
     system[0][np.ix_(speeds, speeds)] -= shapes * (2 * modal_damping * rates) @ shapes.T @ inertias
-    return Plant(lossy.states, system, push, np.array([point.value(each) for each in outputs]), rates)
+    settles = (system[0].diagonal()[: len(lossy.states)] != 0) & ~lossy.is_speed
+    means = np.array([mean(lossy.tangent.value(each)) for each in lossy.outputs])
+    return Plant(lossy.states, system, push, means, rates, set(compress(lossy.states, settles)))
 
 
 def _pair(lossless: NDArray[Any], probed: NDArray[Any]) -> NDArray[Any]:

@@ -24,7 +24,7 @@ from driveline_fmu.studies.vibration.plant import plant_at
 from driveline_fmu.studies.vibration.ranges import USUAL_POINTS, Range, is_open, points_of
 from driveline_fmu.studies.vibration.response_files import torque_sheets, transfer_sheets
 from driveline_fmu.studies.vibration.result_files import write_results
-from driveline_fmu.studies.vibration.verdict import Verdict, corners, judged
+from driveline_fmu.studies.vibration.verdict import Verdict, judged
 from driveline_fmu.system.linear.loss_factors import lossy_shafts
 from driveline_fmu.units import to_si
 
@@ -146,7 +146,9 @@ def response(
             forced = Forced(
                 unchosen, running, contacts, given, asked, by_parts=not from_input, misfire=misfire, damping=damping
             )
-            fine = forced.resolved(np.union1d(asked, np.linspace(asked[0], asked[-1], USUAL_POINTS)), corners(running))
+            fine = forced.resolved(
+                np.union1d(asked, np.linspace(asked[0], asked[-1], USUAL_POINTS)), running.corners(point.layout.between)
+            )
             vibration = forced.vibration(fine)
             verdict = judged(running, fine, vibration, forced.misfiring)
             shown = fine if is_open(speeds) else asked

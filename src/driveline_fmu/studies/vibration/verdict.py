@@ -64,22 +64,9 @@ def section_modulus(values: Mapping[str, float], shaft: str) -> float:
     return pi / 16 * (diameter**4 - bore**4) / diameter if diameter else 0.0
 
 
-def _own_ratio(running: Running, shaft: str) -> float:
-    return max(abs(running.ratio(f"{shaft}.{end}.speed")) for end in "ab")
-
-
 def _limited(running: Running) -> Iterator[tuple[str, str]]:
     point = running.point
     return ((s, q) for s in point.layout.between for q, name in LIMITS.items() if point.values.get(f"{s}.{name}"))
-
-
-def corners(running: Running) -> list[float]:
-    """The reference's speeds at which a limit's curve bends."""
-    found = []
-    for shaft, quantity in _limited(running):
-        curve, ratio = running.point.setup.stated.table(f"{shaft}.{LIMITS[quantity]}"), _own_ratio(running, shaft)
-        found += [curve.point(number) / ratio for number in range(int(curve.lengths[0])) if ratio]
-    return found
 
 
 def limits_at(running: Running, speeds: Floats) -> dict[tuple[str, str], Floats]:
@@ -87,7 +74,7 @@ def limits_at(running: Running, speeds: Floats) -> dict[tuple[str, str], Floats]
     found = {}
     for shaft, quantity in _limited(running):
         curve = running.point.setup.stated.table(f"{shaft}.{LIMITS[quantity]}")
-        found[shaft, quantity] = np.array([curve(own) for own in (speeds * _own_ratio(running, shaft)).tolist()])
+        found[shaft, quantity] = np.array([curve(own) for own in (speeds * running.own_ratio(shaft)).tolist()])
     return found
 
 

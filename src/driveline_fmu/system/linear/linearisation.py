@@ -1,6 +1,8 @@
 """A system's equations to first order about a point."""
 
-from collections.abc import Collection, Sequence
+import copy
+from collections.abc import Collection, Mapping, Sequence
+from typing import Self
 
 import numpy as np
 
@@ -20,9 +22,7 @@ class Linearisation:
     An input that a signal drives is added to that signal.
     """
 
-    def __init__(
-        self, point: Point, inputs: Sequence[str] = (), outputs: Sequence[Scalar] = (), also: Collection[str] = ()
-    ) -> None:
+    def __init__(self, point: Point, inputs: Sequence[str] = (), outputs: Sequence[Scalar] = ()) -> None:
         self.point, self.inputs = point, list(inputs)
         self.outputs = [symbol(each) if isinstance(each, str) else each for each in outputs]
         model, layout = point.model, point.layout
@@ -33,7 +33,7 @@ class Linearisation:
         senses = {name for name in layout.signals if layout.split(name)[0] in point.held_still}
         self.tangent = point.tangent(seeds, senses)
 
-        pending = [*model.kinematics.coordinates, *also, *(name for y in self.outputs for name in self.slopes(y))]
+        pending = [*model.kinematics.coordinates, *(name for y in self.outputs for name in self.slopes(y))]
         reached: set[str] = set()
         while pending:
             if (name := pending.pop()) not in reached and name in model.rates:
@@ -43,6 +43,12 @@ class Linearisation:
         self.states = [name for name in model.rates if name in reached and name not in self._follows]
         self._places = {name: place for place, name in enumerate([*self.states, *self.inputs])}
         self.is_speed = np.array([name in model.kinematics.wanted for name in self.states], bool)
+
+    def forced(self, parameters: Mapping[str, float]) -> Self:
+        """With other values that leave the inertias as they are, and the same states."""
+        new = copy.copy(self)
+        new.tangent = self.tangent.forced(parameters)
+        return new
 
     def slopes(self, expression: Scalar) -> dict[str, float]:
         return self.point.mean_slopes(self.tangent, expression)

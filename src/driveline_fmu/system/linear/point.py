@@ -82,7 +82,8 @@ class Point:
         return found
 
     def tangent(self, seeds: Mapping[str, float] | None = None, held: Collection[str] = ()) -> Tangent:
-        return Tangent(self.model.definitions, self._samples, seeds, held)
+        felt = {name: seed for name, seed in (seeds or {}).items() if self._phases.get(name) != np.inf}
+        return Tangent(self.model.definitions, self._samples, felt, held)
 
     @cached_property
     def _plain(self) -> Tangent:

@@ -127,35 +127,44 @@ def _loaded(start: AnyPoint) -> AnyPoint:
     speeds, acting = model.kinematics.coordinates, {node.name for node in model.acting}
     others = [n for n in model.rates if n in acting and n not in model.kinematics.wanted]
     others = [name for name in others if start.layout.split(name)[0] not in start.held_still]
+    start = _lags_caught_up(start, others)
     tangent = start.tangent(dict.fromkeys([*speeds, *others], 0.0))
     springs, lags = _springs_and_lags(start, tangent, others)
     names = [*springs, *lags]
     winding = _slopes(start, tangent, springs, speeds)
     for steps in (_BOLD, _CAUTIOUS):
-        point, before = start, None
+        now, values, before = tangent, np.array([start.values[name] for name in names]), None
         for step in steps:
-            now = tangent if point is start else point.tangent(dict.fromkeys(names, 0.0))
-            rates = np.array([mean(now.value(point.rates[name])) for name in (*speeds, *lags)])
+            rates = np.array([mean(now.value(start.rates[name])) for name in (*speeds, *lags)])
             # What is to vanish: each spring's acceleration, and each lag's rate.
             left = np.concatenate([winding @ rates[: len(speeds)], rates[len(speeds) :]])
-            if not left.any():
-                return point
-            slopes = _slopes(point, now, [*speeds, *lags], names)
-            values = np.array([point.values[name] for name in names])
-            terms = abs(slopes) @ abs(values) + abs(rates)
-            if before is not None and step > 1 and (abs(rates - before) <= _SETTLED * terms + _ROUNDING).all():
-                return point
+            slopes = _slopes(start, now, [*speeds, *lags], names)
+            allowed = _SETTLED * (abs(slopes) @ abs(values) + abs(rates)) + _ROUNDING
+            if not left.any() or (before is not None and step > 1 and (abs(rates - before) <= allowed).all()):
+                return start.changed(dict(zip(names, values.tolist(), strict=True)))
             if not np.isfinite(slopes).all():
                 break
             matrix = -np.vstack([winding @ slopes[: len(speeds)], slopes[len(speeds) :]])
             matrix += np.diag([1 / step**2] * len(springs) + [1 / step] * len(lags))
             # Springs in a ring make the matrix singular but for its diagonal, which rounding may swallow.
             matrix += 1e-13 * np.diag(abs(matrix.diagonal()))
-            values += np.linalg.solve(matrix, left)
-            point, before = point.changed(dict(zip(names, values.tolist(), strict=True))), rates
+            change = np.linalg.solve(matrix, left)
+            moved = np.flatnonzero(abs(change) > 1e-14 * abs(values))
+            values[moved] += change[moved]
+            now, before = now.forced({names[n]: float(values[n]) for n in moved}), rates
     raise InputError(
         "No steady state was found in which the springs carry the loads. Choose a time in the run with --at."
     )
+
+
+def _lags_caught_up(point: AnyPoint, states: Sequence[str]) -> AnyPoint:
+    """Each by itself, which is mostly all that they need."""
+    tangent, values = point.tangent(dict.fromkeys(states, 0.0)), {}
+    for name in states:
+        rate = point.model.rates[name]
+        if (slope := mean(tangent.slopes(rate).get(name, 0.0))) < -1 / _SLOWEST_LAG:
+            values[name] = point.values[name] - mean(tangent.value(rate)) / slope
+    return point.changed(values) if values else point
 
 
 def _springs_and_lags(point: Point, tangent: Tangent, states: Sequence[str]) -> tuple[list[str], list[str]]:
