@@ -145,4 +145,5 @@ def test_chromium_draws_a_campbell_diagram_and_a_bode_plot(tmp_path):
     wide = "1e-6..1e9 Hz:200 log"  # over which the gain falls by more than a logarithmic axis can show
     driveline_fmu.response(system, from_input="engine.b.torque", frequencies=wide, orders={2: 1}, out=tmp_path / "bode")
     document = in_chromium(tmp_path, tmp_path / "bode" / "report.html")
-    assert (document.body.get("data-drawn"), document.body.get("data-zoomed")) == ("4", "2")
+    # Gain and phase; and against speed, two shafts' torque and heat and the Campbell diagram.
+    assert (document.body.get("data-drawn"), document.body.get("data-zoomed")) == ("7", "5")
