@@ -37,6 +37,10 @@ class Point(NamedTuple):
     microseconds: float  # of CPU time for each step of the host
     error: float  # RMS, in % of the peak
 
+    def __str__(self):
+        error = np.format_float_positional(self.error, 2, fractional=False, trim="-")
+        return f"{self.microseconds:.2f} µs, {error} %"
+
 
 def error_of(torque, expected):
     return 100 * np.sqrt(np.mean((torque - expected) ** 2)) / np.abs(expected).max()
@@ -99,7 +103,7 @@ def plot(curves, path):
         panel.loglog(*default, "o", color="C0", markersize=10, fillstyle="none", label="ours, with no settings")
         panel.set(title=name, ylim=(1e-7, 30))
         panel.grid(alpha=0.3)
-    axes[0, 0].legend(loc="upper left")
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     figure.supxlabel("CPU time for each step of 1 ms, in µs")
     figure.supylabel("RMS error of the torque, in % of its peak")
     figure.savefig(path, metadata={"Date": None, "Creator": None})
@@ -110,17 +114,19 @@ def main():
     parser.add_argument("--heyoka", metavar="PYTHON", help="a Python that has heyoka.py")
     parser.add_argument("--plot", metavar="FILE", help="where to draw the curves")
     given, curves, missed = parser.parse_args(), {}, []
-    print("| System | Ours, no settings | From a package | OpenModelica | Ratio | At equal error | Ours over heyoka |")
+    print(
+        "| System | Ours, no settings | From a package | OpenModelica | Ratio | At equal error | heyoka, at our error |"
+    )
     print("|---|---|---|---|---|---|---|")
     for name, case in CASES.items():
         ours, packaged, peer, expected = measured(case)
         curves[name], beside_heyoka = {OURS: list(ours.values()), OPENMODELICA: [peer]}, ""
         if given.heyoka and case.is_smooth:
             curves[name][HEYOKA] = heyoka_points(given.heyoka, case, expected)
-            beside_heyoka = f"{time_for(peer.error, curves[name][HEYOKA]) / time_for(peer.error, ours.values()):.1f}"
+            beside_heyoka = f"{time_for(ours[0].error, curves[name][HEYOKA]):.2f} µs"
         by_default = peer.microseconds / max(ours[0].microseconds, packaged.microseconds)
         at_equal_error = peer.microseconds / time_for(peer.error, ours.values())
-        cells = [f"{point.microseconds:.2f} µs, {point.error:.1g} %" for point in (ours[0], packaged, peer)]
+        cells = [*map(str, (ours[0], packaged, peer))]
         print(
             "|",
             " | ".join([name, *cells, f"{by_default:.1f}", f"{at_equal_error:.1f}", beside_heyoka]),
