@@ -30,7 +30,7 @@ LAYOUTS = [
 
 @cache
 def random_train(seed):
-    """A sudden torque on the first body. Sizes span decades from train to train, and links are damped by 0.3 to 10 %."""
+    """A sudden torque on the first body. Sizes span decades, and links are damped by 0.3 to 10 %."""
     random = np.random.default_rng(seed)
 
     def spread(low, high):
