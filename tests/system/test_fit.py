@@ -17,7 +17,7 @@ from driveline_fmu.components import COMPONENTS
 from driveline_fmu.files import zipped
 from driveline_fmu.fmi.export import build_fmu
 from driveline_fmu.fmi.package.ssp_writer import Blueprint, Member, structure_files
-from driveline_fmu.system.layout import line_wires
+from driveline_fmu.modelling.line_end import LINE
 from driveline_fmu.system.system import load_system
 
 
@@ -106,7 +106,8 @@ def test_a_rig_is_driven_by_the_logged_torque_and_both_ends_of_a_shaft_follow(tm
         Member(part, f"{kind}.fmu", COMPONENTS[kind].variables(), shuffle.values_of(part))
         for part, (kind, _) in shuffle.PARTS.items()
     ]
-    wires = [wire for one, other, *_ in shuffle.SHAFTS for wire in line_wires(one, other)]
+    ends = [pair for one, other, *_ in shuffle.SHAFTS for pair in ((one, other), (other, one))]
+    wires = [(f"{one}.send.{name}", f"{other}.receive.{name}") for one, other in ends for name in LINE]
     fmus = {f"resources/{kind}.fmu": build_fmu(COMPONENTS[kind]) for kind, _ in shuffle.PARTS.values()}
     rig = saved(tmp_path, zipped(structure_files(Blueprint("rig", "", members, wires, 5e-4, 1.0)) | fmus))
     time = np.arange(1251) / 500
