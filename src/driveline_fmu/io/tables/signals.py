@@ -47,6 +47,7 @@ def read_signals(
     source = open_recording(path, known)
     source.mapping_form = '--map "{}={}"'
     source.guess(known[0])
+    source.headings = [heading for heading in source.headings if heading.match]  # others need no word
     table = from_zero_on(Reading(source).table(known))
     if speed and (name := split_header(speed)[0]) in table.unitless and "." not in name:
         table.warnings.append(f'{path}: {name} states no unit, so it is read as rad/s. Or else write "{name} [rpm]".')
