@@ -74,3 +74,8 @@ def test_the_docs_links_lead_somewhere():
                 page,
                 anchor,
             )
+
+
+def test_the_readme_leads_to_every_page():
+    listed = "".join((ROOT / index).read_text("utf-8") for index in ("README.md", "docs/hosts/README.md"))
+    assert not [page for page in ROOT.glob("docs/**/*.md") if not re.search(rf"[(/]{page.name}[)#]", listed)]
