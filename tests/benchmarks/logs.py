@@ -1,10 +1,9 @@
-"""How long a trace of a million rows takes to load, beside pandas reading the same file. Each runs in a new process."""
+"""The CPU time to load a trace of a million rows, beside pandas reading the same file. Each is a new process."""
 
 import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 ROWS = 1_000_000
@@ -21,10 +20,9 @@ LOADERS = {
 
 
 def measure(program, path):
-    began = time.perf_counter()
     _, status, usage = os.wait4(subprocess.Popen([sys.executable, "-c", program, path]).pid, 0)
     assert status == 0
-    return time.perf_counter() - began, usage.ru_maxrss / 1000
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
 
 
 if __name__ == "__main__":

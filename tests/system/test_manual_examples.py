@@ -7,6 +7,7 @@ page builds every FMU of a car. The commands of other programs, such as pip and 
 import re
 import shlex
 import shutil
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -39,8 +40,8 @@ class Pump(Component):
 
 
 def blocks(page, *languages):
-    found = re.findall(r"(?ms)^```(\w*)\n(.*?)^```", (ROOT / page).read_text("utf-8"))
-    return [(language, text) for language, text in found if language in languages]
+    found = re.findall(r"(?ms)^ *```(\w*)\n(.*?)^ *```", (ROOT / page).read_text("utf-8"))
+    return [(language, textwrap.dedent(text)) for language, text in found if language in languages]
 
 
 def commands(text):

@@ -108,8 +108,8 @@ def test_a_slow_run_up_of_the_engine_agrees_with_its_response(tmp_path):
     [
         ({"orders": [60]}, "above what the rate"),
         ({"orders": [-1]}, "above 0"),
-        ({"reference": "still"}, "makes only 0 turns"),
-        ({"reference": "shaking"}, "standstill"),
+        ({"reference": "still [rad/s]"}, "makes only 0 turns"),
+        ({"reference": "shaking [rad/s]"}, "standstill"),
         ({"signals": "torqe"}, "'torque'"),
         ({"turns": 0}, "--turns 0"),
         ({"overrides": {"a.b": 1}}, "no system"),

@@ -49,8 +49,8 @@ def read_signals(
     source.guess(known[0])
     source.headings = [heading for heading in source.headings if heading.match]  # others need no word
     table = from_zero_on(Reading(source).table(known))
-    if speed and (name := split_header(speed)[0]) in table.unitless and "." not in name:
-        table.warnings.append(f'{path}: {name} states no unit, so it is read as rad/s. Or else write "{name} [rpm]".')
+    if speed and (name := split_header(speed)[0]) in table.unitless and "." not in name and name.lower() != "speed":
+        raise source.no_unit(table.unitless[name])  # only our own names are in SI without saying so
     return table, units
 
 
