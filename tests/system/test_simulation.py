@@ -70,6 +70,17 @@ def test_an_input_acts_from_when_it_is_set(sim):
     assert done.warnings == [] and done.summary["energy_residual"] < 0.005
 
 
+def test_a_pulse_between_two_steps_gives_its_impulse(sim):
+    sim["motor.a.torque"] = 0
+    sim.advance(0.01003)
+    sim["motor.a.torque"] = 1000
+    sim.advance(2e-5)
+    assert sim["motor.a.torque"] == 1000
+    sim["motor.a.torque"] = 0
+    sim.run()
+    assert MOTOR * sim["motor.speed"] + LOAD * sim["load.speed"] == pytest.approx(1000 * 2e-5, rel=2e-3)
+
+
 def test_restore_repeats_to_the_last_bit_also_after_a_reset(sim):
     def onward():
         sim["load.b.torque"] = -3
@@ -115,6 +126,9 @@ def test_it_can_go_past_the_stop_time(sim):
         (lambda sim: sim.__setitem__("load.damping", -1), "at least 0"),
         (lambda sim: sim.reset({"load.inertia": -1}), "at least 0"),
         (lambda sim: sim.reset(record=["nothing.*"]), "matches no signal"),
+        (lambda sim: sim.__setitem__("motor.a.torque", 1j), "must be real"),
+        (lambda sim: sim.reset([1]), "must be a dict"),
+        (lambda sim: sim.reset(record=3), "matches no signal"),
         (lambda sim: sim.advance(-1), "0 or more"),
         (lambda sim: sim.restore(3), r"save\(\)"),
     ],
@@ -170,7 +184,8 @@ def test_anyones_package_is_stepped_too(tmp_path):
     with Simulation(path, step=0.1, stop_time=1) as sim:
         sim["a.u"] = 2
         sim.advance(0.35)
-        assert sim.run().results["a.x"][-1] == whole.results["a.x"][-1] != whole.results["a.x"][0]
+        assert sim.run().results["a.x"][-1] == pytest.approx(whole.results["a.x"][-1], rel=1e-12)
+    assert whole.results["a.x"][-1] != whole.results["a.x"][0]
 
 
 @pytest.mark.parametrize(

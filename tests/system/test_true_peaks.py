@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from fmpy.ssp.simulation import simulate_ssp
 from scipy.integrate import solve_ivp
 from scipy.linalg import expm
 
@@ -96,6 +97,9 @@ def test_a_loop_of_signals_stays_in_one_fmu(tmp_path):
         expected = solve_ivp(lambda _, speed: 900 * (10 - speed), (0, 0.5), [0], t_eval=time, rtol=1e-9, atol=1e-9).y[0]
         assert done.results["rotor.speed"] == pytest.approx(expected, abs=0.02)
         assert done.peaks["rotor.speed"].max < 10.01
+    theirs = simulate_ssp(str(built), stop_time=0.02, step_size=1e-3)
+    (speed,) = (theirs[name] for name in theirs.dtype.names if name.endswith("rotor.speed"))
+    assert speed.max() == pytest.approx(10, abs=0.01)
 
 
 @pytest.mark.tools

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from driveline_fmu.fmi.master.master import Grid
+from driveline_fmu.fmi.master.overrides import variable_behind
 from driveline_fmu.fmi.master.structure import FmuSystem, Value
 from driveline_fmu.fmi.master.variables import declared
 from driveline_fmu.io.input_curve import InputCurve
@@ -44,6 +45,7 @@ class Backend(ABC):
     """It is made cheaply, with its values checked. No FMU runs before `start`. Names are PART.VARIABLE."""
 
     form = ""  # in words, for a report
+    can_split_steps = False  # so that it can stop anywhere, although its steps are even
 
     def __init__(self, case: Case, outputs: list[str]) -> None:
         self.case, self.outputs = case, outputs
@@ -70,7 +72,7 @@ class Backend(ABC):
 
     @abstractmethod
     def advance(self, until: float, steady_until: float, on_step: Callable[[float], None]) -> None:
-        """With even steps, to the first of them at or after `until`. No input is set before `steady_until`."""
+        """No input is set before `steady_until`, so the solver may run ahead to there."""
 
     @abstractmethod
     def get(self, name: str) -> float: ...
@@ -84,6 +86,14 @@ class Backend(ABC):
     @abstractmethod
     def restore(self, saved: Any) -> None: ...
 
+    def takes_a_mean(self, name: str) -> bool:
+        """Whether this is an input that may stand for its mean over a step, as a torque may."""
+        variable = self.case.model and self.case.model.layout.settable.get(name)
+        if variable:
+            return variable.causality == "input" and not (variable.discrete or variable.is_target)
+        found = self.case.package and variable_behind(self.case.package, name)
+        return bool(found and found[1].causality == "input" and found[1].variability == "continuous")
+
     def close(self) -> None:  # noqa: B027 - most have nothing to free
         pass
 
@@ -95,4 +105,12 @@ class Backend(ABC):
         """The end of the next even step. The last before the stop time is cut short, unless `until` lies beyond."""
         grid = self._grid
         index = math.floor((time - grid.start) / grid.step + 1e-6) + 1
-        return grid.time(index) if time < grid.stop and until <= grid.stop else grid.tick(index)
+        end = grid.time(index) if time < grid.stop and until <= grid.stop else grid.tick(index)
+        return until if self.can_split_steps and until < end - 1e-6 * grid.step else end
+
+    def last_stop_before(self, time: float) -> float:
+        """The latest time, up to this one, at which it can stand."""
+        grid = self._grid
+        if not self.case.timing.is_even or self.can_split_steps or time == grid.stop:
+            return time
+        return grid.tick(math.floor((time - grid.start) / grid.step + 1e-6))

@@ -10,6 +10,7 @@ import numpy as np
 
 from driveline_fmu.errors import SimulationError
 from driveline_fmu.fmi.master.exchange import Recorder, Stimuli
+from driveline_fmu.fmi.master.fmu_reader import varies_step
 from driveline_fmu.fmi.master.master import Master, Starts, column_of, free_inputs, quiet_fmus, require_even_steps
 from driveline_fmu.fmi.master.structure import FmuSystem
 from driveline_fmu.fmi.supplier.step import Joint, advice, other_starts
@@ -32,6 +33,7 @@ class PackageBackend(Backend):
             starts,
             joints,
         )
+        self.can_split_steps = not named.connections and all(map(varies_step, named.components))
         self._master = Master(named, case.timing.start, case.tolerance)
         self._readers, self._writers, self._value = dict[str, Recorder](), dict[str, Stimuli](), 0.0
 

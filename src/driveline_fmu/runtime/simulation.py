@@ -11,6 +11,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from driveline_fmu.errors import InputError, SimulationError, suggest
 from driveline_fmu.files import DEFAULT_VEHICLE
 from driveline_fmu.fmi.master.master import RunFailed
@@ -34,7 +36,7 @@ from driveline_fmu.units import to_si
 
 @dataclass
 class _Progress:
-    """Since the last reset. With even steps, the back end may be up to one step ahead of `time`."""
+    """Since the last reset. With even steps, the back end may be up to one step behind `time`."""
 
     time: float
     has_started: bool = False
@@ -42,7 +44,9 @@ class _Progress:
     law: Law | None = None
     calls: int = 0  # of the controller
     was_set: bool = False  # since the last advance
-    behind: tuple[float, Floats] | None = None  # the time and the look at the start of the step that holds `time`
+    earlier: tuple[float, Floats] | None = None  # the time and the look one step before the back end's
+    # Inputs that were set since the back end's time: the value now, and the integral of what they were beside that.
+    waiting: dict[str, tuple[float, float]] = field(default_factory=dict)
     wall_time: float = 0.0
 
 
@@ -158,6 +162,8 @@ class Simulation:
     ) -> None:
         """Go back to the start, with these on top of what the simulation was made with. Nothing is built anew."""
         self._require_open()
+        if not isinstance(overrides, Mapping | None):
+            raise InputError(f'overrides = {overrides!r:.60}: it must be a dict, such as {{"load.inertia": 2}}.')
         asked = self.asked | asked_times(step=step, stop_time=stop_time, interval=interval)
         backend = self.subject.backend(overrides or {}, asked)
         case, sets = backend.case, self.controller.sets if self.controller else ()
@@ -181,13 +187,14 @@ class Simulation:
         """Any variable's present value, in SI."""
         self.backend.check_readable(str(name))
         self._start()
-        behind, column = self._now.behind, self.recording.columns.get(name)
-        if behind is None or column is None or name not in self.backend.outputs:
+        now, column = self._now, self.recording.columns.get(name)
+        if name in now.waiting:
+            return now.waiting[name][0]
+        if not (self._lag and now.earlier and column is not None and name in self.backend.outputs):
             return self.backend.get(name)
-        first, last = behind[1][column], self.recording.last[column]
-        if first % 1 == last % 1 == 0:  # such as a gear
-            return float(first)
-        return float(first + (last - first) * (self.time - behind[0]) / (self.backend.time - behind[0]))
+        first, last = now.earlier[1][column], self.recording.last[column]
+        is_whole = first % 1 == last % 1 == 0  # such as a gear
+        return float(last if is_whole else last + (last - first) * self._lag / (self.backend.time - now.earlier[0]))
 
     def __setitem__(self, name: str, value: Any) -> None:
         """Set a free input or a tunable parameter, to a number in SI or a text with its unit."""
@@ -196,9 +203,14 @@ class Simulation:
         for target in values:
             self.backend.check_settable(target)
         self._start()
+        waiting, lag = self._now.waiting, self._lag
         with self._guarded():
             for target, number in values.items():
-                self.backend.set(target, number)
+                if lag and self.backend.takes_a_mean(target):
+                    before, area = waiting.get(target) or (self.backend.get(target), 0.0)
+                    waiting[target] = number, area + (before - number) * lag
+                else:
+                    self.backend.set(target, number)
         self._now.was_set = True
 
     def advance(self, duration: float | str) -> None:
@@ -272,7 +284,7 @@ class Simulation:
         self._require_sound()
         now, backend, recording, timing = self._now, self.backend, self.recording, self.case.timing
         slack, began = 1e-6 * timing.step if timing.is_even else 1e-13 * abs(target), clock.perf_counter()
-        period = self.controller.seconds if self.controller else math.inf
+        period, goal = self.controller.seconds if self.controller else math.inf, backend.last_stop_before(target)
         # The solver looks as far ahead as the inputs are known. A user who has just set one may well do so again.
         steady_until = target if now.was_set and not is_to_the_end else math.inf
         with deferred_interrupts() as interrupts, self._guarded():
@@ -282,22 +294,42 @@ class Simulation:
                 if interrupts:
                     interrupts.pop()()
 
-            while backend.time < target - slack and not backend.has_ended:
+            while backend.time < goal - slack and not backend.has_ended:
                 if now.law and backend.time >= timing.start + now.calls * period - max(slack, SAME_TIME):
                     now.calls += 1
                     for name, value in now.law(backend.time, self._read).items():
                         backend.set(name, value)
                 call = float(f"{timing.start + now.calls * period:.15g}") if now.law else math.inf
-                until = min(target, call, recording.make_room())
-                until = min(target, call) if min(target, call) - until < SAME_TIME else until
-                if timing.is_even and until == target:
+                until = min(goal, call, recording.make_room())
+                until = min(goal, call) if min(goal, call) - until < SAME_TIME else until
+                if now.waiting:
+                    self._step_with_means(goal, on_step)
+                    continue
+                if timing.is_even and until == goal and not backend.can_split_steps:
                     backend.advance(until - timing.step, math.inf, on_step)
-                    now.behind = backend.time, recording.last.copy()
+                    now.earlier = backend.time, recording.last.copy()
                 backend.advance(until, min(call, steady_until), on_step)
                 recording.require_finite()
         now.time = backend.time if backend.has_ended else target
-        now.behind = now.behind if backend.time > target + slack else None
         now.was_set, now.wall_time = False, now.wall_time + clock.perf_counter() - began
+
+    @property
+    def _lag(self) -> float:
+        """By how much the back end's last even step falls short of the present."""
+        lag = self.time - self.backend.time
+        return lag if lag > 1e-6 * self.case.timing.step else 0.0
+
+    def _step_with_means(self, target: float, on_step: Callable[[float], None]) -> None:
+        """As for a table, so that a torque that was set between two steps gives its true impulse."""
+        backend, waiting = self.backend, self._now.waiting
+        end = backend.step_after(backend.time, target)
+        for name, (value, area) in waiting.items():
+            backend.set(name, value + area / (end - backend.time))
+        self._now.earlier = backend.time, self.recording.last.copy()
+        backend.advance(end, math.inf, on_step)
+        while waiting:
+            name, (value, _) = waiting.popitem()
+            backend.set(name, value)
 
     def _read(self, name: str) -> float:
         self.backend.check_readable(name)
@@ -336,7 +368,7 @@ def _close(backends: list[Backend], close_subject: Callable[[], None]) -> None:
 def _recorded(backend: Backend, asked: Sequence[str] | str | None) -> list[str]:
     """A pattern has `*` and `?`, or is the name of a part or of any variable. A duty's need not match."""
     model = backend.case.model
-    stated = [asked] if isinstance(asked, str) else list(asked or (model.system.record if model else ()))
+    stated = np.atleast_1d([] if asked is None else asked).tolist() or list(model.system.record if model else ())
     patterns, chosen = stated or (model.duty.record if model else ()), list[str]()
     for pattern in map(str, patterns):
         literal = pattern.replace("[", "[[]")

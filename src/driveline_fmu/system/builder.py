@@ -100,6 +100,8 @@ def plain(raw: Any) -> Any:
     """A copy in TOML's types."""
     if isinstance(raw, Mapping):
         return {key: plain(item) for key, item in raw.items()}
+    if isinstance(raw, complex):
+        raise InputError(f"{raw} is a complex number, and a value must be real.")
     if isinstance(raw, np.ndarray):
         return plain(raw.tolist())
     if isinstance(raw, list | tuple):

@@ -76,6 +76,8 @@ def _structure(blueprint: Blueprint) -> bytes:
             if factor != 1:
                 SubElement(connection, "ssc:LinearTransformation", factor=repr(factor))
 
+    if not blueprint.wires:  # the schema allows no empty list
+        system.remove(connections)
     annotations = SubElement(system, "ssd:Annotations")
     information = SubElement(SubElement(annotations, "ssc:Annotation", type="org.openmodelica"), "oms:Annotations")
     master = {"description": "oms-ma", "stepSize": repr(blueprint.step)}
