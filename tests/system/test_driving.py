@@ -33,7 +33,7 @@ def test_reverse_at_speed_is_warned_of_and_the_highest_speed_has_no_sign(tmp_pat
     done = run(maneuver=written(tmp_path, "crash.toml", text), native=True)
     assert any("reverse is selected while the car runs forward" in warning for warning in done.warnings)
     done = run(maneuver=written(tmp_path, "back.csv", "time,throttle,gear\n0,0.3,R\n3,0.3,R\n"), native=True)
-    assert done.summary["max_speed"] == -done.results["chassis.speed"].min() > 1
+    assert 1 < done.summary["max_speed"] == pytest.approx(-done.results["chassis.speed"].min(), rel=1e-9)
 
 
 SPEEDS = "stop_time = 6\nstart = {speed = 20}\n[[phase]]\nspeed = 20\n[[phase]]\ntime = 4\nthrottle = 1\n"

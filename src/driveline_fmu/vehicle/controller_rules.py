@@ -67,6 +67,8 @@ def controller_knowledge(train: Train, motors: MotorPower) -> Formulas:
                 yield from _of_its_engine(EnginePower(train, engine), controller.engine)
             if issubclass(kind, PowerSplitController) and engine in train.roles.peers["engine"]:
                 yield from _of_the_split(train, controller, engine, sources)
+        if issubclass(kind, Hybrid):
+            yield from _taken_from(train, controller.torque_request, {"max_speed": controller.max_speed})
         if issubclass(kind, ParallelHybridController):
             yield from _taken_from(train, controller.disconnect, {"clutch_torque": controller.clutch_torque})
 

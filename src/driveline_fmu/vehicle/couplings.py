@@ -20,7 +20,7 @@ class Coupling(NamedTuple):
 
     part: str
     slip: Scalar
-    limit: Scalar  # the torque that it carries; it is closed while that is above 0
+    limit: Scalar  # the torque that it carries at no slip; it is closed while that is above 0
     is_worked: bool  # the limit changes as the car runs
 
 
@@ -35,9 +35,11 @@ def couplings(model: FlatModel) -> Iterator[Coupling]:
         elif role not in ("differential", "gearbox"):
             for contact in traced.said.contacts.values():
                 if role == "clutch" or _sides(contact.slip, traced, model) > 1:
-                    names = names_in(*outputs([contact.limit, contact.holding_limit]))
+                    holding = Substitution({contact.slip.name: 0.0} if contact.slip.name else {})
+                    limit, most = holding(outputs([contact.limit, contact.holding_limit]))
+                    names = names_in(limit, most)
                     is_worked = any(name in model.variables or name.endswith(":torque") for name in names - fixed)
-                    yield Coupling(part, contact.slip, contact.limit, is_worked)
+                    yield Coupling(part, contact.slip, limit, is_worked)
 
 
 def springs(model: FlatModel) -> dict[str, list[InStep]]:

@@ -17,6 +17,7 @@ from driveline_fmu.vehicle.power import POINTS
 from driveline_fmu.vehicle.roles import WHEELS
 
 NOTHING, UNLIMITED = 1e-4, 1e9  # in the units shown
+_LEAST = {"Yaw rate": 0.05, "Lateral acceleration": 0.05, "Yaw moment from traction": 5.0}  # on a straight, it is less
 MOST_POINTS = 2000  # on a map
 _DEG, _RPM = 180 / pi, 30 / pi
 
@@ -74,7 +75,7 @@ def vehicle_plots(model: Model, results: Results) -> list[Plot]:
             for part, name in names.items()
         }
         curves = [Curve(label, *results.curve(name)) for label, name in named.items() if name in results]
-        curves = [curve for curve in curves if not _says_nothing(curve, scale)]
+        curves = [curve for curve in curves if not _says_nothing(curve, _LEAST.get(title, NOTHING) / scale)]
         if curves:
             found.append(
                 Plot(title, unit, scale, curves, style="steps" if title in ("Gear", "Impact speed") else "line")
@@ -125,7 +126,7 @@ def _motor_limits(model: Model, part: str, speed: Floats) -> list[Curve]:
     return [Curve(label, _RPM * speeds, side * most) for label, side in sides.items()]
 
 
-def _says_nothing(curve: Curve, scale: float) -> bool:
+def _says_nothing(curve: Curve, least: float) -> bool:
     """It stays at zero, or is the capacity of a positive lock."""
     size = np.abs(np.asarray(curve.y)).max()
-    return bool(scale * size < NOTHING or (curve.label == "capacity" and size >= UNLIMITED))
+    return bool(size < least or (curve.label == "capacity" and size >= UNLIMITED))

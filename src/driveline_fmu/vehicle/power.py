@@ -60,7 +60,8 @@ class EnginePower:
         model, part = self.train.model, self.part
         said, declared = model.traces[part].said, model.topology.parts[part].variables()
         held: Values = {f"{part}.{name}": v.default for name, v in declared.items() if v.causality == "input"}
-        turning = [*said.speeds, *(f"{f}.speed" for f in model.traces[part].flanges if not f.endswith(".housing"))]
+        turning = [*said.speeds, *(f"{flange}.speed" for flange in model.traces[part].flanges)]
+        turning = [name for name in turning if not name.endswith(".housing.speed")]
         held |= dict.fromkeys([*turning, f"{part}.initial_speed"], symbol("tried:speed"))
         held[f"{part}.throttle"] = symbol("tried:throttle")
         states = dict.fromkeys(name for name in said.rates if name not in held)

@@ -8,12 +8,14 @@ from driveline_fmu.physics.engine import EngineMap
 from driveline_fmu.symbolic.ops import TINY, Scalar, both, clip, either, fabs, look_up, maximum, minimum, negate
 
 ROOM_SPEED = 100 / 3.6  # m/s
+FADE = 0.015  # of max_speed, over which the demand falls to 0
 USED = 0.7  # share of a battery's limit that the engine's power is planned for
 
 
 class Hybrid(MotorController):
     max_torque = parameter("N.m", 250, "Torque at the motor that the pedal asks for when it is down", above=0)
     max_power = parameter("W", 1e5, "Power that caps that", above=0)
+    max_speed = parameter("rad/s", UNLIMITED, "Motor speed at which the demand has faded to nothing", above=0)
     target_charge = parameter("1", 0.6, "State of charge that it aims for at rest", at_least=0, at_most=1)
     braking_room = parameter("1", 0, "How much less at 100 km/h, to leave room for a stop", at_least=0, at_most=1)
     charge_gain = parameter("W", 1e5, "Power added per unit of charge that is lacking", at_least=0, usual=ANY_SIZE)
@@ -42,7 +44,9 @@ class Hybrid(MotorController):
     started_at = internal("When the engine was last called for")
 
     def _driving_torque(self) -> Scalar:
-        return minimum(self.max_torque, self.max_power / maximum(fabs(self.motor_speed), TINY))
+        speed = fabs(self.motor_speed)
+        governed = clip((1 - speed / self.max_speed) / FADE, 0, 1)
+        return governed * minimum(self.max_torque, self.max_power / maximum(speed, TINY))
 
     def _engine_power(self, can_run: Scalar = True, must_stop: Scalar = False) -> Scalar:
         """What the pedal asks for, and what brings the charge back. This also starts and stops the engine."""

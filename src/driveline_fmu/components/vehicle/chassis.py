@@ -133,9 +133,9 @@ class Chassis(Wheels):
         for heat, power in ((self.air_loss, air), (self.rolling_loss, rolling), (self.brake_heat, braking)):
             self.der(heat, power)
         self.warn(
-            both(self.trailer.mass > 0, fabs(self.lateral_acceleration) > TOWING_BEND),
+            both(self.trailer.mass > 0, fabs(self.rolling_force) > TOWING_BEND * self.mass),
             "the trailer is taken to follow in line, which is rough at {} m/s2 in a bend.",
-            fabs(self.lateral_acceleration),
+            fabs(self.rolling_force) / self.mass,
         )
         # Not `accumulate`, as a tyre gives back what its carcass has stored.
         self.der(self.energy.dissipated, air + rolling + braking + sum(push.sliding for push in pushes))

@@ -11,6 +11,7 @@ from driveline_fmu.physics.tyre import GRAVITY
 from driveline_fmu.symbolic.ops import TINY, Scalar, both, clip, fabs, look_up, maximum, minimum, negate, where
 
 SPEED_GAIN, SPEED_RESET = 1.5, 0.6  # 1/s and 1/s2, a well-damped loop that is slow beside shuffle
+LEAD, BRISK = 0.12, 2.0  # s that the driver runs ahead of a rising speed, to lose in a change; counted up to m/s2
 HOLDING_BRAKE, HOLDING_LAG = 0.3, 1.0  # and s, over which the foot settles on it
 EAGER_THROTTLE, EAGER_DEMAND = 0.04, 0.7  # and m/s2, from which the driver lets the clutch pull the engine below idle
 SPIN_BAND = 3.0  # m/s of wheelspin over which the driver lifts right off
@@ -23,7 +24,7 @@ class Pedalling(GearChanging):
     slip_limit = parameter(
         "1", 0, "Wheel slip beyond which the driver lifts; 0 never to lift", at_least=0, usual=(0, 1)
     )
-    reaction_time = parameter("s", 0, "Lag in noticing an error in a speed that is followed", at_least=0, usual=(0, 1))
+    reaction_time = parameter("s", 0, "Lag of the foot in following a speed", at_least=0, usual=(0, 1))
     mass = parameter("kg", 1300, "The car's mass", above=0, usual=(100, 20000.0))
     engine = group(
         idle_torque=parameter("N.m", 140, "Full-load torque at idle speed", above=0),
@@ -43,7 +44,7 @@ class Pedalling(GearChanging):
 
     acceleration = internal("The car's, which only its start in steady running supplies")
     trim = state("m/s2", "Acceleration that makes up for drag and grade")
-    noticed = state("m/s", "The error in speed, after the reaction time")
+    noticed = state("m/s", "The error in speed and the change ahead, after the reaction time")
     hold = state("1", "Position of the foot that holds the car on the brake")
 
     def _felt_engine(self) -> EngineMap:
@@ -59,9 +60,11 @@ class Pedalling(GearChanging):
     def _pedals(self, now: Any, changing: Scalar) -> tuple[Scalar, Scalar, Scalar]:
         """The throttle, the brake, and from 0 to 1 how much the driver wants to move off."""
         climbing = GRAVITY * now.grade
-        error, engine, per_torque = now.speed - self.speed, self._felt_engine(), self._gearing() / self.mass
-        noticed = self._noticed(error)
-        demand = where(now.follows_speed, now.slope + climbing + SPEED_GAIN * noticed + self.trim, now.effort)
+        engine, per_torque = self._felt_engine(), self._gearing() / self.mass
+        shifts_soon = both(self.drivetrain == "manual", self.gear < self.gears)
+        error = now.speed + where(shifts_soon, LEAD * clip(now.slope, 0, BRISK), 0) - self.speed
+        noticed = self._noticed(error, now.slope / SPEED_GAIN)
+        demand = where(now.follows_speed, climbing + SPEED_GAIN * noticed + self.trim, now.effort)
         creeping, braking = self._off_the_throttle(engine)
         pulling = engine.load_for(self.engine_speed, demand / per_torque - where(now.follows_speed, creeping, 0))
         # Once the foot is on its way to the brake, an automatic's creep does not call it off.
@@ -90,9 +93,10 @@ class Pedalling(GearChanging):
             clip(eagerness, 0, 1),
         )
 
-    def _noticed(self, error: Scalar) -> Scalar:
+    def _noticed(self, error: Scalar, ahead: Scalar) -> Scalar:
         """A foot that answers at once feeds the shuffle of a drive that answers at once, as a motor does."""
-        lags = self.reaction_time > 0
+        lags, error = self.reaction_time > 0, error + ahead
+        self.start(self.noticed, ahead)
         self.der(
             self.noticed, where(lags, (error - self.noticed) / maximum(self.reaction_time, TINY), 0), absolute=1e-4
         )

@@ -1,0 +1,99 @@
+"""The power split, the dual-clutch hybrid and the variator, against their kinematics."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from support.rebuilds import Car
+
+from driveline_fmu import run
+
+pytestmark = pytest.mark.tools  # each vehicle has to be compiled
+
+RPM = np.pi / 30
+UP_AND_DOWN = """stop_time = {stop}
+interval = "5 ms"
+[[phase]]
+ramp = 0.5
+throttle = {throttle}
+[[phase]]
+time = {lift}
+ramp = 0.5
+throttle = 0
+brake = 0.15
+"""
+
+
+def drive(vehicle, folder, text, **more):
+    (folder / "drive.toml").write_text(text)
+    done = run(vehicle, maneuver=folder / "drive.toml", native=True, **more)
+    assert done.warnings == []
+    return done.results
+
+
+def gears_in(results):
+    engaged = results["gearbox.engaged_gear"].astype(int)
+    return engaged[np.flatnonzero(np.diff(engaged, prepend=0))].tolist()
+
+
+@pytest.mark.parametrize(("throttle", "lift", "stop"), [(0.3, 55, 85), (0.7, 50, 95)])
+def test_the_dual_clutch_goes_through_all_gears_with_no_tie_up_and_no_gap(tmp_path, throttle, lift, stop):
+    results = drive("p2-dct", tmp_path, UP_AND_DOWN.format(throttle=throttle, lift=lift, stop=stop))
+    gears, axle = gears_in(results), 2 * results["chassis.front_left.shaft.torque"]
+    assert gears == [*range(1, 8), *range(6, 0, -1)]
+    odd, even = results["odd_clutch.torque"], results["even_clutch.torque"]
+    assert np.where(odd * even < 0, np.minimum(abs(odd), abs(even)), 0).max() < 15  # N.m, of the 350 that it has
+    for old, new in pairwise(range(1, 8)):
+        during = np.flatnonzero((results["gearbox.engaged_gear"] == old) & (results["gearbox.next_gear"] == new))
+        assert axle[during].min() > 0.5 * axle[during[-1] :][:200].mean(), old  # of what the new gear gives
+
+
+def test_the_parallel_hybrid_starts_its_engine_while_it_drives(tmp_path):
+    text = 'stop_time = 12\ninterval = "5 ms"\n[[phase]]\nramp = 0.5\nthrottle = 0.25\ngear = 1\n'
+    text += "[[phase]]\ntime = 0.6\ngear = 2\n"
+    results = drive("p2-dct", tmp_path, text)
+    engine, acceleration = results["engine.speed"], results["chassis.acceleration"]
+    begins, ends = np.argmax(engine > 1), np.argmax(results["controller.disconnect"] == 0)
+    assert results["chassis.speed"][begins] > 3 and results["time"][ends] - results["time"][begins] < 1.5
+    assert acceleration[begins:ends].min() > 0.6 * acceleration[begins - 20]
+    assert engine[-1] == pytest.approx(results["motor.speed"][-1], rel=1e-3) and results["engine.torque"][-1] > 50
+
+
+def test_the_dual_clutch_reverses(tmp_path):
+    results = drive(
+        "p2-dct",
+        tmp_path,
+        "stop_time = 4\nstart = {gear = 1}\n[[phase]]\ngear = -1\n[[phase]]\ntime = 2\nthrottle = 0.2\n",
+    )
+    assert results["chassis.speed"][-1] == pytest.approx(-results["motor.speed"][-1] * 0.31 / (3.4 * 71 / 18), rel=0.02)
+    assert results["chassis.speed"][-1] < -1
+
+
+def test_a_dual_clutch_moves_off_with_an_engine_alone(tmp_path):
+    car = Car("p2-dct")
+    gone = ("motor", "battery", "controller")
+    car.data = {name: table for name, table in car.data.items() if name not in gone}
+    for target in [t for t, source in car.signals.items() if t.startswith(gone) or "controller." in source]:
+        del car.signals[target]
+    car.rigid[0][0] = car.data["damper"]["between"][1] = f"{car.add(type='Inertia', inertia=0.05)}.a"
+    car.data["gearbox"]["launch_speed"], car.data["groups"] = "900 rpm", {"box": ["gearbox", "odd"]}
+    car.signals |= {"engine.throttle": "driver.throttle", "chassis.brake": "driver.brake"}
+    car.signals |= {"gearbox.input_speed": "odd_clutch.a.speed", "gearbox.input_torque": "engine.torque"}
+    done = run(car.write(tmp_path / "dct.toml"), maneuver="udds", stop_time=260, native=True)
+    assert done.warnings == [] and done.summary["speed_error_max"] < 3 / 3.6 and max(gears_in(done.results)) >= 5
+
+
+def test_the_power_split_runs_its_engine_at_the_efficient_torque(tmp_path):
+    results = drive("prius", tmp_path, "stop_time = 200\nstart = {speed = 33}\n[[phase]]\nspeed = 33\n")
+    engine, generator, ring = (results[f"{name}.speed"][-1] for name in ("engine", "generator", "split.ring"))
+    assert 30 * generator + 78 * ring == pytest.approx(108 * engine, rel=1e-4)
+    assert results["engine.torque"][-1] == pytest.approx(110, rel=0.1)
+    assert -results["generator.torque"][-1] == pytest.approx(results["engine.torque"][-1] * 30 / 108, rel=0.02)
+    assert abs(results["battery.current"][-1] * 201.6) < 0.05 * results["engine.torque"][-1] * engine
+
+
+def test_the_variator_holds_the_engine_at_its_greatest_power():
+    results = run("compact-cvt", native=True).results
+    late = results["time"] > 10
+    assert results["engine.speed"][late] == pytest.approx(6000 * RPM, rel=0.05)
+    assert results["chassis.speed"][-1] > 1.2 * results["chassis.speed"][late][0]
