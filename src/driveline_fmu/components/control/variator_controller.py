@@ -10,9 +10,7 @@ class VariatorController(LockUp):
 
     role = "shift_controller"
     stiff = False
-    example = Example(
-        {}, {"in_drive": [(0.0, 1)], "output_speed": [(0.0, 150.0)], "throttle": [(0.0, 0.2), (0.1, 1.0)]}
-    )
+    example = Example({}, {"gear": [(0.0, 1), (0.05, 4)], "output_speed": [(0.0, 100.0)]})
 
     gears = count(
         6,

@@ -19,7 +19,7 @@ class Driver(Pedalling):
     role = "driver"
     stiff = False
     coarseness = 100.0
-    example = Example({"initial_throttle": 1.0}, {"engine_speed": [(0.0, 100.0), (0.05, 350.0)]})
+    example = Example({"initial_throttle": 1.0}, {"engine_speed": [(0.0, 100.0), (0.05, 420.0)]})
 
     clutch_down_time = parameter("s", 0.08, "Time to press the clutch pedal", above=0)
     clutch_up_time = parameter("s", 0.25, "Time to release the clutch pedal", above=0)

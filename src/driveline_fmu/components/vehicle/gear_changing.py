@@ -59,9 +59,10 @@ class GearChanging(Orders):
         rolling, lower = (self.speed * pick(gear - down, self.gearing) for down in (0, 1))
         # Wheelspin alone is no reason to change up.
         up = both(gear < self.gears, both(self._disc_speed() > change_up_at, rolling > 0.8 * change_up_at))
-        # Off the throttle, first gear would only jolt the car.
+        # Off the throttle, first gear would only jolt the car. And it is soon run out.
+        roomy = where(gear == 2, 0.55, 0.7)
         down = both(
-            gear > where(throttle > 0, 1, 2), either(lower < 0.7 * change_up_at, rolling < 1.2 * self.idle_speed)
+            gear > where(throttle > 0, 1, 2), either(lower < roomy * change_up_at, rolling < 1.2 * self.idle_speed)
         )
         rested = both(negate(self.was_changing), self.time > self.shifted_at + SHIFT_PAUSE)
         picked = where(rested, where(up, gear + 1, where(down, gear - 1, gear)), gear)

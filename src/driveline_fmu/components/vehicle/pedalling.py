@@ -11,7 +11,8 @@ from driveline_fmu.physics.tyre import GRAVITY
 from driveline_fmu.symbolic.ops import TINY, Scalar, both, clip, fabs, look_up, maximum, minimum, negate, where
 
 SPEED_GAIN, SPEED_RESET = 1.5, 0.6  # 1/s and 1/s2, a well-damped loop that is slow beside shuffle
-LEAD, BRISK = 0.12, 2.0  # s that the driver runs ahead of a rising speed, to lose in a change; counted up to m/s2
+LEARNED = 0.15  # m/s of error that count toward the trim; more comes of a launch or a change, and would overshoot
+LEAD, BRISK = 0.08, 2.0  # s that the driver runs ahead of a rising speed, to lose in a change; counted up to m/s2
 HOLDING_BRAKE, HOLDING_LAG = 0.3, 1.0  # and s, over which the foot settles on it
 EAGER_THROTTLE, EAGER_DEMAND = 0.04, 0.7  # and m/s2, from which the driver lets the clutch pull the engine below idle
 SPIN_BAND = 3.0  # m/s of wheelspin over which the driver lifts right off
@@ -75,7 +76,9 @@ class Pedalling(GearChanging):
         brake = clip(maximum(slowing / self.full_braking, self._held_brake(now, waiting)), 0, 1)
         # The trim fades out as a pedal nears the floor. A sharp end would make it chatter there.
         learning = where(both(now.follows_speed, negate(changing)), clip(20 * (1 - maximum(throttle, brake)), 0, 1), 0)
-        self.der(self.trim, learning * SPEED_RESET * error, absolute=1e-4)
+        self.der(
+            self.trim, learning * SPEED_RESET * where(shifts_soon, clip(error, -LEARNED, LEARNED), error), absolute=1e-4
+        )
         self.reinit(self.trim, 0, when=waiting)
         holding = engine.net_torque(self.initial_speed * self._gearing(), self.initial_throttle) * per_torque
         known = where(both(self.under_way, negate(waiting)), holding - climbing, 0)
