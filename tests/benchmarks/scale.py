@@ -1,6 +1,6 @@
 """How the time to build and to step grows with a system's length, and what the M3 costs as one FMU.
 
-python tests/benchmarks/scale.py [car] [chains] [clutches]
+python tests/benchmarks/scale.py [clutches] [car] [chains]
 """
 
 import os
@@ -69,5 +69,5 @@ def clutches():
 
 
 if __name__ == "__main__":
-    for chosen in sys.argv[1:] or ("car", "chains", "clutches"):
+    for chosen in sys.argv[1:] or ("clutches", "car", "chains"):  # a child's peak memory starts at its parent's
         {"car": car, "chains": chains, "clutches": clutches}[chosen]()
