@@ -1,5 +1,6 @@
 """What a system's solver gets right with no settings, against closed forms."""
 
+from dataclasses import replace
 from math import pi, sqrt
 
 import numpy as np
@@ -34,6 +35,12 @@ def amplitude_after(cycles, train):
 def test_a_light_ringing_on_a_load_keeps_its_amplitude(kind, stiffness, speed, braked):
     expected = 4 * np.exp(-0.01 * 2 * pi * 20)
     assert amplitude_after(20, ringing(kind, stiffness, speed, braked)) == pytest.approx(expected, rel=0.02)
+
+
+def test_so_does_one_of_a_twentieth_of_a_percent_of_the_load():
+    train = ringing(SHAFT, 2e3, RPM_15000, True)
+    train.links[0] = replace(train.links[0], twist=199.9 / 2e3)
+    assert amplitude_after(20, train) == pytest.approx(0.1 * np.exp(-0.01 * 2 * pi * 20), rel=0.02)
 
 
 def test_an_undamped_ringing_lasts():

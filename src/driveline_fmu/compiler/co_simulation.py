@@ -27,7 +27,7 @@ from driveline_fmu.symbolic.ops import Scalar, any_of, both, clip, either, fabs,
 SPEED_COARSENESS = 200.0  # a vibration shows in the springs, so a system's speeds need less care than a lone part's
 CORNER_COARSENESS = 10.0  # likewise on the overshoot of what its parts watch, as the error there is checked anyway
 VARYING_COARSENESS = 0.02
-LOAD_SHARE = 1e-6  # the most that a system allows as a relative tolerance
+LOAD_SHARE = 3e-7  # the most that a system allows as a relative tolerance
 SHORTCUT_SIZES = 35, 110  # operations and operands, within which an output is worked out without the costlier ones
 UNFELT_STEP = 0.01  # s, for which a pedal may come late without a word
 _KEPT = (
