@@ -22,11 +22,12 @@ def ringing(kind, stiffness, speed, braked, damping_ratio=0.01):
     return Train([Body(MOTOR, speed, torque=drive), Body(LOAD, speed, torque=-200 * braked)], [link], 1.0)
 
 
-def amplitude_after(cycles, train):
+def amplitude_after(cycles, train, steps_per_quarter=1, inputs=None):
     """From two points a quarter of a cycle apart."""
     period = 2 * pi * sqrt(REDUCED / train.links[0].stiffness)
-    torque = trajectory(train.tables(), (cycles + 0.25) * period, period / 4)[train.torque_name(0)]
-    return np.hypot(*(torque[-2:] - 200))
+    step = period / 4 / steps_per_quarter
+    torque = trajectory(train.tables(), (cycles + 0.25) * period, step, inputs)[train.torque_name(0)]
+    return np.hypot(*(torque[[-1 - steps_per_quarter, -1]] - 200))
 
 
 @pytest.mark.parametrize("braked", [True, False])
@@ -41,6 +42,13 @@ def test_so_does_one_of_a_twentieth_of_a_percent_of_the_load():
     train = ringing(SHAFT, 2e3, RPM_15000, True)
     train.links[0] = replace(train.links[0], twist=199.9 / 2e3)
     assert amplitude_after(20, train) == pytest.approx(0.1 * np.exp(-0.01 * 2 * pi * 20), rel=0.02)
+
+
+@pytest.mark.parametrize("steps_per_quarter", [3, 6, 9, 20])
+def test_a_host_that_changes_an_input_at_every_step_does_not_damp_it(steps_per_quarter):
+    train = ringing(SHAFT, 2e3, RPM_15000, False)
+    found = amplitude_after(20, train, steps_per_quarter, lambda time: {"body1.b.torque": 1e-6 * time})
+    assert found == pytest.approx(4 * np.exp(-0.01 * 2 * pi * 20), rel=0.02)
 
 
 def test_an_undamped_ringing_lasts():

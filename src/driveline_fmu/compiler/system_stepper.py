@@ -27,9 +27,8 @@ SHARES_OF_A_SPEED, SHARES_OF_OTHERS = (1e-4, 1e-3), (0.0, 2e-4)
 # The step changes by these factors only. A smooth rule would let one platform's last bit steer all later steps.
 FACTORS = (8, 5, 3, 2, 1.5, 1.25, 1.1, 1, 0.9, 0.8, 0.65, 0.5, 0.35, 0.2)
 AIM = 0.6  # of the tolerance
-# Where the host cuts the steps short, the third order may do. It damps a ringing more for the same estimate of error.
-SHORT_BY, LOW_ORDER_STRICTNESS = 3.0, 3.0
-PATIENCE = 50  # steps, until the third order is tried again after it has failed
+SHORT_BY = 2.0  # where the host cuts the steps short by this factor, the third order may do
+PATIENCE = 20  # steps, until the third order is tried again after it has failed
 
 
 def _own(name: str) -> Scalar:
@@ -82,7 +81,7 @@ class SystemStepper:
                 memories |= {slot("motion", name): motion, slot("scale", name): scale}
             square = entry("stage", name) ** 2 + entry("check", name) ** 2
             error += where(absolute >= UNCHECKED, 0, square / allowed**2)
-        error *= (where(_own("low_order"), LOW_ORDER_STRICTNESS, 1.0) / self.problem.looseness) ** 2
+        error /= self.problem.looseness**2
         accurate = either(error <= 1, both(_own("trying") <= SHORTEST, error < 1e300))
         values = {name: where(accurate, value, symbol(name)) for name, value in memories.items()}
         return values | self.search.begin(accurate) | _named(error=error, accurate=accurate)

@@ -33,7 +33,7 @@ class Shaft(Mechanical):
         # An error in twist counts for as much as the speed that it would turn into.
         swing_time = sqrt(self.inertia_along(twisting) / maximum(self.stiffness, TINY))
         self.reinit(self.largest_twist, maximum(self.largest_twist, fabs(self.twist)))
-        self.der(self.twist, twisting, absolute=swing_time * SPEED_TOLERANCE + 2e-7 * self.largest_twist, relative=0)
+        self.der(self.twist, twisting, absolute=swing_time * SPEED_TOLERANCE + 4e-7 * self.largest_twist, relative=0)
 
     def viscous_damping(self, stiffness: Scalar) -> Scalar:
         return self.damping
