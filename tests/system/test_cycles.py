@@ -109,5 +109,5 @@ def test_each_car_follows_wltc_and_accounts_for_its_energy(vehicle):
         assert done.results["battery.charge"][-1] == pytest.approx(done.results["battery.charge"][0], rel=0.05)
     used = Consumption(model, roles_of(model), lambda name: course[name][-1] - course[name][0])
     assert sum(used.destinations().values()) == pytest.approx(used.fuel_energy + used.from_the_cells, rel=0.005)
-    assert {chart.title for chart in done.report().bar_charts} == {"Where the energy went [Wh]"}
+    assert {chart.title for chart in done.report().bar_charts} == {"Where the energy went [kWh]"}
     assert "Yaw rate" not in [plot.title for plot in done.plots()]

@@ -277,9 +277,12 @@ def test_a_car_whose_tyres_cannot_carry_the_load_has_no_steady_state():
 @pytest.mark.tools
 @pytest.mark.parametrize("vehicle", driveline_fmu.list_models()["vehicles"])
 def test_the_shuffle_is_that_of_a_tip_in(vehicle):
-    compared = 0
+    # An engine that starts and is coupled in the tip-in would lower the shuffle.
+    compared, electric = 0, {"controller.start_power": "1 MW"} if vehicle == "p2-dct" else {}
     for gear, found in modes(vehicle).by_gear.items():
-        done = driveline_fmu.run(vehicle, maneuver="tip-in", native=True, overrides={"driver.initial_gear": gear})
+        done = driveline_fmu.run(
+            vehicle, maneuver="tip-in", native=True, overrides={"driver.initial_gear": gear} | electric
+        )
         if measured := done.summary["shuffle_frequency"]:
             assert found[0].damped_frequency == pytest.approx(measured, rel=0.1), gear
             compared += 1

@@ -103,9 +103,9 @@ def energy_charts(model: Model, results: Results) -> list[BarChart]:
         return []
     went = Consumption(model, roles, Driven(results, model, maneuver).own_change).destinations()
     total = sum(map(abs, went.values()))
-    shown = {label: energy / 3600 for label, energy in went.items() if abs(energy) > 1e-4 * total}
+    shown = {label: energy / 3.6e6 for label, energy in went.items() if abs(energy) > 1e-4 * total}
     note = "Of the fuel and of the battery's charge. The shafts' own damping is in the table of the energy balance."
-    return [BarChart("Where the energy went [Wh]", shown, note)] if shown else []
+    return [BarChart("Where the energy went [kWh]", shown, note)] if shown else []
 
 
 def _is_of_energy(maneuver: Maneuver) -> bool:

@@ -13,13 +13,26 @@ _WH, _WH_PER_KM, _LITRES_PER_100_KM = ("Wh", 1 / 3600), ("Wh/km", 1 / 3.6), ("l/
 
 
 def trace_metrics(run: Driven) -> Iterator[Measure]:
-    yield Measure("distance", "Distance", run.change("chassis.distance"), "m")
+    distance = run.change("chassis.distance")
+    yield Measure("distance", "Distance", distance, "m", ("km", 1e-3) if abs(distance) >= 1e4 else None)
     yield Measure("max_speed", "Highest speed", float(np.abs(run.extremes("chassis.speed")).max()), "m/s")
     yield from _consumption(run)
     if "motor" in run.roles:
         energy = run.of_each("motor.electrical_energy").sum(axis=0)
-        yield Measure("electrical_energy", "Electrical energy, net", energy[-1] - energy[0], "J", _WH)
-        yield Measure("regenerated_energy", "Regenerated", np.maximum(-np.diff(energy), 0).sum(), "J", _WH)
+        yield Measure(
+            "electrical_energy",
+            "Drawn by the motors, net" if "engine" in run.roles else "Electrical energy, net",
+            energy[-1] - energy[0],
+            "J",
+            _WH,
+        )
+        yield Measure(
+            "regenerated_energy",
+            "Generated" if "engine" in run.roles else "Regenerated",
+            np.maximum(-np.diff(energy), 0).sum(),
+            "J",
+            _WH,
+        )
     yield from shifts(run)
     if run.maneuver.first("follows_speed"):
         error = run["chassis.speed"] - run["driver.target_speed"]
