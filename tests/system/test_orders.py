@@ -76,6 +76,48 @@ def test_a_strong_neighbour_does_not_leak_whichever_way_it_runs(order, apart, ba
     assert found.amplitudes["torque"][order] == pytest.approx(5, rel=0.02)
 
 
+@pytest.mark.parametrize(
+    ("read", "true", "asked", "turns"),
+    [
+        (lambda log: 1.001 * log["speed"], [6], [6], 8),
+        (lambda log: 1.003 * log["speed"], [6], [6], 8),
+        (lambda log: 1.01 * log["speed"], [6], [6], 8),
+        (lambda log: 0.99 * log["speed"], [2, 29], [2, 29], None),
+        (lambda log: log["speed"][::400].repeat(400), [2, 29], [2, 29], None),
+        (lambda log: log["speed"] * np.random.default_rng(1).normal(1, 0.007, len(log["time"])), [29], [29], None),
+        (lambda log: log["speed"], [43 / 17], [2.5], None),
+    ],
+    ids=["0.1 % high", "0.3 % high", "1 % high", "1 % low", "held", "noisy", "rounded ratio"],
+)
+def test_an_order_that_is_a_little_off_keeps_its_amplitude(read, true, asked, turns):
+    log = run_up(dict.fromkeys(true, lambda speed: 10 + 0 * speed), rate=4000, duration=10, high=2000, noise=1.0)
+    found = orders(
+        as_results(log | {"speed": read(log)}), signals="torque", reference="speed", orders=asked, turns=turns
+    )
+    for order in asked:
+        assert found.amplitudes["torque"][order] == pytest.approx(10, rel=0.02)
+
+
+def test_a_held_speed_runs_straight_between_its_readings():
+    log = run_up({29: lambda speed: 10 + 0 * speed}, rate=4000, duration=5, high=2000)
+    log["speed"] = log["speed"][::400].repeat(400)
+    found = orders(as_results(log), signals="torque", reference="speed")
+    assert found.amplitudes["torque"] == {29: pytest.approx(10, rel=0.01)}
+
+
+def test_a_sideband_is_not_taken_for_its_carrier():
+    sizes = {order: lambda speed, size=size: size + 0 * speed for order, size in {22.8: 2, 23.03: 40, 23.26: 2}.items()}
+    found = orders(as_results(run_up(sizes, duration=8, high=3000)), signals="torque", reference="speed", orders=[22.8])
+    assert found.amplitudes["torque"][22.8] == pytest.approx(2, rel=0.02)
+    assert not found.warnings
+
+
+def test_the_shortest_block_that_is_allowed_gives_the_amplitude():
+    log = as_results(run_up({0.5: lambda speed: 8 + 0 * speed}, rate=1000, duration=3, high=1200))
+    found = orders(log, signals="torque", reference="speed", orders=[0.5], turns=4)
+    assert found.amplitudes["torque"][0.5] == pytest.approx(8, rel=1e-3)
+
+
 def test_an_order_is_blank_where_the_rate_cannot_show_it():
     log = as_results(run_up({8: lambda speed: 5 + 0 * speed}, rate=1000))
     found = orders(log, signals="torque", reference="speed", orders=[8])
@@ -112,6 +154,8 @@ def test_a_slow_run_up_of_the_engine_agrees_with_its_response(tmp_path):
         ({"reference": "shaking [rad/s]"}, "standstill"),
         ({"signals": "torqe"}, "'torque'"),
         ({"turns": 0}, "--turns 0"),
+        ({"turns": 1, "orders": [0.5, 2]}, "Give --turns 4 or more"),
+        ({"orders": [0.01]}, "needs blocks of 200 turns"),
         ({"overrides": {"a.b": 1}}, "no system"),
     ],
 )

@@ -9,8 +9,22 @@ from driveline_fmu.io.results import Floats
 
 OVERLAP = 4  # blocks that cover each angle
 _USABLE = 0.9  # of half the sampling rate
+_LONGEST_HOLD = 1.5  # s
 _LEAST_SAMPLES, _MOST_SAMPLES = 256, 2**18  # in a block
 _STRETCH, _MARGIN = 100_000, 30  # rows under one spline, and those beyond that settle its ends
+
+
+def unheld(time: Floats, speed: Floats) -> Floats:
+    """A logger repeats a slow channel until its next reading. This runs straight from each reading to the next."""
+    readings = np.flatnonzero(np.diff(speed, prepend=np.nan) != 0)
+    holds = np.diff(time[readings])
+    if not 2 < len(readings) <= len(speed) / 2 or not 0 < (usual := np.median(holds)) <= _LONGEST_HOLD:
+        return speed
+    # Over a longer hold the speed was steady, until the last reading but one.
+    ends = readings[1:][holds > 1.5 * usual]
+    rows = np.union1d(readings, np.searchsorted(time, time[ends] - usual))
+    last_slope = np.diff(speed[rows[-2:]])[0] / usual if time[-1] - time[rows[-1]] <= 1.5 * usual else 0.0
+    return np.asarray(np.interp(time, time[rows], speed[rows]) + last_slope * (time - time[rows[-1]]).clip(0))
 
 
 def angle_of(time: Floats, speed: Floats) -> Floats:
@@ -18,6 +32,15 @@ def angle_of(time: Floats, speed: Floats) -> Floats:
     from scipy.integrate import cumulative_trapezoid
 
     return np.asarray(cumulative_trapezoid(abs(speed), time, initial=0))
+
+
+def tapered(values: Floats) -> Floats:
+    """Less their trend and under Hann's window, weighted so that a sum gives an order's amplitude."""
+    count = len(values)
+    along = np.arange(count) / count - 0.5
+    window = 1 + np.cos(2 * pi * along)
+    trend = window @ values / count + along * ((window * along) @ values) / ((window * along) @ along)
+    return np.asarray((values - trend) * window * (2 / count))
 
 
 class Blocks:
@@ -41,7 +64,7 @@ class Blocks:
         self._mean_stride = (angle[last] - angle[first - 1]) / self.rows
 
     def windowed(self, values: Floats, up_to: float) -> Iterator[tuple[Floats, Floats]]:
-        """Each block's angles, and its values less their trend, weighted so that a sum gives an order's amplitude."""
+        """Each block's angles, and its `tapered` values."""
         from scipy.fft import next_fast_len
         from scipy.interpolate import Akima1DInterpolator, CubicSpline
 
@@ -60,10 +83,7 @@ class Blocks:
                 first, last = np.searchsorted(time, times[[0, -1]]) + np.array([0, _STRETCH])
                 rows_taken = slice(max(first - _MARGIN, 0), last + _MARGIN)
                 curve, reach = kind(time[rows_taken], values[rows_taken]), time[min(last, len(time) - 1)]
-            taken = curve(times)
-            window, along = 1 - np.cos(2 * pi * along), along - 0.5
-            taken -= window @ taken / count + along * ((window * along) @ taken) / ((window * along) @ along)
-            yield angles, taken * window * (2 / count)
+            yield angles, tapered(curve(times))
 
     def gain(self, block: int, orders: Floats) -> Floats:
         """What the spline leaves of each order. NaN above what the rows can show."""

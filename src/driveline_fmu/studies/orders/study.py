@@ -12,7 +12,7 @@ from driveline_fmu.errors import InputError
 from driveline_fmu.io.outputs import guarded_outputs
 from driveline_fmu.io.results import Floats
 from driveline_fmu.studies.orders import tracking
-from driveline_fmu.studies.orders.blocks import OVERLAP, Blocks, angle_of
+from driveline_fmu.studies.orders.blocks import OVERLAP, Blocks, angle_of, unheld
 from driveline_fmu.studies.orders.report import Waterfall, orders_report
 from driveline_fmu.studies.signals import Signals, SignalSource, signals_of
 from driveline_fmu.studies.vibration.orders import RPM, order_of
@@ -24,6 +24,8 @@ _LEAST_TURNS = 2  # in a record
 _MOST_BLOCK_LENGTHS = 1000  # in a record
 _HIGHEST_SOUGHT, _LEAST_SHOWN, _MOST_ASKED, _MOST_BINS = 400.0, 8.0, 200, 240
 _MOST_FOUND = 6
+_LEAST_CYCLES = 2  # of an order in a block. With fewer, it cannot be told from the trend
+_MOST_SHARE_OFF, _MOST_OFF = 0.015, 0.35  # by which a peak may miss an order that it is taken for
 _SMEAR = 0.015  # of the speed, by which it may change within a block
 _STEADY = 0.05  # of the top speed, within which a record is shown against time
 
@@ -63,11 +65,13 @@ def orders(
     with guarded_outputs() as outputs:
         record = signals_of(source, signals, reference, as_for_run)
         speed = record.values[record.speeds[record.names[0]]]
-        angle = angle_of(record.time, speed)
+        angle = angle_of(record.time, unheld(record.time, speed) if record.is_sampled else speed)
 
         def blocks_for(parted: Sequence[float], *, brief: bool = False) -> Blocks:
             total = _turns_made(angle, reference)
+            least = _turns_to_show(asked, total, turns)
             length = _given_turns(turns, total) if turns is not None else _turns(total, parted, brief and _pace(blocks))
+            length = max(length, least)
             return Blocks(record.time, speed, angle, length, is_sampled=record.is_sampled)
 
         blocks: Blocks = blocks_for(asked)
@@ -78,15 +82,23 @@ def orders(
         strong = {name: _strongest(each, blocks.turns) for name, each in waterfalls.items()}
         wanted = {name: asked or sorted(strong[name][:_MOST_FOUND]) for name in record.names}
         record.warnings.extend(f"No order stands out in {name}." for name, each in wanted.items() if not each)
+        moved = {name: _moved(record, name, angle, blocks.turns, asked, strong[name]) for name in record.names}
+        record.warnings.extend(
+            f"{name} has no order {order:g} of {reference}, but one at {peak:g}, which is shown in its place."
+            for name, each in moved.items()
+            for order, peak in each.items()
+        )
         # An order that is not asked for must not leak into one that is.
-        near = [n for each in strong.values() for n in each if all(abs(n - m) > 0.5 / blocks.turns for m in asked)]
+        others = [n for name, each in strong.items() for n in each if n not in moved[name].values()]
+        near = [n for n in others if all(abs(n - m) > 0.5 / blocks.turns for m in asked)]
         searched, blocks = blocks.turns, blocks_for(asked + near, brief=True)
         if blocks.turns < searched:
             waterfalls = {name: _waterfall(blocks, record.values[name], asked) for name in record.names}
-        amplitudes = {
-            name: dict(zip(each, tracking.cuts(blocks, record.values[name], each), strict=True)) if each else {}
-            for name, each in wanted.items()
-        }
+        amplitudes = dict[str, dict[float, Floats]]()
+        for name, each in wanted.items():
+            followed = [moved[name].get(order, order) for order in each]
+            sizes = tracking.cuts(blocks, record.values[name], followed) if each else ()
+            amplitudes[name] = dict(zip(each, sizes, strict=True))
         waterfalls = {
             name: each.up_to(
                 max([_LEAST_SHOWN, *(1.25 * order for order in (*wanted[name], *strong[name][:_MOST_FOUND]))])
@@ -114,6 +126,38 @@ def _turns_made(angle: Floats, reference: str) -> float:
             " Name the speed of a shaft that turns."
         )
     return total
+
+
+def _turns_to_show(orders: Sequence[float], total: float, given: int | None) -> int:
+    if not orders:
+        return 1
+    least = ceil(_LEAST_CYCLES / min(orders) - 1e-9)
+    need = f"--order {min(orders):g} needs blocks of {least} turns, which hold {_LEAST_CYCLES} of its cycles"
+    if least > total:
+        raise InputError(f"{need}, but the reference makes only {int(total)}. Give a longer record.")
+    if given is not None and given < least:
+        raise InputError(f"--turns {given}: {need}. Give --turns {least} or more.")
+    return least
+
+
+def _moved(
+    record: Signals, name: str, angle: Floats, turns: int, asked: Sequence[float], peaks: Sequence[float]
+) -> dict[float, float]:
+    """The peak that stands for an order, where the reference reads a little off or the order is a rounded ratio."""
+    beside = dict[float, float]()
+    for order in asked if peaks else ():
+        peak = peaks[int(abs(np.array(peaks) - order).argmin())]
+        off = abs(peak - order)
+        is_another = not peak % 0.5 or any(abs(peak - other) < off for other in asked)
+        if 0.2 / turns < off <= max(min(_MOST_SHARE_OFF * order, _MOST_OFF), 0.5 / turns) and not is_another:
+            beside[order] = peak
+    if not beside:
+        return {}
+    # Long blocks tell whether the order itself hides beside the peak.
+    length = max(_turns(float(angle[-1]) / (2 * pi), pair, 0.0) for pair in beside.items())
+    long = Blocks(record.time, record.values[record.speeds[name]], angle, length, is_sampled=record.is_sampled)
+    (spectrum,) = tracking.spectra(long, record.values[name], max(beside) + 1, [0] * len(long.time))
+    return {order: peak for order, peak in beside.items() if not tracking.is_present(spectrum, length, order)}
 
 
 def _given_turns(given: int, total: float) -> int:

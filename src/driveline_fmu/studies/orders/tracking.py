@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from math import pi
 
 import numpy as np
 
 from driveline_fmu.io.results import Floats
-from driveline_fmu.studies.orders.blocks import OVERLAP, Blocks
+from driveline_fmu.studies.orders.blocks import OVERLAP, Blocks, tapered
 
 _FAINTEST, _ABOVE_NOISE = 0.01, 2.5  # of the strongest order; and times the floor around it
 _CONFIDENCE = 2.5  # standard deviations
+_MEDIAN_DEVIATION = 0.6745  # of normal noise, in standard deviations
+_FARTHEST_FOLLOWED = 1.2  # cycles in a block. Further off, it is a neighbour that leaks
 
 
 def spectra(blocks: Blocks, values: Floats, up_to: float, bins: Sequence[int]) -> Floats:
@@ -39,6 +42,12 @@ def standing_out(spectrum: Floats, turns: int) -> dict[float, float]:
     return found
 
 
+def is_present(spectrum: Floats, turns: int, order: float) -> bool:
+    """Whether a mean spectrum rises at the order above the noise and the leakage of what lies around it."""
+    around = np.nan_to_num(spectrum[max(round((order - 0.5) * turns), 0) : round((order + 0.5) * turns) + 1])
+    return bool(spectrum[round(order * turns)] > max(_FAINTEST * around.max(), _ABOVE_NOISE * np.median(around)))
+
+
 def turns_to_part(orders: Sequence[float]) -> float:
     """In a block of so many turns, none of the orders leaks into another. Half orders meet the window's zeros."""
     pairs = list(pairwise(sorted({0.0, *orders})))
@@ -51,37 +60,54 @@ def cuts(blocks: Blocks, values: Floats, orders: Sequence[float]) -> Floats:
     for number, (angles, weighted) in enumerate(blocks.windowed(values, max(orders))):
         if waves.shape[1] != len(angles):
             waves = np.exp(-1j * np.outer(wanted, angles - angles[0]))
-        found[number] = waves @ weighted * (np.exp(-1j * wanted * angles[0]) * (1 / blocks.gain(number, wanted)))
+        if not number:  # with few cycles in a block, the trend takes a share of the order, which depends on its phase
+            own = np.array([wave @ tapered(wave.conj()) / 2 for wave in waves])
+            mirrored = np.array([wave @ tapered(wave) / 2 for wave in waves])
+        sums = waves @ weighted
+        sums = (own.conj() * sums - mirrored * sums.conj()) / (abs(own) ** 2 - abs(mirrored) ** 2)
+        found[number] = sums * np.exp(-1j * wanted * angles[0]) * (1 / blocks.gain(number, wanted))
     amplitudes = np.full(found.T.shape, np.nan)
     for amplitude, each in zip(amplitudes, found.T, strict=True):
         edges = np.flatnonzero(np.diff(np.isfinite(each), prepend=False, append=False))
         for shown in map(slice, edges[::2], edges[1::2]):
-            amplitude[shown] = _denoised(each[shown], blocks.rows[shown] ** -0.5)
+            amplitude[shown] = _denoised(_sizes(each[shown]), blocks.rows[shown] ** -0.5)
     return amplitudes
 
 
+def _sizes(cut: Floats) -> Floats:
+    """Of a complex cut. Its phase drifts if the order is a little off, which tells what the window has taken."""
+    from scipy.ndimage import median_filter
+
+    if len(cut) < 2:
+        return abs(cut)
+    drift = np.angle(cut[1:] * cut[:-1].conj())
+    off = median_filter(np.append(drift, drift[-1]), min(8 * OVERLAP + 1, len(cut)), mode="mirror") * OVERLAP / (2 * pi)
+    kept = np.sinc(off) + (np.sinc(off - 1) + np.sinc(off + 1)) / 2
+    return np.asarray(abs(cut) / np.where(abs(off) < _FARTHEST_FOLLOWED, kept, 1))
+
+
 def _denoised(cut: Floats, noisiness: Floats) -> Floats:
-    """The size of a complex cut, smoothed at each block as far as that changes it by no more than its noise.
+    """Amplitudes, smoothed at each block as far as that changes them by no more than their noise.
 
     So a level stretch gets a long mean, and a resonance keeps its height. Each longer parabola is taken only while
-    its confidence interval meets those of all shorter ones.
+    its confidence interval meets those of all shorter ones. Phases stay out of it, since one that wanders would cancel.
     """
     from scipy.signal import savgol_filter
 
-    count, best = len(cut), abs(cut)
+    count, best = len(cut), cut
     if count < 8 * OVERLAP:
         return best
     # Blocks this far apart share no rows. A fourth difference leaves little but their noise, 70 times its variance.
     rough = cut / noisiness
     for _ in range(4):
         rough = rough[OVERLAP:] - rough[:-OVERLAP]
-    noise = noisiness * np.median(abs(rough)) / np.sqrt(70 * 2 * np.log(2))
+    noise = noisiness * np.median(abs(rough)) / (_MEDIAN_DEVIATION * np.sqrt(70))
     low, high, length = best - _CONFIDENCE * noise, best + _CONFIDENCE * noise, 4 * OVERLAP + 1
     from_end = np.minimum(np.arange(count), np.arange(count)[::-1])
     while length <= count / 2:
-        size = np.hypot(*(savgol_filter(part, length, 2) for part in (cut.real, cut.imag)))
+        size = savgol_filter(cut, length, 2)
         lopsided = 1 + 3 * (1 - 2 * from_end / length).clip(0) ** 4
         spread = _CONFIDENCE * noise * np.sqrt((1.5 * OVERLAP * lopsided / length).clip(max=1))
         low, high = np.maximum(low, size - spread), np.minimum(high, size + spread)
         best, length = np.where(low <= high, size, best), 2 * length - 1
-    return best
+    return np.asarray(np.sqrt((best.clip(0) ** 2 - noise**2).clip(0)))  # noise across the phase adds to a size
