@@ -124,6 +124,14 @@ def test_limits_bar_the_range_in_which_they_are_passed(genset, tmp_path):
     assert table["coupling.phase_2"].iloc[[0, -1]].to_numpy() == pytest.approx([0, 0.1 - pi], abs=0.01)
 
 
+def test_a_limit_may_bend_at_the_lowest_speed_but_for_rounding(genset):
+    """Six digits of 300 rpm lie below it."""
+    limit = {"coupling.max_vibratory_torque": [[300 * RPM * (1 + 1e-15), 900], [1500 * RPM, 500]]}
+    found = shaken(genset, speeds="300..1500 rpm", overrides=limit)
+    assert found.speeds[0] == pytest.approx(300 * RPM, rel=1e-12)
+    assert found.synthesised["coupling"].max() == pytest.approx(80 * sqrt(1.01) / 0.1, rel=1e-4)
+
+
 def test_orders_come_from_a_table(genset, tmp_path):
     table = tmp_path / "orders.csv"
     table.write_text("order,speed [rpm],amplitude [N.m],phase [deg]\n1,0,0,0\n1,900,90,0\n2,900,9,170\n2,0,9,-170\n")

@@ -19,7 +19,7 @@ def resolving(base: Floats, resonances: Iterable[float], curves: Callable[[Float
     """
     # A hair to one side, as an undamped resonance has no finite value.
     seeds = np.unique([float(f"{each:.6g}") * (1 + _CLOSEST) for each in resonances if base[0] < each < base[-1]])
-    points = np.union1d(base, seeds[seeds < base[-1]])
+    points = np.union1d(base, seeds[(base[0] < seeds) & (seeds < base[-1])])  # rounding may have put one outside
     values, most = np.nan_to_num(curves(points)), len(points) + _MOST_ADDED
     for _ in range(_MOST_ROUNDS if len(points) > 2 and values.size else 0):
         steps = np.diff(points)

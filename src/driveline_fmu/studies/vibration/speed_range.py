@@ -73,7 +73,7 @@ class SpeedRange:
     def at(self, speed: float) -> Plant:
         if speed in self.plants:
             return self.plants[speed]
-        first = min((bisect_right(self.knots, speed) - 1) // 2 * 2, len(self.knots) - 3)
+        first = min(max(bisect_right(self.knots, speed) - 1, 0) // 2 * 2, len(self.knots) - 3)
         knots = self.knots[first : first + 3]
         shares = [np.prod([(speed - other) / (knot - other) for other in knots if other != knot]) for knot in knots]
         plants = [self.plants[knot] for knot in knots]
