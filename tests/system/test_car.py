@@ -131,7 +131,7 @@ def test_every_bundled_value_is_marked(path):
     [
         (
             ["--set", "gearbox.rod[2].inertia=-1"],
-            "at t = 0 s, gearbox.rod[2].inertia = -1 kg.m2: it must be at least 0",
+            "gearbox.rod[2].inertia = -1 kg.m2: it must be at least 0",
         ),
         (["--set", "gearbox.ratio[3]=0"], "gearbox.ratio[3] = 0: it must be other than 0"),
         (["--set", "gearbox.gear=7"], "gearbox.gear = 7: this gearbox has -1 (reverse), 0 and 1 to 5"),
@@ -158,7 +158,7 @@ def test_bad_input_is_named_and_nothing_is_written(arguments, message, tmp_path)
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('base = "m3-e30"\n\n[engine]\ninertia = -1\n', r"line 4: at t = 0 s, engine.inertia = -1 kg.m2"),
+        ('base = "m3-e30"\n\n[engine]\ninertia = -1\n', r"line 4: engine.inertia = -1 kg.m2"),
         ('base = "m3-e30"\n[gearbx]\ngears = 4\n', r"line 2: .*Did you mean 'gearbox'"),
         ('base = "mine.toml"\n', "leads back to this file"),
         ("format = 3\n", "this release reads formats 1 to 2"),

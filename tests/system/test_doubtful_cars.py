@@ -35,7 +35,7 @@ def test_a_forgotten_unit_is_named(name, value, unit):
     ("name", "value", "unit"), [("engine.idle_speed", 900, "rpm"), ("gearbox.reverse_efficiency", 92, "%")]
 )
 def test_a_refusal_blames_the_value_that_lost_its_unit(name, value, unit):
-    with pytest.raises(InputError, match=f'^at t = 0 s, {name} = {value}.*write "{value} {unit}"'):
+    with pytest.raises(InputError, match=f'^{name} = {value}.*write "{value} {unit}"'):
         load_model(overrides={name: value})
 
 

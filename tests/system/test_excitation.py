@@ -52,6 +52,10 @@ def test_the_gas_does_its_work_once_in_each_cycle_whatever_the_hosts_step(stroke
         ({"rod_length": 0.05}, "rod_length = 0.05 m: it must be above half the stroke"),
         ({"strokes": 3}, "strokes = 3: it must be 2 or 4"),
         ({"pressure": [[0, 1e5], [720, 0]]}, "pressure spans 720 rad, but a cycle is 12.566"),
+        (
+            {"strokes": 2, "pressure": [["-360 deg", 0], ["0 deg", 6e6], ["360 deg", 0]]},
+            "pressure spans 720 deg, but with strokes = 2 a cycle is 360 deg. Give one cycle, or correct strokes",
+        ),
     ],
 )
 def test_an_impossible_cylinder_is_refused(values, message):

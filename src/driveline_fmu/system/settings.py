@@ -205,7 +205,8 @@ def _is_listed_curve(layout: Layout, name: str) -> bool:
 
 def refusal(given: Settings, name: str, text: str, time: float = 0.0) -> InputError:
     origin = given[name].origin if name in given else ""
-    return InputError(f"{origin}{': ' * bool(origin)}at t = {time:g} s, {text}")
+    when = f"at t = {time:g} s, " if time else ""
+    return InputError(f"{origin}{': ' * bool(origin)}{when}{text}")
 
 
 def from_overrides(layout: Layout, overrides: Mapping[str, Any]) -> Settings:

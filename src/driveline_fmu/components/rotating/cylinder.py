@@ -9,6 +9,8 @@ from driveline_fmu.modelling.table import axis, table
 from driveline_fmu.physics.crank import Crank
 from driveline_fmu.symbolic.ops import clip, either, fabs, maximum, where
 
+_DEGREES_AS_RADIANS = 50  # a span of more rad than this, which is four cycles, was most likely meant in deg
+
 
 class Cylinder(Mechanical):
     """One throw of a crankshaft, with its piston and the gas above it: of an engine, a compressor or a pump."""
@@ -68,10 +70,17 @@ class Cylinder(Mechanical):
             self.stroke / 2,
         )
         self.require(
-            last - first <= self.strokes * pi * (1 + 1e-4),
+            last - first <= _DEGREES_AS_RADIANS,
             "pressure spans {} rad, but a cycle is {} rad. Give one cycle, and state deg if that is meant.",
             last - first,
             self.strokes * pi,
+        )
+        self.require(
+            either(last - first <= self.strokes * pi * (1 + 1e-4), last - first > _DEGREES_AS_RADIANS),
+            "pressure spans {} deg, but with strokes = {} a cycle is {} deg. Give one cycle, or correct strokes.",
+            (last - first) * 180 / pi,
+            self.strokes,
+            self.strokes * 180,
         )
         # The curve closes on itself across a gap, which may be as long as its own first or last step.
         # One that dies away at both ends may leave out the strokes that do no work.
