@@ -76,14 +76,18 @@ def cuts(blocks: Blocks, values: Floats, orders: Sequence[float]) -> Floats:
 
 def _sizes(cut: Floats) -> Floats:
     """Of a complex cut. Its phase drifts if the order is a little off, which tells what the window has taken."""
-    from scipy.ndimage import median_filter
+    from scipy.ndimage import maximum_filter, median_filter
+
+    def restored(off: Floats) -> Floats:
+        kept = np.sinc(off) + (np.sinc(off - 1) + np.sinc(off + 1)) / 2
+        return np.asarray(abs(cut) / np.where(abs(off) < _FARTHEST_FOLLOWED, kept, 1))
 
     if len(cut) < 2:
         return abs(cut)
-    drift = np.angle(cut[1:] * cut[:-1].conj())
-    off = median_filter(np.append(drift, drift[-1]), min(8 * OVERLAP + 1, len(cut)), mode="mirror") * OVERLAP / (2 * pi)
-    kept = np.sinc(off) + (np.sinc(off - 1) + np.sinc(off + 1)) / 2
-    return np.asarray(abs(cut) / np.where(abs(off) < _FARTHEST_FOLLOWED, kept, 1))
+    brief = np.gradient(np.unwrap(np.angle(cut))) * OVERLAP / (2 * pi)
+    lasting = median_filter(brief, min(8 * OVERLAP + 1, len(cut)), mode="mirror")
+    # Resonances, beats and noise turn the phase too, so a brief drift may fill a dip but not raise a peak.
+    return np.asarray(np.minimum(restored(brief), maximum_filter(restored(lasting), 2 * OVERLAP + 1)))
 
 
 def _denoised(cut: Floats, noisiness: Floats) -> Floats:
