@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support.trains import inertia, shaft, write
 from typer.testing import CliRunner
 
-from driveline_fmu import InputError, loads, sweep
+from driveline_fmu import InputError, loads, run, sweep
 from driveline_fmu.cli import app
 from driveline_fmu.studies.loads.counting import at_levels, rainflow_of, round_edges
 
@@ -96,6 +96,28 @@ def test_a_loss_factor_is_matched_in_time_at_the_mode_that_strains_its_shaft(tmp
     found = loads(write(tmp_path / "set.toml", **parts), signals="rubber.torque", stop_time=0.3)
     ranges = np.sort(found.spectra["rubber.torque"].cycles.ranges)[::-1]
     assert ranges[5] / ranges[3] == pytest.approx(exp(-pi * 0.1), rel=2e-3)
+
+
+@pytest.mark.tools
+def test_rows_a_cycle_apart_are_refused(ringing, tmp_path):
+    """Undamped, they drift through both peaks, and look like one slow swing."""
+    run(ringing, overrides={"s.loss_factor": 0}, interval=0.033, stop_time=0.7, out=tmp_path)
+    with pytest.raises(InputError, match=r"miss the peaks of s\.torque"):
+        loads(tmp_path, signals="s.torque")
+
+
+@pytest.mark.tools
+def test_a_folder_is_counted_as_far_as_its_rows_allow(ringing, tmp_path):
+    run(ringing, interval=5e-4, out=tmp_path)
+    found = loads(tmp_path, signals="s.torque", slope=5, strength="0.05 kN.m")
+    assert (found.warnings, found.spectra["s.torque"].unit) == ([], "N.m")
+    assert found.spectra["s.torque"].damage == pytest.approx(ringing_damage(0.02), rel=0.02)
+    run(ringing, interval=0.0035, out=tmp_path)
+    assert "by 2 % of its range" in loads(tmp_path, signals="s.torque").warnings[0]
+    (tmp_path / "summary.json").write_text('{"format": 1}')
+    run_down = np.exp(-np.arange(30) / 9)
+    log_of(tmp_path / "results.csv", time=np.arange(30), **{"s.torque": run_down})
+    assert "cycles may be missing" in loads(tmp_path, signals="s.torque").warnings[0]
 
 
 def test_a_folder_of_coarse_rows_gets_a_warning(tmp_path):

@@ -82,7 +82,7 @@ def test_the_command_writes_a_table_in_which_a_bad_value_costs_its_row(tmp_path)
     assert rows[1]["final_speed"] == ""
     assert "Failed cases" in (tmp_path / "report.html").read_text(encoding="utf-8")
     driveline("run", *same)
-    assert json.loads((tmp_path / "summary.json").read_text()).keys() <= rows[0].keys()
+    assert json.loads((tmp_path / "summary.json").read_text()).keys() - {"peaks"} <= rows[0].keys()
 
 
 def test_a_crash_a_hang_and_an_error_each_cost_one_row(tmp_path):

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import shutil
 import tempfile
 import warnings
@@ -17,6 +18,7 @@ from driveline_fmu.fmi.master.overrides import variable_behind
 from driveline_fmu.fmi.master.variables import checked, family
 from driveline_fmu.io.interrupts import deferred_interrupts
 from driveline_fmu.io.outputs import Outputs, guarded_outputs
+from driveline_fmu.io.results import Peak
 from driveline_fmu.io.results_file import ResultsFile
 from driveline_fmu.modelling.declaration import Type, Variable
 from driveline_fmu.report import write_report
@@ -28,6 +30,7 @@ from driveline_fmu.system.builder import SystemSource
 from driveline_fmu.vehicle.drive import Drive
 
 RESULTS, SUMMARY, REPORT, OVERRIDES = "results.csv", "summary.json", "report.html", "results-overrides.ssv"
+PEAKS = "peaks"  # in summary.json
 _ROOM_FOR_A_REASON, _WORTH_TELLING = 2000, 1e9  # bytes
 _AS_TEXT, _AS_FLOAT = 11, 8  # bytes for a value: the first is usual for a car
 
@@ -76,10 +79,7 @@ def _into_folder(sim: Simulation, outputs: Outputs, folder: Path) -> Run:
 
     def finish(done: Run) -> Run:
         done = replace(done, warnings=[*done.warnings, *notes])
-        write_file(
-            folder / SUMMARY,
-            json.dumps(done.figures() | ({"error": done.failure} if done.failure else {}), indent=2) + "\n",
-        )
+        write_file(folder / SUMMARY, _summary(done))
         write_report(folder / REPORT, done.report())
         return done
 
@@ -121,6 +121,26 @@ def _begin(sim: Simulation, outputs: Outputs, folder: Path) -> list[str]:
     for file, content in files.items():
         write_file(folder / file, content)
     return notes
+
+
+def _summary(done: Run) -> str:
+    """With a line for each recorded signal's peaks, by which a reader can tell what the rows have missed."""
+    figures = json.dumps(done.figures() | ({"error": done.failure} if done.failure else {}), indent=2)
+    peaks = ",\n".join(
+        f"    {json.dumps(name)}: {json.dumps({'unit': done.unit(name), **peak._asdict()})}"
+        for name, peak in done.peaks.items()
+        if name in done.results and all(map(math.isfinite, peak))
+    )
+    return figures.removesuffix("\n}") + f',\n  "{PEAKS}": {{\n{peaks}\n  }}\n}}\n'
+
+
+def read_peaks(folder: Path) -> dict[str, tuple[str, Peak]]:
+    """Each signal's unit and peaks. The folder of an earlier release has none."""
+    try:
+        entries = json.loads((folder / SUMMARY).read_bytes())[PEAKS].items()
+        return {name: (str(each["unit"]), Peak(*(float(each[key]) for key in Peak._fields))) for name, each in entries}
+    except (OSError, ValueError, TypeError, KeyError, AttributeError):
+        return {}
 
 
 def _reason(sim: Simulation, failure: str) -> str:

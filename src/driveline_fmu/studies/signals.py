@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from driveline_fmu.errors import InputError
-from driveline_fmu.io.results import Floats, Results
+from driveline_fmu.io.results import Floats, Peak, Results
 from driveline_fmu.io.tables import split_header
 from driveline_fmu.io.tables.signals import read_signals
 from driveline_fmu.runtime.simulation import Simulation
+from driveline_fmu.studies.run import read_peaks
 from driveline_fmu.system.builder import SystemSource
 
 SignalSource = SystemSource | Results
@@ -30,6 +31,7 @@ class Signals:
     warnings: list[str] = field(default_factory=list)
     is_sampled: bool = True  # or else the times are a solver's steps
     is_from_rows: bool = False  # that a run wrote
+    peaks: dict[str, Peak] = field(default_factory=dict)  # that the run saw, also between those rows
 
 
 def typeset(unit: str) -> str:
@@ -54,7 +56,10 @@ def signals_of(
     results = source if isinstance(source, Results) else Results.read(path or "")
     speeds = _speeds(names, reference, results.__contains__, {})
     found = _taken(results, path.resolve().name if path else "the results", names, speeds)
-    return _checked(replace(found, is_from_rows=True))
+    known = read_peaks(path) if path else {}
+    units = {name: known[name][0] if name in known else "" for name in found.values}
+    peaks = {name: known[name][1] for name in names if name in known}
+    return _checked(replace(found, units=units, is_from_rows=True, peaks=peaks))
 
 
 def _logged(path: Path, names: list[str], reference: str | None, columns: Mapping[str, str]) -> Signals:

@@ -18,6 +18,7 @@ from driveline_fmu.studies.vibration.result_files import Sheet, write_sheets
 
 RAINFLOW, MATRIX, LEVELS, DAMAGE = "rainflow.csv", "rainflow-matrix.csv", "levels.csv", "damage.csv"
 _FEW_ROWS = 5  # from a peak to a valley. With fewer, rows miss a peak by up to 5 %
+_NOTABLE_MISS, _WORST_MISS = 0.01, 0.1  # of the range. At a slope of 5, they take 5 % and 40 % off the damage
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,8 @@ def loads(
         record, spectra = signals_of(source, signals, reference, as_for_run), {}
         for name in record.names:
             fatigue = None if slope is None else Fatigue.of(slope, strength, record.units[name])
-            spectra[name] = spectrum_of(record, name, fatigue)
             record.warnings.extend(_too_coarse(record, name))
+            spectra[name] = spectrum_of(record, name, fatigue)
         if out is not None:
             write_sheets(outputs, Path(out), _sheets(spectra), loads_report(record, spectra))
         return Loads(record.title, spectra, record.warnings)
@@ -60,15 +61,35 @@ def loads(
 
 def _too_coarse(record: Signals, name: str) -> Iterator[str]:
     """Rows that a run has written may have passed over its peaks. A log may hold nothing but turning points."""
-    if record.is_from_rows:
-        rows = turning_rows(record.values[name])
-        swings = abs(np.diff(record.values[name][rows]))
-        large = swings > swings.max() / 2
-        if np.count_nonzero(large) > 2 and np.median(np.diff(rows)[large]) < _FEW_ROWS:
-            yield (
-                f"{name} swings within a few rows, which then miss its peaks. Give `loads` the system itself, with the"
-                " options of that run, and it counts at the solver's own steps."
-            )
+    if not record.is_from_rows:
+        return
+    remedy = "Give `loads` the system itself, with the options of that run, and it counts at the solver's own steps."
+    missed, rows = _missed(record, name), turning_rows(record.values[name])
+    swings = abs(np.diff(record.values[name][rows]))
+    large = swings > swings.max(initial=0.0) / 2
+    if missed is not None and missed > _NOTABLE_MISS:
+        text = f"The rows of {record.title} miss the peaks of {name} by {100 * missed:.0f} % of its range"
+        if missed > _WORST_MISS:
+            raise InputError(f"{text}, so its cycles cannot be counted from them. {remedy}")
+        yield f"{text}, so its damage comes out too low. {remedy}"
+    elif np.count_nonzero(large) > 2 and np.median(np.diff(rows)[large]) < _FEW_ROWS:
+        yield f"{name} swings within a few rows, which then miss its peaks. {remedy}"
+    elif missed is None:
+        yield f"Nothing in {record.title} tells what {name} did between the rows, so cycles may be missing. {remedy}"
+
+
+def _missed(record: Signals, name: str) -> float | None:
+    """The share of the true range by which the rows next to the two peaks fall short of them.
+
+    Rows about a cycle apart may meet both values at some other time.
+    """
+    if (peak := record.peaks.get(name)) is None:
+        return None
+    if peak.max - peak.min <= 1e-9 * max(peak.max, -peak.min):
+        return 0.0
+    after = np.searchsorted(record.time, [peak.time_of_min, peak.time_of_max])
+    low, high = (record.values[name][max(row - 1, 0) : row + 1] for row in after)
+    return 1 - float(high.max() - low.min()) / (peak.max - peak.min)
 
 
 def _sheets(spectra: Mapping[str, Spectrum]) -> dict[str, Sheet]:
