@@ -108,6 +108,16 @@ def test_compare_names_the_worst_and_sets_the_exit_code(change, worst, tmp_path)
     assert done.exit_code == bool(worst) and (worst or "Passed") in done.stdout.splitlines()[-1]
 
 
+def test_a_lost_signal_fails_and_a_new_one_does_not(tmp_path):
+    whole, part = folder(tmp_path, "A"), folder(tmp_path, "B")
+    rows = (part / "results.csv").read_text().splitlines()
+    (part / "results.csv").write_text("".join(row.rpartition(",")[0] + "\n" for row in rows))
+    done = compare([whole, part], tolerance="1%")
+    assert not done.passed and "idle.torque is missing from B" in str(done.judgement)
+    assert compare([part, whole], tolerance="1%").passed
+    assert compare([whole, part], tolerance="1%", signals=["torque"]).passed
+
+
 def test_the_tolerances_are_checked_and_the_time_can_be_chosen(tmp_path):
     folders = [folder(tmp_path, "A"), folder(tmp_path, "B", delay=0.02)]
     assert compare(folders, signals=["A.torque"], tolerance=0.01, time_tolerance="25 ms").passed

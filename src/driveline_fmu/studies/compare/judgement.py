@@ -33,6 +33,8 @@ class Deviation:
     at_unit: str = "s"
 
     def __str__(self) -> str:
+        if self.at is None and math.isnan(self.expected) and math.isnan(self.found):
+            return f"{self.name} is missing from {self.label}"
         when = "" if self.at is None else f" at {self.at:g} {self.at_unit}"
         size = f"is off by {100 * self.share:.3g} %" if math.isfinite(self.share) else "differs"
         return f"{self.name} {size}{when} in {self.label}: {_spelt(self.found)} for {_spelt(self.expected)}"
@@ -103,8 +105,10 @@ def _of_signals(
         return
     names = signals or [name for name in first.results.names[1:] if not any(x in name for x in _OF_THE_SOLUTION)]
     common = [name for name in names if name in first.results and name in run.results]
-    for name in (name for name in signals if name not in common):
-        yield Deviation(run.label, name, math.inf, math.nan, math.nan)
+    if not (common or signals):
+        return
+    for name in (name for name in names if name not in common):
+        yield Deviation(run.label if name in first.results else first.label, name, math.inf, math.nan, math.nan)
     if not common:
         return
     own, other = first.results["time"], run.results["time"]

@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -67,7 +67,6 @@ def compare(
         runs, names = matched(runs, [name.strip() for each in signals for name in re.split(r",(?![\d,]+])", each)])
         plots = _plots(runs, names, warnings)
         judgement = None if tolerance is None else judge(runs, names, tolerance, time_tolerance)
-        warnings += _lacking(runs) if judgement and not names else ()
         keys, differing = dict.fromkeys(key for run in runs for key in run.measures), _differing(runs)
         done = Comparison(
             labels=[run.label for run in runs],
@@ -119,13 +118,6 @@ def _differing(runs: Sequence[Stored]) -> dict[str, list[Parameter | None]]:
 
 def _same(one: float | str, other: float | str) -> bool:
     return one == other if isinstance(one, str) or isinstance(other, str) else math.isclose(one, other, rel_tol=1e-12)
-
-
-def _lacking(runs: Sequence[Stored]) -> Iterator[str]:
-    for run in runs[1:]:
-        if lost := [name for name in runs[0].results or () if name not in (run.results or ())]:
-            listed = ", ".join(lost[:5]) + f" and {len(lost) - 5} more" * (len(lost) > 5)
-            yield f"Not judged, as {run.label} lacks them: {listed}."
 
 
 def _deviation_table(judgement: Judgement) -> TextTable:
