@@ -48,6 +48,17 @@ def test_by_default_no_text_has_a_hidden_or_a_derived_value(native, tmp_path):
     assert check(paths[0]).passed
 
 
+def test_dimensions_and_teeth_are_hidden_with_the_stiffness_and_the_ratio_that_they_give(tmp_path):
+    shaft = {"type": "Shaft", "between": ["gear.b", "load.a"], "length": 1.3771, "diameter": 0.031379}
+    rig = system_file(RIG | {"shaft": shaft, "gear": {"type": "Gear", "a.teeth": 13, "b.teeth": 47}})
+    options = {"hide": ["shaft.stiffness", "gear.ratio"], "expose": ["shaft.bore"], "warn": print}
+    (path,) = export_fmu(rig, tmp_path / "Rig.fmu", **options)
+    assert not spelt_in(texts(path), {name: shaft[name] for name in ("length", "diameter")})
+    names = {variable.name for variable in fmpy.read_model_description(path).modelVariables}
+    assert names.isdisjoint({"shaft.material", "shaft.shear_modulus", "gear.a.teeth", "gear.b.teeth"})
+    assert {"shaft.bore", "shaft.damping", "gear.efficiency"} <= names
+
+
 def test_an_idling_engine_does_not_start_at_a_hidden_idle_speed(tmp_path):
     rig = system_file({"base": "m3-e30", "engine": {"idle_speed": 87.654}})
     paths = export_fmu(rig, tmp_path / "Engine.fmu", parts=["engine"], hide=["idle_speed"], warn=print)

@@ -36,6 +36,7 @@ class Component(Group):
     stiff: ClassVar[bool] = True  # if not, a cheaper explicit method steps it when it is an FMU by itself
     coarseness: ClassVar[float] = 1.0  # the factor on its tolerances then
     model_exchange: ClassVar[bool] = True
+    also_given_by: ClassVar[Mapping[str, tuple[str, ...]]] = {}  # for a parameter, the others that can stand for it
     table_columns: ClassVar[tuple[str, ...]] = ()  # of a time table, which the equations see as `row` and `next_row`
     default_table: ClassVar[tuple[tuple[float, ...], ...]] = ()
 

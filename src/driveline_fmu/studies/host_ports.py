@@ -80,6 +80,7 @@ class HostPorts:
 
         exposed = [self._find(wish, "--expose") for wish in wishes.expose]
         hidden = {inner for wish in wishes.hide for inner in self._to_hide(wish, roles)}.difference(exposed)
+        hidden |= self._stand_ins(hidden).difference(exposed)
         hidden |= self._copies_of(hidden).difference(exposed)
         hidden |= derived_from(hidden, start_program_of(self.setup.topology), self.values).difference(exposed)
         for inner in exposed:
@@ -114,6 +115,16 @@ class HostPorts:
             stop_time=times.stop,
             hidden=tuple(sorted(hidden)),
         )
+
+    def _stand_ins(self, hidden: Collection[str]) -> set[str]:
+        """What gives a hidden value in other terms, as a shaft's dimensions give its stiffness."""
+        return {
+            f"{part}.{other}"
+            for part, kind in self.layout.declared.items()
+            for name, others in kind.also_given_by.items()
+            if f"{part}.{name}" in hidden
+            for other in others
+        }
 
     def _copies_of(self, hidden: Collection[str]) -> set[str]:
         """What was given a hidden value before the start, as an idling engine's speed is, or was worked out then."""

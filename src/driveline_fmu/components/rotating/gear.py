@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, ClassVar
 
 from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import count, output, parameter
@@ -20,6 +20,7 @@ class Gear(Mechanical):
         {"ratio": 3.0, "efficiency": 0.9, "a.inertia": 0.01, "b.inertia": 0.1},
         {"a.torque": [(0.0, 10.0), (0.05, 6.0)], "b.torque": [(0.0, -20.0)]},
     )
+    also_given_by: ClassVar = {"ratio": ("a.teeth", "b.teeth"), "backdrive_efficiency": ("efficiency",)}
 
     a = _wheel()
     b = _wheel()

@@ -3,7 +3,7 @@
 from functools import cache
 from itertools import pairwise
 from math import pi
-from typing import Any
+from typing import Any, ClassVar
 
 from driveline_fmu.components.rotating.shaft import Shaft
 from driveline_fmu.modelling.component import made_class
@@ -103,6 +103,12 @@ class LooseShaft(RatedShaft):
 
 class Tube(LooseShaft):
     """A round shaft from its dimensions and material, with its own inertia."""
+
+    also_given_by: ClassVar = {
+        "stiffness": ("length", "diameter", "bore", "material", "shear_modulus"),
+        "shear_modulus": ("material",),
+        "density": ("material",),
+    }
 
     length = parameter("m", 0, "Length", above=0)
     diameter = parameter("m", 0, "Outer diameter", above=0)

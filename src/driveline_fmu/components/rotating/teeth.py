@@ -1,7 +1,7 @@
 """Teeth in contact across a backlash: what GearMesh and RackAndPinion have in common."""
 
 from math import pi, radians
-from typing import Any
+from typing import Any, ClassVar
 
 from driveline_fmu.modelling.declaration import choice, count, flag, group, internal, output, parameter, state
 from driveline_fmu.modelling.flange import flange
@@ -36,6 +36,8 @@ def publish(target: Any, force: ToothForce) -> None:
 
 
 class Teeth(Mechanical):
+    also_given_by: ClassVar = {"stiffness": ("linear_stiffness",), "backlash": ("backlash_length",)}
+
     a = gear(20)
     stiffness = parameter("N.m/rad", 5730, "Contact stiffness, seen from a", at_least=0)
     linear_stiffness = parameter("N/m", 0, "If above 0, replaces stiffness; along the line of action", at_least=0)
