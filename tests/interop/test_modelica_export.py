@@ -141,12 +141,15 @@ def test_a_flange_joins_a_clutch_a_prescribed_motion_a_spring_and_another_flange
       Diff diff(throttle = 1, initial_angle = 1, initial_speed = 10);
       Inertia left(J = 1, w0 = 10, drive = 0), right(J = 1, w0 = 10, drive = 0);
       Driven driven(throttle = 1); SpringDamper tyre(c = 2e4, d = 50); Inertia car(J = 2, drive = 4.12);
+      Diff sprung(throttle = 1, initial_angle = 0.7, carrier(phi(fixed = true)));
+      SpringDamper spring(c = 100, d = 1); Inertia flywheel(J = 1, drive = 0);
       Box third(gear = 1); Real acceleration = der(box.b_speed);
     equation
       connect(engine.flange, clutch.a); connect(clutch.b, box.a); connect(box.b, load.flange);
       connect(dyno.flange, second.a); connect(second.b, third.a);
       connect(diff.left, left.flange); connect(diff.right, right.flange);
       connect(driven.carrier, tyre.a); connect(tyre.b, car.flange);
+      connect(flywheel.flange, spring.a); connect(spring.b, sprung.carrier);
     """
     exports = {"Box": ("Gearbox", {"ratio": [3, 2]}, {"fmi": 3}), "Diff": ("Differential", {}, {})}
     at = simulated(tmp_path, rig, **exports, Driven=("Differential", {}, {"speeds": ["carrier"]}))
@@ -156,6 +159,7 @@ def test_a_flange_joins_a_clutch_a_prescribed_motion_a_spring_and_another_flange
     assert close(at("third.b_speed", 1), 3 / 9)
     assert close(at("diff.carrier.phi", 0), 1) and close(at("diff.carrier.phi", 1), 11)
     assert close(at("car.w", 1), 2)
+    assert close(at("sprung.carrier.phi", 0), 0.7) and close(at("spring.phi_rel", 0), 0.7)
 
 
 def test_the_model_is_standard_modelica_with_c89(tmp_path):
