@@ -32,14 +32,15 @@ _EVERYDAY = (
     "m km cm mm um ft mi meter metre inch inches foot feet mile kg g t lb gram kilogram tonne pound L liter litre "
     "s ms us sec msec usec min h hr second millisecond microsecond nanosecond minute hour Hz kHz hertz percent "
     "rad mrad deg radian degree arcmin revolution rpm rps kph mph mps kt knot N kN daN lbf kgf newton Nm kNm daNm "
-    "Ncm Nmm Nms J kJ Wh kWh joule W kW hp watt horsepower Pa kPa GPa bar psi K degC degF kelvin"
+    "Ncm Nmm Nms J kJ Wh kWh joule W kW hp watt horsepower Pa kPa GPa bar psi K degC degF kelvin "
+    "kilometer kilometre kilowatt"
 )
 _ANY_CASE = {name.lower(): name for name in (*_EVERYDAY.split(), *_SPELLINGS)}
 _ANY_CASE |= {f"{name}s": meaning for name, meaning in _ANY_CASE.items() if len(name) > 2 and name == meaning}
 _BASES = {"kg": "gram", "m": "meter", "s": "second", "rad": "radian", "K": "kelvin"}
 _BASES |= {"A": "ampere", "mol": "mole", "cd": "candela"}
 # People say pounds and kilograms for forces too, and g for an acceleration. The wanted dimension decides.
-_AS_WEIGHT = {"lb": "lbf", "oz": "ozf", "kg": "kgf", "g": "gravity"}
+_AS_WEIGHT = {"lb": "lbf", "pound": "lbf", "kilogram": "kgf", "oz": "ozf", "kg": "kgf", "g": "gravity"}
 _RUN_TOGETHER = re.compile(r"((?:da|[umckM])?N)([mc]?m)?(s)?|([umkM]?(?:Pa|[WJAV]))(s)")  # such as kNms and mPas
 _RESPELLINGS = [
     (r"^\[(.*)\]$", r"\1"),

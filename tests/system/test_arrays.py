@@ -38,6 +38,12 @@ def last(done, *names):
     return [done.results[name][-1] for name in names]
 
 
+@pytest.mark.parametrize("header", ["u[2]", "M.u[2]", "u[2] [1]"])
+def test_a_header_with_an_index_feeds_that_element(tmp_path, header):
+    table = saved(tmp_path, f"time,{header}\n0,10\n1,10\n".encode(), "in.csv")
+    assert last(run(saved(tmp_path, matrix(), "M.fmu"), input=table), "M.y[1]", "M.y[2]") == [21, 43]
+
+
 def test_arrays_are_recorded_set_and_fed_by_element(tmp_path):
     path, table = saved(tmp_path, matrix(), "M.fmu"), saved(tmp_path, b"time,second\n0,10\n1,10\n", "in.csv")
     assert last(run(path), "M.y[1]", "M.y[2]", "M.y[3]") == [3, 7, 11]

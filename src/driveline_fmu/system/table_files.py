@@ -9,9 +9,11 @@ import numpy as np
 
 from driveline_fmu.errors import InputError
 from driveline_fmu.io.tables import CellSheet, Column, read_columns, read_curve, read_dyno, split_header
+from driveline_fmu.io.tables.cells import NO_READING
+from driveline_fmu.io.tables.remarks import other_unit
 from driveline_fmu.modelling.declaration import Axis, Variable
 from driveline_fmu.system.table_points import Numbers, Points, gridded, rising
-from driveline_fmu.units import is_unit, split_quantity
+from driveline_fmu.units import conversion, is_unit, split_quantity
 
 _GRID_KEYS = ("rows", "columns", "values")
 _ALIASES: dict[tuple[str, str], tuple[str, ...]] = {
@@ -77,10 +79,22 @@ def _is_quantity(cell: str) -> bool:
     return parts is not None and (not parts[1] or is_unit(parts[1]))
 
 
+def _is_number(cell: str) -> bool:
+    parts = split_quantity(cell)
+    return parts is not None and not parts[1]
+
+
 def _top_of_grid(sheet: CellSheet, *, is_told: bool) -> int | None:
     """The row that has a corner and then the points of an axis, unless rows of numbers come first."""
+    header_widths = set[int]()
     for number, (_, (corner, *cells)) in enumerate((line, row or [""]) for line, row in sheet.rows):
         points = [cell for cell in cells if cell]
+        is_blank = corner.lower() in NO_READING or corner.startswith("#")
+        is_corner = is_told or (not is_blank and (re.search(r"[\\/|[(]", corner) or is_unit(corner)))
+        if not is_corner and len(points) in header_widths and all(map(_is_number, points)):
+            break  # the first row of columns, with a fault in its first cell
+        if corner and len(points) > 1 and not any(map(_is_quantity, points)):
+            header_widths.add(len(points))
         enough = any if "\\" in corner else all  # such a corner shows a grid, even if a point beside it is mistyped
         if len(points) > 1 and enough(map(_is_quantity, points)) and (is_told or not _is_quantity(corner)):
             return number
@@ -96,15 +110,28 @@ class _Grid:
         self.sheet, self.path, self.mapping = sheet, path, mapping
         (self.line, head), *self.body = sheet.rows[top:]
         self.corner, self.across = head[0], head[1 : max(n for n, cell in enumerate(head) if cell) + 1]
-        self.titles = [cell for _, row in sheet.rows[:top] for cell in row if cell]
+        self.above = [filled for _, row in sheet.rows[:top] if (filled := [cell for cell in row if cell])]
+        self.below, self.warnings = list[list[str]](), list[str]()
+        while self.body and self._is_remark(self.body[-1][1]):
+            line, row = self.body.pop()
+            self.below.append([cell for cell in row if cell] or [""])
+            self.warnings.insert(0, f"{path}, line {line}: this row below the table is ignored.")
         for key in mapping.keys() - _GRID_KEYS:
             raise InputError(f"{path} is a grid, so it takes {', '.join(_GRID_KEYS)}, and not {key}.")
+
+    def _is_remark(self, row: list[str]) -> bool:
+        """Words, unlike a row of the grid that has a fault in it."""
+        first, *others = [cell for cell in row if cell] or [""]
+        if not others:
+            return not _is_quantity(first)
+        is_full = len(others) == len(self.across) and all(map(_is_quantity, others))
+        return first[0].isalpha() and first.lower() not in NO_READING and not is_full
 
     def points(self, variable: Variable, value: Column) -> Points:
         named = _WITH_UNIT.findall(self.corner)
         named = [each.strip() for each in (named if named[1:] else re.split(r"\\|\||\s/\s", self.corner))]
         named = named[0].split("/") if len(named) == 1 and re.fullmatch(r"[^/[(]+/[^/[(]+", named[0]) else named
-        named += self.titles[-1:] * (len(named) == 1)  # a heading over the columns
+        named += [row[-1] for row in self.above[-1:]] * (len(named) == 1)  # a heading over the columns
         down, across, values = (self.mapping.get(k, "".join(named[n : n + 1])) for n, k in enumerate(_GRID_KEYS))
         lines, width = [line for line, _ in self.body], len(self.across)
         if not lines:
@@ -120,6 +147,9 @@ class _Grid:
                 f' columns = "{second}" }} in place of the file\'s name.'
             )
         for (line, row), listed in zip(self.body, cells, strict=True):
+            if self._is_remark(row):
+                cause = f"'{' '.join(row).strip()}' stands among the grid's rows. Keep one grid, of numbers alone."
+                raise InputError(f"{self.path}, line {line}: {cause}")
             if "" in listed or any(row[width + 1 :]):
                 fault = f"a hole under {self.across[listed.index('')]}" if "" in listed else "a value under no heading"
                 raise InputError(f"{self.path}, line {line}: the map has {fault}. It needs one value in each cell.")
@@ -128,36 +158,80 @@ class _Grid:
         grid, sides = (grid, sides) if fits[0] else (grid.T, sides[::-1])
         axes = []
         for number, ((header, texts, at), (name, unit)) in enumerate(zip(sides, variable.axes, strict=True)):
+            remarks = self._remarks(column := Column(name, unit))
+            if not (_stated(header, unit) or _own_unit(texts)) and (other := other_unit(remarks, column, name)):
+                raise InputError(
+                    f"{self.path}, line {self.line}: the grid's {name} states no unit, and the file speaks of {other}."
+                    f" Put its true unit in the corner, as in {name} [{other}]."
+                )
             points = self._numbers(texts, at, unit, _stated(header, unit))
             if points[0] > points[-1]:
                 points, grid = points[::-1], np.flip(grid, number)
             axes.append(rising(points, name, unit, str(self.path)))
-        return Points(axes[0], axes[1], grid)
+        return Points(axes[0], axes[1], grid, self.warnings)
 
     @staticmethod
     def _fits(side: tuple[str, list[str], list[int]], axis: Axis) -> bool:
         header, texts, _ = side
-        own = (split_quantity(texts[-1]) or ("", ""))[1]
-        stated = own or split_header(header)[1] or _stated(header, axis.unit)
+        stated = _own_unit(texts) or split_header(header)[1] or _stated(header, axis.unit)
         return is_unit(stated, like=axis.unit) if stated else header.strip().lower() == axis.name
 
     def _unit_of_values(self, header: str, value: Column, cells: list[str]) -> str:
-        headers = [header, *self.titles]
-        for stated in filter(None, (_stated(each, value.unit) for each in headers)):
+        if stated := _stated(header, value.unit):
             return stated
-        is_ours = {each.strip().lower() for each in headers} & {value.name, *value.own_names}
-        if not (is_ours or value.unit == "1" or (split_quantity(cells[-1]) or ("", ""))[1]):
+        titles = self._titles(value)
+        if len({conversion(unit, value.unit) for unit in titles.values()}) > 1:
+            listed = " and ".join(f"'{title}'" for title in titles)
+            raise InputError(f"{self.path}: {listed} give the grid's values different units. Keep the right one.")
+        if titles or _own_unit(cells):
+            return next(iter(titles.values()), "")
+        labels = {cell.strip().lower() for row in ([header], *self.above) for cell in row}
+        other = other_unit(self._remarks(value), value, value.name)
+        if other or not (labels & {value.name, *value.own_names} or value.unit == "1"):
+            cause, unit = f", and the file speaks of {other}" * bool(other), other or value.unit
             raise InputError(
-                f"{self.path}: the grid's values state no unit. Put {value.name} [{value.unit}] above it, or give"
-                f' {{ file = "{self.path.name}", values = "{value.unit}" }} in place of the file\'s name.'
+                f"{self.path}: the grid's values state no unit{cause}. Put their true unit above it, as in"
+                f' {value.name} [{unit}], or give {{ file = "{self.path.name}", values = "{unit}" }} in place of the'
+                " file's name."
             )
         return ""
+
+    def _titles(self, value: Column) -> dict[str, str]:
+        """The cells above that give the values' unit: those with their name, or else those that head nothing else."""
+        named, alone = dict[str, str](), dict[str, str]()
+        for row in (row for row in self.above if not any(map(_is_number, row))):
+            for cell, unit in ((cell, unit) for cell in row if (unit := _stated(cell, value.unit))):
+                label = " ".join(row) if cell.strip(" []()") == unit else split_header(cell)[0]
+                if _names(label, value) or re.match(r"(?i)(units?|einheit)\b", label):
+                    named[cell] = unit
+                elif all(other == cell or split_header(other)[1] for other in row) and not re.search(r"\b\d", label):
+                    alone[cell] = unit
+        # A title of another name may be about something else, if a line has the values' own name.
+        is_named = any(cell.lower() in (value.name, *value.own_names) for row in self.above for cell in row)
+        return named or {cell: unit for cell, unit in alone.items() if not is_named or cell.strip(" []()") == unit}
+
+    def _remarks(self, column: Column) -> list[str]:
+        """Without the likes of `Rated power [kW],80`, whose unit is that of their own number."""
+        rows = (" ".join(row) for row in (*self.above, *self.below) if not any(map(_is_number, row)))
+        keys = (row[0] for row in (*self.above, *self.below) if _names(row[0], column))
+        return [*rows, *keys, *self.sheet.comments]
 
     def _numbers(self, texts: list[str], lines: list[int], unit: str, stated: str) -> Numbers:
         numbers = self.sheet.quantities(texts, unit, stated, lambda place: f"{self.path}, line {lines[place]}")
         for place in np.flatnonzero(~np.isfinite(numbers))[:1]:
             raise InputError(f"{self.path}, line {lines[place]}: '{texts[place]}' leaves a hole. Give a number there.")
         return numbers
+
+
+def _own_unit(cells: list[str]) -> str:
+    return (split_quantity(cells[-1]) or ("", ""))[1]
+
+
+def _names(text: str, column: Column) -> bool:
+    """Whether `text` has a word of the column's names, or its plural."""
+    names = " ".join(split_header(str(name))[0] for name in (column.name, *column.own_names, *column.aliases))
+    words = {word + end for word in re.findall("[a-z]{3,}", names.lower()) for end in ("", "s", "es")} - {"map", "max"}
+    return not words.isdisjoint(re.findall("[a-z]+", text.lower()))
 
 
 def _stated(header: str, unit: str) -> str:

@@ -12,6 +12,7 @@ from driveline_fmu.errors import InputError
 from driveline_fmu.io.tables.channels import ENGINE_SPEED, POWER, TIME, TORQUE
 from driveline_fmu.io.tables.columns import Column, mapped
 from driveline_fmu.io.tables.formats import open_recording
+from driveline_fmu.io.tables.power import check_power, power_witness
 from driveline_fmu.io.tables.recording import Recording
 from driveline_fmu.io.tables.table import Reading, Table
 
@@ -23,7 +24,12 @@ _RIPPLE = 0.02  # of the highest speed
 def read_columns(path: str | Path, columns: Sequence[Column], mapping: Mapping[str, str] | None = None) -> Table:
     """All of `columns`, in the file's order of rows. A row that lacks one of them is refused."""
     source, known = _opened(path, [replace(column, required=True) for column in columns], mapping)
-    table = Reading(source, ordered=False).table(known)
+    by_unit = {column.unit: column for column in reversed(known)}
+    shaft = [by_unit[unit] for unit in ("rad/s", "N.m") if unit in by_unit]
+    witness = power_witness(source, *shaft) if len(shaft) == 2 else []
+    table = Reading(source, ordered=False).table([*known, *witness])
+    if witness:
+        check_power(source, table, shaft[0].name, shaft[1].name)
     for name, values in table.columns.items():
         if np.isnan(values).any():
             raise InputError(f"{table.where(int(np.isnan(values).argmax()))}: {name} is missing. Fill it in.")
@@ -40,23 +46,17 @@ def read_dyno(path: str | Path, mapping: Mapping[str, str] | None = None) -> Tab
     source, known = _opened(path, (replace(ENGINE_SPEED, required=True), TORQUE, POWER, TIME), mapping)
     if Path(path).suffix.lower() == ".lut" and not mapping and not any(map(source.has, known)):
         return read_dyno(path, _LUT)
-    torques = [channel for _, channel in source.ranked(TORQUE)]
-    if bare := bool(torques) and not torques[0].unit:  # then the power shows whether the torque is in N.m
-        source.guess(replace(POWER, last_resort=_BY_UNIT))
     loads = sorted((c for c in known[1:] if c.unit != "s" and (c.mapped or source.has(c))), key=lambda c: not c.mapped)
     if not (source.has(known[0]) and loads):
         raise source.missing(POWER, TORQUE) if source.has(known[0]) else source.missing(known[0])
     load = loads[0].name
-    witness = [replace(POWER, si_peak=(0, math.inf))] * (bare and len(loads) > 1 and load == "torque")
+    witness = power_witness(source, known[0], loads[0], is_dyno=True) if load == "torque" else []
     table = Reading(source, ordered=False).table([known[0], replace(loads[0], required=True), *witness])
-    speed, power = table.columns["speed"], table.columns.pop("power", None)
-    if load == "power" and power is not None:
-        table.columns["torque"] = power / np.where(speed > 0, speed, np.nan)  # it says nothing of the torque at rest
-    elif power is not None and "torque" in table.unitless:
-        share = np.nanmax(power) / np.nanmax(speed * table.columns["torque"])
-        if not 0.9 < share < 1.05:
-            unit = "lb-ft" if 1.1 < share < 1.5 else ""
-            raise source.no_unit(torques[0], ", and in N.m it does not agree with the power", unit)
+    speed = table.columns["speed"]
+    if load == "power":  # which says nothing of the torque at rest
+        table.columns["torque"] = table.columns.pop("power") / np.where(speed > 0, speed, np.nan)
+    else:
+        check_power(source, table, "speed", "torque")
     table = _rows(table, ~np.isnan(speed + table.columns["torque"]))
     if not len(table.lines) or table.columns["torque"].max() <= 0:
         raise InputError(f"{path}: the {load} is nowhere above zero. Give the full-load curve.")

@@ -46,7 +46,9 @@ class CellSheet:
     def __init__(self, path: str | Path) -> None:
         workbook = first_bytes(path := Path(path), "CSV").startswith(OFFICE_SIGNATURES)
         lines = next(iter(sheets_of(path)[0].values())) if workbook else _lines(path)
-        texts = [(line, text) for line, text in enumerate(lines, 1) if not NOT_A_ROW.match(text)]
+        records = list(enumerate(lines, 1))
+        texts = [(line, text) for line, text in records if not NOT_A_ROW.match(text)]
+        self.comments = [text for _, text in records if NOT_A_ROW.match(text)]
         numbers = "".join(text for _, text in texts if is_numeric(text.lstrip('"|,;')))
         separator = "," if workbook else next((mark for mark in "\t;|," if mark in numbers), " ")
         self.rows = [(line, [cell.strip() for cell in split(text, separator)]) for line, text in texts]

@@ -57,7 +57,7 @@ class Recording:
         self.decimal_point = False  # a point can be taken for the decimal mark if no number shows which it is
         self.typed_rows: dict[int, list[str]] = {}  # by line, if the table is so short that it was typed by hand
         self.hides_percent = False  # a cell that shows 8 % reaches us as 0.08
-        self.remarks: list[str] = []  # the lines around the header
+        self.remarks: list[str] = []  # titles and, once the rows are read, comments and the footer
         self.mapping_form = ""  # how this file's user names a column, with {} for our name and for the header
 
     def read(self, channels: Sequence[Channel]) -> list[Samples]:

@@ -14,8 +14,8 @@ import numpy as np
 
 from driveline_fmu.errors import InputError
 from driveline_fmu.io.tables.cells import NO_READING, Cells
-from driveline_fmu.io.tables.columns import Column, key, unit_text
-from driveline_fmu.io.tables.header import LONGEST_PREAMBLE, NOT_A_ROW, Header, Record, is_numeric, split
+from driveline_fmu.io.tables.columns import Column, key, split_header, unit_text
+from driveline_fmu.io.tables.header import LONGEST_PREAMBLE, NOT_A_ROW, Header, Record, header_cells, is_numeric, split
 from driveline_fmu.io.tables.recording import Channel, Heading, Recording, Samples
 
 _Block = tuple[list[int], list[list[str]]]
@@ -107,7 +107,8 @@ class Sheet(Recording):
                 block, waiting = block[:-_LONGEST_FOOTER], block[-_LONGEST_FOOTER:]
                 found = self._all_at_once(block, used, width) or self._row_by_row(block, used, width)
             else:
-                block, waiting = [record for record in block if not NOT_A_ROW.match(record[1])], []
+                self.remarks += [text for _, text in block[-_LONGEST_FOOTER:] if NOT_A_ROW.match(text)]
+                block, waiting = [record for record in block if not self._is_comment(*record, used)], []
                 found = self._row_by_row(self._without_footer(block, max(used)), used, width)
             has_rows = has_rows or bool(found[0])
             yield found
@@ -142,19 +143,45 @@ class Sheet(Recording):
     def _row_by_row(self, block: list[Record], used: list[int], width: int) -> _Block:
         header, name, lines, rows = self.header, self.header.names[used[0]] or None, [], []
         for line, text in block:
-            if text in header.texts or NOT_A_ROW.match(text):  # some exports repeat the header on each page
+            # Some exports repeat the header on each page.
+            if text in header.texts or self._is_comment(line, text, used):
                 continue
             row = split(text, header.separator)
-            if (len(row) == width or self._fits(line, row, width)) and row[used[0]].strip() != name:
-                lines.append(line)
-                rows.append(row)
+            if len(row) == width or self._fits(line, row, width):
+                if row[used[0]].strip() == name:
+                    self._check_repeated(line, header_cells(text, header.separator), used)
+                else:
+                    lines.append(line)
+                    rows.append(row)
         return lines, [[row[index] for row in rows] for index in used]
+
+    def _is_comment(self, line: int, text: str, used: list[int]) -> bool:
+        if not NOT_A_ROW.match(text):
+            return False
+        self._keep_remark(text)
+        cells, names = header_cells(text.lstrip("#/ "), self.header.separator), self.header.names
+        if len(cells) == len(names) > max(used):
+            pairs = {index: (split_header(cells[index]), split_header(names[index])) for index in used}
+            if all(key(again[0]) == key(first[0]) for again, first in pairs.values()):
+                self._check_repeated(line, cells, [i for i, (again, first) in pairs.items() if again[1] and first[1]])
+        return True
+
+    def _keep_remark(self, text: str) -> None:
+        if len(self.remarks) < 2 * LONGEST_PREAMBLE and text.strip(' ,;|"\t'):
+            self.remarks.append(text)
+
+    def _check_repeated(self, line: int, cells: list[str], used: list[int]) -> None:
+        for index, (first, again) in enumerate(zip(self.header.names, cells, strict=False)):
+            if index in used and key(first) != key(again):
+                change = f"the header is repeated with '{again}' where line {self.header.line} has '{first}'"
+                raise self.fault(line, f"{change}. Give each column one name and unit throughout, or split the file.")
 
     def _fits(self, line: int, row: list[str], width: int) -> bool:
         """Fill up a short row. False for a remark among the numbers."""
         separator = self.header.separator
         if len(row) == 1 and re.match(r"\s*[^\W\d]{2}.* ", row[0]) and not self.typed_rows:
             self._remark_lines.append(line)
+            self._keep_remark(row[0])
             return False
         surplus = [cell for cell in row[width:] if cell.strip()]
         shifted = len(row) > len(self._columns) or (separator == "," and any(map(str.isdigit, surplus)))
@@ -173,6 +200,7 @@ class Sheet(Recording):
             summary = row and re.match(r"(?i)\s*(total|sum|mean|average|avg|min|max|count)", row[0])
             if any(map(is_numeric, row)) and not summary:
                 break
+            self.remarks.append(block[-1][1])
             self.warnings.append(f"{self.where(block.pop()[0])}: this row below the table is ignored.")
         widths = [len(split(text, separator)) for _, text in block[-6:]]
         usual = min((width for width in widths[:-1] if width > 1), default=0)

@@ -1,7 +1,6 @@
 """A checked table of numbers in SI."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,9 +14,8 @@ from driveline_fmu.io.tables.cells import NO_READING, CellError, Cells, Floats, 
 from driveline_fmu.io.tables.columns import NO_COLUMN, Column, split_header
 from driveline_fmu.io.tables.formats import open_recording
 from driveline_fmu.io.tables.recording import Channel, Recording, Samples
-from driveline_fmu.units import convert, is_unit
-
-_WORD = re.compile(r"(?<![\w/.])(?<!\d )(%|[A-Za-z][\w/·-]+)")  # but for the unit of a number
+from driveline_fmu.io.tables.remarks import other_unit
+from driveline_fmu.units import convert
 
 
 @dataclass(frozen=True)
@@ -144,12 +142,11 @@ class Reading:
     def _check_si(self, values: Floats, channel: Channel) -> None:
         """The one rule for a column with no unit: it is in SI under our own name for it, unless the file says not."""
         source, column, peak = self._source, channel.column, np.nanmax(np.abs(values))
-        if peak and column.needs_unit:
-            if channel.heading.label.lower() not in map(str.lower, (column.name, *column.own_names)):
-                raise source.no_unit(channel)
-            for word in _WORD.findall("\n".join(source.remarks)):
-                if is_unit(word) and word.lower() != "in" and column.takes(word) and in_si(peak, column, word) != peak:
-                    raise source.no_unit(channel, f", and the file speaks of {word}", word)
+        label = channel.heading.label
+        if peak and (unit := other_unit(source.remarks, column, label)):
+            raise source.no_unit(channel, f", and the file speaks of {unit}", unit)
+        if peak and column.needs_unit and label.lower() not in map(str.lower, (column.name, *column.own_names)):
+            raise source.no_unit(channel)
         if peak and not column.si_peak[0] <= peak <= column.si_peak[1]:
             meaning = "a fraction from 0 to 1" if column.unit == "1" else f"in {column.unit}"
             raise source.no_unit(channel, f", and with a peak of {peak:g} it is not {meaning}")
