@@ -39,6 +39,7 @@ def test_run_passes_100_km_h_and_stock_fmpy_agrees(tmp_path, monkeypatch):
     done = driveline("run", "--stop-time", 7)
     assert done.exit_code == 0 and "0-100 km/h" in done.stdout and done.stderr == ""
     assert sorted(p.name for p in Path("results").iterdir()) == [
+        ".driveline-files.json",
         "m3-e30.ssp",
         "report.html",
         "results.csv",
@@ -57,7 +58,7 @@ def test_run_passes_100_km_h_and_stock_fmpy_agrees(tmp_path, monkeypatch):
 
 def test_build_writes_valid_fmus_and_a_schema_valid_package(tmp_path):
     assert driveline("build", "--out", tmp_path).exit_code == 0
-    assert {p.name for p in tmp_path.iterdir()} == {"m3-e30.ssp", *(f"{name}.fmu" for name in COMPONENTS)}
+    assert {p.name for p in tmp_path.glob("[!.]*")} == {"m3-e30.ssp", *(f"{name}.fmu" for name in COMPONENTS)}
     assert len(read_ssd(tmp_path / "m3-e30.ssp", validate=True).system.elements) == 7
     with zipfile.ZipFile(tmp_path / "m3-e30.ssp") as package:
         for name in package.namelist():

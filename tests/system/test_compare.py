@@ -53,7 +53,7 @@ def test_modes_and_responses_are_compared_too(folders, tmp_path):
 
 
 def test_the_overrides_of_a_package_count(folders, tmp_path):
-    run(folders[0] / "two.ssp", overrides={"j1.inertia": 3, "s0.damping": 2}, out=tmp_path / "again")
+    run(folders[0] / "two.ssp", overrides={"j1.inertia": 3, "s0.damping": 2}, step=1e-3, out=tmp_path / "again")
     assert compare([folders[0], tmp_path / "again"]).parameters == {"j1.inertia": [2, 3], "s0.damping": [1, 2]}
 
 
