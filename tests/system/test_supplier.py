@@ -244,4 +244,4 @@ def test_a_derived_file_amends_or_drops_the_supplier(tmp_path):
 )
 def test_faults_are_named_with_their_line(tmp_path, old, new, message):
     with pytest.raises(InputError, match=message):
-        load_model(vehicle(tmp_path, BOX.replace(old, new, 1)))
+        run(vehicle(tmp_path, BOX.replace(old, new, 1)), **SHORT)

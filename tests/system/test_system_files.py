@@ -54,7 +54,8 @@ def momentum(results, load=17.5):
 @pytest.mark.parametrize("native", [False, True])
 def test_a_nested_file_is_a_part_whose_values_can_be_changed(rig, tmp_path, native):
     assert momentum(run(rig, native=native, out=tmp_path / "out").results) == pytest.approx(1, rel=2e-3)
-    again = run(tmp_path / "out" / "rig.ssp", overrides={"second.wheel.inertia": 5})
+    build(rig, native=native, out=tmp_path / "built")
+    again = run(tmp_path / "built" / "rig.ssp", overrides={"second.wheel.inertia": 5})
     assert momentum(again.results, load=5) == pytest.approx(1, rel=2e-3)
 
 

@@ -85,6 +85,7 @@ class CoSimulation:
             tolerances=model.resolve(tolerances),
             never_falling=set(model.said("never_falling")),
             indicators=model.resolve(watched + stick_slip.indicators),
+            kinks=len(watched),
             abrupt=either(model.resolve(stick_slip.abrupt), kernels.switch_due),
             out_of_date=either(
                 model.resolve(either(stick_slip.out_of_date, stick_slip.impact_due)), kernels.switch_due

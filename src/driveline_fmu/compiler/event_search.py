@@ -39,6 +39,9 @@ class EventSearch:
         values |= {"last_share": 0.0, "before_event": 0.0, "past_event": NONE_YET, "probes": 0.0}
         return {f"solver.{name}": value for name, value in values.items()}
 
+    def spans_kink(self) -> Scalar:
+        return symbol("solver.spans_kink") if self.problem.kinks else False
+
     def probe(self, accurate: Scalar) -> Values:
         """A step that is not `accurate` gets one probe, which tells where its event may be."""
         problem, h = self.problem, symbol("solver.trying")
@@ -49,12 +52,13 @@ class EventSearch:
         abrupt = where(accurate, there(problem.abrupt), False)
         beyond, crossed = both(abrupt, (share - before) * h > TIMING * problem.looseness), abrupt
         values: Values = {}
-        roots = []
+        roots, kinked = [], []
         for number, (indicator, overshoot) in enumerate(problem.indicators):
             opening, earlier = symbol(f"solver.opening{number}"), symbol(f"solver.probed{number}")
             now, allowed = there(indicator), problem.looseness * there(overshoot)
             beyond = either(beyond, where(now < 0, both(now < -allowed, opening + allowed / 2 > 0), False))
             crossed = either(crossed, both(now < 0, opening >= 0))
+            kinked += [both(now < 0, opening >= 0)] * (number < problem.kinks)
             falls = (now - earlier) * (share - last) < 0
             roots.append(where(falls, share - (now + allowed / 2) * (share - last) / (now - earlier), NONE_YET))
             steepest = symbol(self.memories[number])
@@ -71,5 +75,6 @@ class EventSearch:
         own = {"last_share": share, "before_event": before, "past_event": past, "probes": probes + 1}
         own["share"] = where(found, share, where(past <= 1, inside, 1.0))
         own["searching"] = both(accurate, negate(found))
+        own["spans_kink"] = any_of(kinked)
         own["ends_in_event"] = where(both(accurate, found), there(problem.out_of_date), False)
         return values | {f"solver.{name}": value for name, value in own.items()}

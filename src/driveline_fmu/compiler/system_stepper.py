@@ -27,6 +27,9 @@ SHARES_OF_A_SPEED, SHARES_OF_OTHERS = (1e-4, 1e-3), (0.0, 2e-4)
 # The step changes by these factors only. A smooth rule would let one platform's last bit steer all later steps.
 FACTORS = (8, 5, 3, 2, 1.5, 1.25, 1.1, 1, 0.9, 0.8, 0.65, 0.5, 0.35, 0.2)
 AIM = 0.6  # of the tolerance
+# A step across a kink is wrong before it too, by more than its estimate shows. So it may use only this share of the
+# tolerance, or else it is taken again, over that share of the time to the kink.
+KINK_MARGIN, SHORT_OF_KINK = 0.05, 0.9
 SHORT_BY = 2.0  # where the host cuts the steps short by this factor, the third order may do
 PATIENCE = 20  # steps, until the third order is tried again after it has failed
 
@@ -87,7 +90,8 @@ class SystemStepper:
         return values | self.search.begin(accurate) | _named(error=error, accurate=accurate)
 
     def _conclude(self) -> Values:
-        h, share, proposed, kept, low_order = map(_own, ("trying", "share", "proposed", "accurate", "low_order"))
+        h, share, proposed, accurate, low_order = map(_own, ("trying", "share", "proposed", "accurate", "low_order"))
+        kept = both(accurate, either(negate(self.search.spans_kink()), _own("error") <= KINK_MARGIN**2, h <= SHORTEST))
         mean, even_steps, refused_before = map(_own, ("mean_step", "even_steps", "refused"))
         growth = piecewise(_own("error"), [(AIM / factor**5) ** 2 for factor in FACTORS], [*FACTORS, 0.1])
         growth = where(refused_before, minimum(growth, 1.0), growth)
@@ -95,13 +99,14 @@ class SystemStepper:
         onward = where(both(h < proposed, growth >= 1), maximum(proposed, h * growth), h * growth)
         # An event within a refused step is the likely cause, so the next attempt aims at it.
         shorter = where(both(share < 1, negate(refused_before)), share, minimum(share, growth))
+        shorter = where(accurate, SHORT_OF_KINK * share, shorter)
         return self.stages.finished_integrals(h, share, negate(low_order)) | _named(
             pending=where(kept, share * h, 0.0),
-            proposed=where(low_order, proposed, where(kept, onward, maximum(h * shorter, SHORTEST))),
-            patience=where(both(low_order, negate(kept)), PATIENCE, maximum(_own("patience") - 1, 0.0)),
+            proposed=where(both(low_order, either(kept, negate(accurate))), proposed, where(kept, onward, maximum(h * shorter, SHORTEST))),
+            patience=where(both(low_order, negate(accurate)), PATIENCE, maximum(_own("patience") - 1, 0.0)),
             mean_step=where(kept, mean + (h - mean) / 10, mean),
             even_steps=where(kept, where(h > DIED_DOWN * mean, 0.0, even_steps + 1), even_steps),
-            refused=negate(either(kept, low_order)),
+            refused=negate(either(accurate, low_order)),
         )
 
     def within(self, share: Scalar) -> Values:
