@@ -139,7 +139,7 @@ def test_a_state_saved_within_a_solver_step_runs_on_bit_for_bit():
     [
         ({"gearbox.ratio[1]": 0.0}, "ratio[1] = 0"),
         ({"max_step": 0.0}, "max_step = 0 s: it must be above 0"),
-        ({"car.a.receive.torque": 1.0}, "car.a.receive.torque is calculated"),
+        ({"car.a.speed": 1.0}, "car.a.speed is calculated"),
         ({"wheels.b.shaft.damping": 2.0, "car.a.shaft.damping": 1.0}, "but the far end's is 1"),
     ],
 )

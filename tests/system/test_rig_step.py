@@ -85,3 +85,9 @@ def test_a_gear_with_next_to_no_inertia_between_two_shafts_needs_no_tiny_step():
     expected = 10 * inertias[1] / inertias.sum() * swing
     assert np.abs(done.results["one.torque"] - expected).max() < 0.01 * expected.max()
     assert not done.warnings
+
+
+def test_a_drum_counts_with_its_inertia_at_the_rope():
+    rig = SystemBuilder(stop_time=0.01).add("drum", "Wheel", radius=0.2, inertia=4).add("load", "Mass", mass=500)
+    rig.add("rope", "Spring", between=["drum.b", "load.a"], stiffness=2e5, damping=400)
+    assert not run(rig, step=1e-3).warnings

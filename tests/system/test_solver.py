@@ -55,6 +55,12 @@ def test_an_undamped_ringing_lasts():
     assert amplitude_after(300, ringing(SHAFT, 2e3, 100, True, damping_ratio=0)) == pytest.approx(4, rel=0.02)
 
 
+def test_an_undamped_rattle_keeps_its_energy():
+    stop = {"type": "Spring", "between": ["mass.b", "ground"], "stiffness": 1e4, "gap": 0.1}
+    found = trajectory({"mass": {"type": "Mass", "mass": 2, "initial_speed": 1}, "stop": stop}, 5, 0.05)
+    assert found["mass.speed"] ** 2 + found["stop.force"] ** 2 / 2e4 == pytest.approx(1, rel=3e-3)
+
+
 def test_a_common_speed_changes_no_torque():
     slow, fast = (trajectory(ringing(SHAFT, 2e3, speed, True).tables(), 0.1)["link0.torque"] for speed in (0, 1500))
     assert fast == pytest.approx(slow, abs=1e-6)

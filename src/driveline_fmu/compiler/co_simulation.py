@@ -130,7 +130,8 @@ class CoSimulation:
         """Its `observe` gives every output at the start, and `fact.NAME` is ready after `prepare` and `facts`."""
         model, sampling = self.model, self.model.resolve(self.model.sampling)
         facts = {f"fact.{name}": value for name, value in self.kernels.start.rules.facts.items()}
-        facts |= {f"fact.inertia[{flange}]": symbol(f"{flange}:felt") for flange in model.topology.shaft_ends}
+        inertias = model.mechanics.inertias_at(model.topology.shaft_ends, set(model.named("parameter")))
+        facts |= {f"fact.inertia[{flange}]": inertia for flange, inertia in inertias.items()}
         is_known = self.runs_ahead and model.rates and names_in(sampling) <= set(self.kernels.fixed)
         facts["fact.needs_even_steps"] = sampling if is_known else True
         traced = self._starting({}) | {"observe": self.model.outputs(), "facts": self.kernels.start.before_it(facts)}

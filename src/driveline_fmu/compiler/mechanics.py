@@ -6,7 +6,7 @@ unless factors vary. Then each speed has a drift, which is its rate while `a` is
 `G a` must make up for a holding contact's.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,6 +22,7 @@ from driveline_fmu.symbolic.sparse import Factors, Matrix, add_square, add_to, d
 
 HOLDING, FREE, LOCKED = 0, 2, 3  # a contact's modes, beside sliding's 1 and -1
 STIFFENING = 1e3  # times a group's inertia, across a locked contact, so that a delay's inertia can come off both sides
+AS_RIGID = 1e6  # the same, where only the inertia of the whole is wanted
 REDUNDANT = 1e-10  # a holding contact whose pivot is this small holds nothing that others do not
 WEDGED = 1e-9  # the least pivot of a sliding contact, whose load would otherwise feed itself without limit
 MOST_COMPENSATION = 0.75  # below a quarter of its own inertia, a train rings against the impedance of its shafts
@@ -153,13 +154,14 @@ class Mechanics:
 
     def _stiffenings(self, factor: Scalar) -> Values:
         """Inertia across what is locked changes no motion, and lets a side have none of its own."""
+        return {name: where(self.constraints[name].locked, factor * size, 0.0) for name, size in self._across.items()}
+
+    @cached_property
+    def _across(self) -> Values:
+        """The inertia of each constraint's group, as a weight for its row."""
         sizes = {first: sum(self.inertias[c].get(c, 0.0) for c in group) for first, group in self.groups.items()}
         return {
-            name: where(
-                c.locked,
-                factor * where(sizes[c.group] > 0, sizes[c.group], 1.0) / maximum(dot(c.row, c.row), TINY),
-                0.0,
-            )
+            name: where(sizes[c.group] > 0, sizes[c.group], 1.0) / maximum(dot(c.row, c.row), TINY)
             for name, c in self.constraints.items()
             if c.row
         }
@@ -198,6 +200,16 @@ class Mechanics:
         """In terms of parameters alone, unless factors vary."""
         row = self.kinematics.row(speed)
         return 1 / maximum(self._loose.between(row, row), TINY)
+
+    def inertias_at(self, flanges: Collection[str], parameters: set[str]) -> Values:
+        """Unlike `inertia_along`, with the contacts that `parameters` alone make rigid, such as a rolling wheel's."""
+        matrix = self._own(stiffened=False)
+        for name, weight in self._across.items():
+            if name in self.contacts and names_in(rigid := self.contacts[name].rigid) <= parameters:
+                add_square(matrix, self.constraints[name].row, where(rigid, AS_RIGID * weight, 0.0))
+        factors = Factors(matrix, _inverse_inertia)
+        rows = {flange: self.kinematics.row(symbol(f"{flange}.speed")) for flange in flanges}
+        return {flange: 1 / maximum(factors.between(row, row), TINY) for flange, row in rows.items()}
 
     def mobility_along(self, row: Values) -> Scalar:
         """The acceleration per unit of torque, with no friction holding."""
@@ -260,7 +272,7 @@ class Mechanics:
         return {f"{name}:rate" if name in self.group_of else name: value for name, value in found.items()}
 
     def notices(self) -> list[Notice]:
-        text = "there is a way of turning {} that moves no inertia. Give one of those parts an inertia above 0."
+        text = "there is a motion of {} that moves no inertia. Give one of those parts an inertia or a mass above 0."
         return [
             Notice(self._unheld.pivots[name] <= maximum(1e-14 * size, TINY), True, text.format(self._movers(name)))
             for name, size in self._diagonal.items()

@@ -21,6 +21,7 @@ MEMORY = 0.98  # the share of that motion which still counts in the next step
 # Errors add up for as long as a vibration lasts, so the share falls with the square of the number of even steps, and
 # has halved after this many. A step that is longer than the recent mean by the factor says that it has died down.
 LASTING, DIED_DOWN = 40, 1.4
+BETWEEN_IMPACTS = 20  # steps after a kink, in which a long one may be only the flight to the next
 # The least and the most error, as shares of a state's scale: its largest size so far, or a speed's largest change in
 # one step. At a corner in the equations the estimate has no margin, so a large motion needs a smaller share.
 SHARES_OF_A_SPEED, SHARES_OF_OTHERS = (1e-4, 1e-3), (0.0, 2e-4)
@@ -58,7 +59,7 @@ class SystemStepper:
         self.slots = self.stages.slots
         memories = [slot(vector, name) for vector in ("motion", "scale") for name in problem.tolerances]
         self.starts: Values = dict.fromkeys([*memories, *self.search.memories], 0.0)
-        self.starts |= _named(patience=0.0, refused=0.0, mean_step=0.0, even_steps=0.0)
+        self.starts |= _named(patience=0.0, refused=0.0, mean_step=0.0, even_steps=0.0, since_kink=BETWEEN_IMPACTS)
 
     def _stages(self) -> dict[str, Values]:
         problem = self.problem
@@ -100,12 +101,18 @@ class SystemStepper:
         # An event within a refused step is the likely cause, so the next attempt aims at it.
         shorter = where(both(share < 1, negate(refused_before)), share, minimum(share, growth))
         shorter = where(accurate, SHORT_OF_KINK * share, shorter)
+        has_died_down = both(h > DIED_DOWN * mean, _own("since_kink") >= BETWEEN_IMPACTS)
         return self.stages.finished_integrals(h, share, negate(low_order)) | _named(
             pending=where(kept, share * h, 0.0),
-            proposed=where(both(low_order, either(kept, negate(accurate))), proposed, where(kept, onward, maximum(h * shorter, SHORTEST))),
+            proposed=where(
+                both(low_order, either(kept, negate(accurate))),
+                proposed,
+                where(kept, onward, maximum(h * shorter, SHORTEST)),
+            ),
             patience=where(both(low_order, negate(accurate)), PATIENCE, maximum(_own("patience") - 1, 0.0)),
             mean_step=where(kept, mean + (h - mean) / 10, mean),
-            even_steps=where(kept, where(h > DIED_DOWN * mean, 0.0, even_steps + 1), even_steps),
+            even_steps=where(kept, where(has_died_down, 0.0, even_steps + 1), even_steps),
+            since_kink=where(self.search.spans_kink(), 0.0, _own("since_kink") + where(kept, 1.0, 0.0)),
             refused=negate(either(accurate, low_order)),
         )
 

@@ -19,6 +19,7 @@ from driveline_fmu.vehicle.trace_metrics import trace_metrics
 QUARTER_MILE = 402.336  # m
 SIXTY_MPH = 26.8224  # m/s
 JERK_WINDOW = 0.01  # s over which jerk is averaged, as an accelerometer's filter would
+UNLOADED = 0.05  # of the peak torque
 SHUFFLE_WINDOW, SHUFFLE_BAND = 0.9, (1.0, 25.0)  # s and Hz
 FAST_IN_REVERSE = 40 / 3.6  # m/s
 LEAST_ROLLBACK = 1e-3  # m; less is the give in the tyres
@@ -64,9 +65,12 @@ def _top_speed(run: Driven) -> Iterator[Measure]:
 def _tip_in(run: Driven) -> Iterator[Measure]:
     time, acceleration = run.time[run.event :], run.since_event("chassis.acceleration")
     torque = sum((run.since_event(f"chassis.{flange}.shaft.torque") for flange in run.roles.driven), 0 * time)
-    hits = np.flatnonzero(np.diff(run.total("final_drive.impact.count")) > 0) + 1
+    impacts = run.total("final_drive.impact.count")
+    hits = ends_of_lash = np.flatnonzero(np.diff(impacts) > 0) + 1
+    if np.isnan(impacts).any() and len(time):  # a supplier's final drive counts none, but in its lash it has no torque
+        ends_of_lash = np.flatnonzero(np.abs(torque) < UNLOADED * np.abs(torque).max())
     # The vibration is linear once the teeth have met for the last time and the pedal has stopped.
-    settled = max(run.maneuver.event_time + run.maneuver.event_ramp + 0.03, time[hits[-1]] + 0.01 if len(hits) else 0)
+    settled = max([run.maneuver.event_time + run.maneuver.event_ramp + 0.03, *(time[ends_of_lash[-1:]] + 0.01)])
     window = (time >= settled) & (time < settled + SHUFFLE_WINDOW) & (time < run.time[-1]) & ~np.isnan(torque)
     frequency, damping = dominant_mode(time[window], torque[window], *SHUFFLE_BAND) or (None, None)
     if frequency and run.time[-1] - settled < min(SHUFFLE_WINDOW, FEWEST_CYCLES / frequency):
