@@ -56,6 +56,7 @@ def test_run_passes_100_km_h_and_stock_fmpy_agrees(tmp_path, monkeypatch):
     assert stock["chassis.speed"][-1] == pytest.approx(speed[-1], rel=2e-3)
 
 
+@pytest.mark.tools
 def test_build_writes_valid_fmus_and_a_schema_valid_package(tmp_path):
     assert driveline("build", "--out", tmp_path).exit_code == 0
     assert {p.name for p in tmp_path.glob("[!.]*")} == {"m3-e30.ssp", *(f"{name}.fmu" for name in COMPONENTS)}

@@ -16,12 +16,13 @@ import pytest
 from fmpy.fmi1 import FMICallException
 from fmpy.validation import validate_fmu
 from support.rig import Rig, built
+from support.tools import each_of
 
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.fmi.export import build_fmu
 
 ROOT = Path(__file__).parents[2]
-each_fmu = pytest.mark.parametrize("name", COMPONENTS)
+each_fmu = each_of(COMPONENTS)
 
 
 def example(name, **options):

@@ -41,6 +41,7 @@ def folder(tmp_path):
 @pytest.mark.parametrize(
     ("source", "options"), [("rig.toml", {}), ("rig/rig.ssp", {}), ("rig/rig.ssp", {"step": 1e-4})]
 )
+@pytest.mark.tools
 def test_a_rig_with_an_own_part_and_a_table_gives_what_it_gave(folder, source, options):
     before, done = Results.read(folder / "rig"), run(folder / source, interval=0.02, **options)
     assert set(before.names) <= set(done.results.names) and done.warnings == []

@@ -8,6 +8,7 @@ from fmpy.fmi1 import FMICallException
 from fmpy.validation import validate_fmu
 from support.model_exchange import MECHANISMS, ExchangeRig, native
 from support.rig import Rig
+from support.tools import each_of
 
 # Parameters, inputs and states, away from every corner of the laws.
 POINTS = {
@@ -52,7 +53,7 @@ def refusal(rig, call, *arguments):
     return rig.log[-1]
 
 
-@pytest.mark.parametrize("name", MECHANISMS)
+@each_of(MECHANISMS)
 def test_description_is_valid(name):
     assert validate_fmu(str(native(name))) == []
 
@@ -82,7 +83,7 @@ def test_directional_derivatives_and_dependencies_match_finite_differences(point
                 assert not changed or rig.variables[known] in unknown.dependencies, (unknown.variable.name, known)
 
 
-@pytest.mark.parametrize("name", MECHANISMS)
+@each_of(MECHANISMS)
 def test_no_speed_or_angle_depends_on_an_input(name):
     with ExchangeRig(name) as rig:
         for unknown in rig.description.outputs:

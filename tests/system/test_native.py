@@ -14,7 +14,7 @@ from fmpy.fmi2 import FMU2Slave
 from support import c_host, shuffle
 from support.native import HERE, example_inputs, example_values, native, stored
 from support.rig import Rig, built
-from support.tools import require
+from support.tools import each_of, require
 
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.errors import InputError
@@ -82,7 +82,7 @@ def test_twins_agree_on_the_shuffle_benchmark():
     assert np.abs(torque - expected).max() <= 1e-6 * expected.max()
 
 
-@pytest.mark.parametrize("name", COMPONENTS)
+@each_of(COMPONENTS)
 def test_twins_have_the_same_variables(name):
     def variables(path):
         fields = ("name", "valueReference", "type", "causality", "variability", "unit", "start", "min", "max")
@@ -97,7 +97,7 @@ def test_the_acceptance_test_passes_with_nothing_skipped(name):
     assert report.with_status("fail") + report.with_status("skip") == []
 
 
-@pytest.mark.parametrize("name", COMPONENTS)
+@each_of(COMPONENTS)
 def test_a_c_host_steps_it_from_two_threads_and_an_odd_path(name, tmp_path):
     values, inputs = example_values(name), example_inputs(name)
     folder = c_host.unpack(build_native_fmu(COMPONENTS[name], values, platforms=HERE), tmp_path / "über + 100%")

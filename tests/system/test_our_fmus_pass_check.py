@@ -4,6 +4,7 @@ import fmpy
 import pytest
 from lxml import etree
 from support.foreign import component, package, run, saved, system
+from support.tools import each_of
 
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.errors import SimulationError
@@ -22,7 +23,7 @@ BAKED = {
 }
 
 
-@pytest.mark.parametrize("name", COMPONENTS)
+@each_of(COMPONENTS)
 def test_every_fmu_passes_with_nothing_skipped(tmp_path, name):
     report = check(saved(tmp_path, build_fmu(COMPONENTS[name]), f"{name}.fmu"))
     assert report.with_status("fail") + report.with_status("skip") == []

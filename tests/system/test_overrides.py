@@ -74,6 +74,7 @@ def test_few_rows_leave_the_metrics_alone(tmp_path, options):
         ({"gearbox.efficiency": 0.9}, None),
     ],
 )
+@pytest.mark.tools
 def test_an_override_that_cannot_do_what_was_meant_is_warned_of(overrides, warning):
     warnings = run(overrides=overrides, stop_time=0.01).warnings
     assert [warning in text for text in warnings] == [True] * bool(warning)

@@ -54,6 +54,7 @@ def test_ports_that_take_torque_in_a_tip_in(tmp_path):
 
 
 @pytest.mark.parametrize("options", [{}, {"version": 3, "gear_type": "Real"}], ids=["FMI 2", "FMI 3, gear as a Real"])
+@pytest.mark.tools
 def test_ports_that_take_torque_through_a_launch_and_a_gear_change(tmp_path, options):
     done = run(vehicle(tmp_path, BOX, **options), maneuver="acceleration", stop_time=4, native=True)
     assert_alike(done, ours("acceleration", 4, LOSSLESS_GEARBOX), signals=("chassis.speed", "chassis.distance"))
@@ -61,6 +62,7 @@ def test_ports_that_take_torque_through_a_launch_and_a_gear_change(tmp_path, opt
     assert warned(done, "The step is 0.0002 s instead of 0.001 s")
 
 
+@pytest.mark.tools
 def test_ports_that_take_speed_in_a_tip_in(tmp_path):
     done = run(vehicle(tmp_path, AXLE), **TIP_IN)
     assert_alike(done, ours("tip-in", 1.2), "final_drive.b.speed")
@@ -70,11 +72,13 @@ def test_ports_that_take_speed_in_a_tip_in(tmp_path):
 
 
 @pytest.mark.parametrize("text", [AXLE, IDEAL], ids=["speeds in", "speed and torque passed through"])
+@pytest.mark.tools
 def test_ports_that_take_speed_in_a_launch(tmp_path, text):
     done = run(vehicle(tmp_path, text), maneuver="acceleration", stop_time=1, native=True)
     assert_alike(done, ours("acceleration", 1), signals=("chassis.speed", "chassis.distance"))
 
 
+@pytest.mark.tools
 def test_a_port_that_takes_an_angle(tmp_path):
     text = (
         own_fmus("bearing", plain=False)
@@ -97,6 +101,7 @@ def test_one_line_drops_in_an_fmu_with_our_interface(tmp_path):
         assert done.results[name] == pytest.approx(expected[name], rel=1e-6, abs=1e-6), name
 
 
+@pytest.mark.tools
 def test_all_seven_parts_at_once_through_plain_ports(tmp_path):
     done = run(
         vehicle(tmp_path, own_fmus(*load_system("m3-e30").layout.parts, plain=True)),
@@ -108,6 +113,7 @@ def test_all_seven_parts_at_once_through_plain_ports(tmp_path):
     assert warned(done, "Driver.fmu drives")
 
 
+@pytest.mark.tools
 def test_the_package_runs_alone(tmp_path):
     short = {"stop_time": 0.02}
     first = run(vehicle(tmp_path, BOX), maneuver="tip-in", out=tmp_path / "out", **short)
@@ -138,6 +144,7 @@ def test_a_sweep_varies_their_parameters(tmp_path):
     assert float(light["final_speed"]) > float(heavy["final_speed"]) > 0
 
 
+@pytest.mark.tools
 def test_each_case_of_a_sweep_gets_the_step_of_its_single_run(tmp_path):
     car, same, name = vehicle(tmp_path, BOX), {"stop_time": 0.05, "native": True}, "propeller_shaft.stiffness"
     swept = sweep(car, vary={name: [1e4, 1e6]}, workers=1, **same).columns

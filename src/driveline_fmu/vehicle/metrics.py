@@ -67,7 +67,7 @@ def _tip_in(run: Driven) -> Iterator[Measure]:
     torque = sum((run.since_event(f"chassis.{flange}.shaft.torque") for flange in run.roles.driven), 0 * time)
     impacts = run.total("final_drive.impact.count")
     hits = ends_of_lash = np.flatnonzero(np.diff(impacts) > 0) + 1
-    if np.isnan(impacts).any() and len(time):  # a supplier's final drive counts none, but in its lash it has no torque
+    if np.isnan(impacts).any() and "final_drive" in run.roles:  # a supplier's counts none, but its lash has no torque
         ends_of_lash = np.flatnonzero(np.abs(torque) < UNLOADED * np.abs(torque).max())
     # The vibration is linear once the teeth have met for the last time and the pedal has stopped.
     settled = max([run.maneuver.event_time + run.maneuver.event_ramp + 0.03, *(time[ends_of_lash[-1:]] + 0.01)])
