@@ -59,7 +59,8 @@ _FACTOR = re.compile(r"([A-Za-z]+)(?:\s*(?:\^|\*\*)\s*(?=-?\d))?(-?\d)?(?!\d)")
 _OTHER_UNITS = {
     **{"rad": "deg", "rad/s": "rpm, 1/min or deg/s", "s": "ms or min", "m": "mm or in", "m/s": "km/h or mph"},
     **{"m/s2": "g", "kg": "lb", "kg.m2": "lb*ft^2", "N": "kN or lbf", "N.m": "lbf*ft", "N.m/rad": "Nm/deg"},
-    **{"N.m.s/rad": "Nm/rpm", "W": "kW, hp or PS"},
+    **{"N.m.s/rad": "Nm/rpm", "W": "kW, hp or PS", "J": "kJ or kWh"},
+    "C": "A.h (for a battery, its energy in Wh over its voltage)",
 }
 _QUANTITY = re.compile(r"([-+]?(?:\d|[.,]\d)(?:[\d.,_'’]|\s(?=\d{3}(?!\d)))*(?:[eE][-+]?\d+)?)\s*(.*)", re.DOTALL)
 _FRACTION = re.compile(r"([-+]?\d+(?:\.\d+)?)\s*/\s*(\d+(?:\.\d+)?)(?![\d.,eE])\s*(.*)")

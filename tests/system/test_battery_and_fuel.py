@@ -66,6 +66,18 @@ def test_a_batterys_limits_reach_the_motor(losses, speed, request_, power):
     assert (done.results["motor.electrical_power"][-1], done.warnings) == (pytest.approx(power, rel=3e-3), [])
 
 
+@pytest.mark.parametrize(("speed", "torque"), [(0, 0), (1e-9, 0), (-1e-9, 0), (-0.5, 100), (-2, 200)])
+def test_the_torque_of_a_motor_with_no_supply_has_no_jump_at_rest(speed, torque):
+    values = {"max_torque": 200.0, "torque_request": 200.0, "discharge_limit": 0.0, "initial_speed": float(speed)}
+    with Rig("Motor", values) as rig:
+        assert rig["torque"] == pytest.approx(torque, abs=1e-6)
+
+
+def test_a_capacity_given_as_an_energy_is_told_of_ampere_hours():
+    with pytest.raises(DrivelineError, match=r"A\.h .*Wh over its voltage"):
+        run(SystemBuilder("pack", stop_time=1).add("pack", "Battery", capacity="24 kWh"))
+
+
 def test_a_motors_ripple_follows_its_rotor():
     ripple = [{"order": 24, "share": 0.05}, {"order": 60, "amplitude": 2, "phase": "90 deg"}]
     rig = SystemBuilder("ripple", stop_time=0.02, interval=1e-4)

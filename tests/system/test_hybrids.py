@@ -92,6 +92,45 @@ def test_the_power_split_runs_its_engine_at_the_efficient_torque(tmp_path):
     assert abs(results["battery.current"][-1] * 201.6) < 0.05 * results["engine.torque"][-1] * engine
 
 
+def test_the_power_split_climbs_from_rest_on_an_empty_battery():
+    done = run("prius", maneuver="hill-start", overrides={"battery.initial_charge": 0.3}, native=True)
+    assert done.warnings == [] and done.summary["final_speed"] > 5
+
+
+def test_the_parallel_hybrid_says_why_it_stands_on_an_empty_battery(tmp_path):
+    (tmp_path / "go.toml").write_text("stop_time = 10\n[[phase]]\nthrottle = 0.5\n")
+    done = run("p2-dct", maneuver=tmp_path / "go.toml", overrides={"battery.initial_charge": 0.15}, native=True)
+    assert done.summary["final_speed"] == 0
+    assert len(done.warnings) == 1 and "the battery has no power to give" in done.warnings[0]
+
+
+@pytest.mark.parametrize(("charge", "limit"), [(0.31, 27e3), (0.6, 8e3), (0.85, 27e3)])
+def test_the_generator_keeps_to_the_batterys_limit_when_the_pedal_is_lifted(tmp_path, charge, limit):
+    text = "stop_time = 14\nstart = {speed = 25}\n[[phase]]\nthrottle = 1\n[[phase]]\ntime = 6\nthrottle = 0.1\n"
+    given = {"battery.initial_charge": charge, "battery.max_charge_power": limit}
+    results = drive("prius", tmp_path, text, overrides=given, record="battery.*")
+    settled = abs(results["time"] - 6) > 0.05  # the machines lag by 5 ms
+    assert -(results["battery.current"] * results["battery.terminal_voltage"])[settled].min() <= limit
+
+
+def test_a_hybrid_that_charges_down_a_hill_gets_no_negative_consumption(tmp_path):
+    (tmp_path / "down.csv").write_text("time [s],speed [km/h],grade [%]\n0,72,-6\n20,72,-6\n")
+    found = run("prius", maneuver=tmp_path / "down.csv", native=True).summary
+    assert found["charge_change"] > 0 and found["fuel_used"] >= 0 and found["fuel_per_distance"] is None
+
+
+@pytest.mark.parametrize(
+    ("car", "source", "motor", "figure"),
+    [("leaf", "false", "motor", "range"), ("prius", '"motor.electrical_power"', "generator", "fuel_per_distance")],
+)
+def test_a_motor_that_draws_on_no_battery_leaves_no_consumption(tmp_path, car, source, motor, figure):
+    (tmp_path / "car.toml").write_text(f'base = "{car}"\n[signals]\n"battery.power" = {source}\n')
+    (tmp_path / "cruise.csv").write_text("time [s],speed [km/h]\n0,90\n5,90\n")
+    done = run(tmp_path / "car.toml", maneuver=tmp_path / "cruise.csv", native=True)
+    assert done.summary[figure] is None and done.summary["battery_energy_per_distance"] is None
+    assert any(f"No battery gives the power of {motor}," in warning for warning in done.warnings)
+
+
 def test_the_variator_holds_the_engine_at_its_greatest_power():
     results = run("compact-cvt", native=True).results
     late = results["time"] > 10

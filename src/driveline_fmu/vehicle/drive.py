@@ -19,6 +19,7 @@ from driveline_fmu.vehicle.maneuver import Maneuver
 from driveline_fmu.vehicle.roles import Roles, is_vehicle, roles_in
 from driveline_fmu.vehicle.rules import vehicle_rules
 from driveline_fmu.vehicle.start import hidden_settings, start_choices
+from driveline_fmu.vehicle.supply import uncounted_motors, uncounted_warning
 
 VIBRATION_SAMPLE, USUAL_SAMPLE = 1e-3, 1e-2  # s, between the samples that metrics are taken from
 
@@ -89,6 +90,8 @@ class Drive(Duty):
         layout = system.layout
         taken = {*given, *layout.signals, *system.controlled_inputs}
         warnings = list(idle_controls(layout, self.roles, self.maneuver, taken))
+        if ANALYSES[self.maneuver.analysis].metrics == "trace" and (motors := uncounted_motors(system, self.roles)):
+            warnings.append(uncounted_warning(motors, self.roles))
         chosen = start_choices(self.roles, self.maneuver, given, facts)
         chosen.warnings += [*warnings, *self._idle_overrides(Values(layout, given), overrides)]
         return chosen

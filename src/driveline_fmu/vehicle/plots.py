@@ -15,6 +15,7 @@ from driveline_fmu.vehicle.maneuver import Maneuver
 from driveline_fmu.vehicle.measured import Driven
 from driveline_fmu.vehicle.power import POINTS
 from driveline_fmu.vehicle.roles import WHEELS
+from driveline_fmu.vehicle.supply import uncounted_motors
 
 NOTHING, UNLIMITED = 1e-4, 1e9  # in the units shown
 _LEAST = {"Yaw rate": 0.05, "Lateral acceleration": 0.05, "Yaw moment from traction": 5.0}  # on a straight, it is less
@@ -99,7 +100,7 @@ def operating_points(model: Model, results: Results) -> list[Plot]:
 
 def energy_charts(model: Model, results: Results) -> list[BarChart]:
     maneuver, roles = maneuver_of(model), roles_of(model)
-    if not (maneuver and _is_of_energy(maneuver)):
+    if not (maneuver and _is_of_energy(maneuver)) or uncounted_motors(model.system, roles):
         return []
     went = Consumption(model, roles, Driven(results, model, maneuver).own_change).destinations()
     total = sum(map(abs, went.values()))

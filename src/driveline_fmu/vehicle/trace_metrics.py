@@ -6,6 +6,7 @@ import numpy as np
 
 from driveline_fmu.vehicle.consumption import Consumption
 from driveline_fmu.vehicle.measured import Driven, Measure, shifts
+from driveline_fmu.vehicle.supply import uncounted_motors
 
 LEAST_DISTANCE = 10.0  # m, over which a consumption is worked out
 MPG = 3.785411784e-3 / 1609.344  # per m/m3, in US gallons
@@ -45,7 +46,7 @@ def trace_metrics(run: Driven) -> Iterator[Measure]:
 def _consumption(run: Driven) -> Iterator[Measure]:
     used, roles = Consumption(run.model, run.roles, run.own_change), run.roles
     distance = float(np.abs(np.diff(run["chassis.distance"])).sum())
-    distance = distance if distance >= LEAST_DISTANCE else np.nan
+    distance = distance if distance >= LEAST_DISTANCE and not uncounted_motors(run.model.system, roles) else np.nan
     if "battery" in roles:
         drawn = used.total("battery", "terminal_energy") / distance
         yield Measure("battery_energy_per_distance", "Battery energy", drawn, "J/m", _WH_PER_KM)
@@ -54,6 +55,8 @@ def _consumption(run: Driven) -> Iterator[Measure]:
         yield Measure("charge_change", "Change in charge", run.change("battery.charge"), "1")
     if "engine" in roles:
         fuel, mark = used.corrected_fuel_volume / distance, " (assumed)" * used.fuel_is_assumed
+        if fuel < 0:  # the battery has gained more, as down a hill, than all the fuel could have given it
+            fuel = np.nan
         label = "Fuel, at equal charge" if "battery" in roles else "Fuel"
         yield Measure("fuel_per_distance", label + mark, fuel, "m3/m", _LITRES_PER_100_KM)
         yield Measure("fuel_economy", f"Fuel economy{mark}", 1 / fuel if fuel > 0 else None, "m/m3", ("mpg", MPG))

@@ -45,3 +45,9 @@ class ParallelHybridController(Hybrid):
         is_dragged = both(runs, negate(self.coupled))
         self.passed_torque = where(is_dragged, -carried, clip(self.engine_torque, -carried, carried))
         self.torque_request = self._blend(self._driving_torque(), self.relative_ratio) - self.passed_torque
+        self.warn(
+            both(self.throttle > 0, self.discharge_limit <= 0, negate(runs), speed < self.least_speed),
+            "the battery has no power to give, at a charge of {}, and the engine cannot start until the motor reaches"
+            " least_speed. The car has no drive; give the battery a higher initial_charge.",
+            self.charge,
+        )

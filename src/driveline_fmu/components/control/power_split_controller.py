@@ -2,10 +2,11 @@ from driveline_fmu.components.control.hybrid import Hybrid
 from driveline_fmu.components.control.motor_controller import UNLIMITED
 from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import group, output, parameter, signal, state
-from driveline_fmu.symbolic.ops import both, clip, fabs, maximum, minimum, where
+from driveline_fmu.symbolic.ops import Scalar, both, clip, fabs, maximum, minimum, sign, where
 
 FIRING = 0.8  # share of idle speed from which the fuel is on
 SPEED_LAG = 0.3  # s
+SLOWEST = 1.0  # rad/s, which stands for an engine at rest
 RESERVE = 0.85  # share of the generator's torque that the engine's may take; the rest holds its speed
 
 
@@ -49,8 +50,16 @@ class PowerSplitController(Hybrid):
 
         held = RESERVE * self.generator_limit * fabs(per_engine)
         self.ignition = where(both(runs, speed > FIRING * self.engine.idle_speed), 1, 0)
-        torque = minimum(power / maximum(speed, self.least_speed), held)
+        # What the generator may not take from the engine, the engine must not give.
+        taken, correction = self._usable_power() / maximum(speed, SLOWEST), self.speed_gain * (self.aimed_speed - speed)
+        torque = minimum(minimum(power / maximum(speed, self.least_speed), held), maximum(taken + correction, 0))
         self.engine_throttle = where(runs, self._throttle_for(speed, torque), 0)
-        self.generator_request = (self.speed_gain * (self.aimed_speed - speed) - self.engine_torque) / per_engine
+        self.generator_request = -minimum(self.engine_torque - correction, taken) / per_engine
         # The generator's torque reaches the wheels too, and the motor makes up the rest.
         self.torque_request = self._blend(self._driving_torque()) - self.generator.per_motor * self.generator_request
+
+    def _usable_power(self) -> Scalar:
+        """What the battery can take, and the least that the pedals ask for at the wheels."""
+        slowing = (1 - self.throttle) * self.coast_torque + self.brake * self.full_brake_torque
+        driving = maximum(self.throttle * self._driving_torque() - slowing, 0)
+        return self.charge_limit + driving * maximum(sign(self.gear) * self.motor_speed, 0)

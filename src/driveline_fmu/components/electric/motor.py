@@ -1,7 +1,7 @@
 from functools import reduce
 from math import pi
 
-from driveline_fmu.components.electric.motor_losses import MotorLosses
+from driveline_fmu.components.electric.motor_losses import CREEP, MotorLosses
 from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import count, group, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
@@ -63,8 +63,12 @@ class Motor(MotorLosses):
         self.available_torque = where(drawn < UNLIMITED, losses.driving_torque(speed, way, drawn, most), most)
         self.available_braking_torque = where(given < UNLIMITED, losses.braking_torque(speed, -way, given, most), most)
 
+        # At rest a torque neither drives nor brakes. A jump between the two limits would chatter there.
+        driving, braking = self.available_torque, self.available_braking_torque
+        against = where(fabs(speed) < CREEP, driving + (braking - driving) * fabs(speed) / CREEP, braking)
+
         def within_limits(torque: Scalar) -> Scalar:
-            size = where(torque * speed < 0, self.available_braking_torque, self.available_torque)
+            size = where(torque * speed < 0, against, driving)
             return clip(torque, -size, size)
 
         demand, lags, lagged = within_limits(self.torque_request), self.response_time > 0, self.lagged_request

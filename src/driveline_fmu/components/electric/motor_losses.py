@@ -9,7 +9,7 @@ from driveline_fmu.symbolic.ops import TINY, Scalar, both, clip, fabs, maximum, 
 
 LISTED = 8  # speeds and torques of the map whose cells are parameters
 AXES = axis("speed", "rad/s"), axis("torque", "N.m")
-MOST_TORQUE = 1e9  # N.m, up to which a limit is sought for a motor at rest that has none
+CREEP = 1.0  # rad/s; slower than this, the supply's limits allow no more torque than at this speed
 
 
 def _map_row(number: int) -> Any:
@@ -63,7 +63,7 @@ class Losses:
 
         A parabola through three torques finds it, as losses grow with the torque and with its square.
         """
-        most = minimum(minimum(most, limit / maximum(fabs(speed), TINY)), MOST_TORQUE)
+        most = minimum(most, limit / maximum(fabs(speed), CREEP))
         idle, full = (self.electrical_power(speed, way * torque) for torque in (0.0, most))
         spare, rise = maximum(limit - idle, 0), maximum(full - idle, TINY)
         share = clip(spare / rise, 1e-6, 1 - 1e-6)
@@ -73,10 +73,11 @@ class Losses:
 
     def braking_torque(self, speed: Scalar, way: Scalar, limit: Scalar, most: Scalar) -> Scalar:
         """The same for the torque that gives `limit` back. The losses help here, so rounds close in on it."""
-        torque = minimum(most, limit / maximum(fabs(speed), TINY))
+        turning = maximum(fabs(speed), CREEP)
+        torque = minimum(most, limit / turning)
         for _ in range(2):
             efficiency, loss = self._at(speed, way * torque)
-            torque = minimum(most, (limit + loss) / maximum(efficiency * fabs(speed), TINY))
+            torque = minimum(most, (limit + loss) / maximum(efficiency * turning, TINY))
         return torque
 
     def _at(self, speed: Scalar, torque: Scalar) -> tuple[Scalar, Scalar]:
