@@ -29,7 +29,7 @@ CORNER_COARSENESS = 10.0  # likewise on the overshoot of what its parts watch, a
 VARYING_COARSENESS = 0.02
 LOAD_SHARE = 3e-7  # the most that a system allows as a relative tolerance
 SHORTCUT_SIZES = 35, 110  # operations and operands, within which an output is worked out without the costlier ones
-UNFELT_STEP = 0.01  # s, for which a pedal may come late without a word
+HARMLESS_DELAY = 0.01  # s, for which a pedal may come late without a word
 _KEPT = (
     " was set to 0, but stays at {} for this first step of {} s, since some masters start every input at 0."
     " If 0 is meant, set it before initialisation ends."
@@ -174,8 +174,8 @@ class CoSimulation:
             if self.model.variables[short := name.removeprefix("held.")].keeps_initial:
                 blank = both(both(in_package, negate(self.clock.started)), values[name] == 0)
                 values[name] = where(blank, symbol(name), values[name])
-                is_felt = both(blank, both(step > UNFELT_STEP, symbol(name) != 0))
-                notices.append(Notice(is_felt, False, short + _KEPT, (symbol(name), step)))
+                is_late = both(blank, both(step > HARMLESS_DELAY, symbol(name) != 0))
+                notices.append(Notice(is_late, False, short + _KEPT, (symbol(name), step)))
         return values, notices
 
     def _begin(self) -> Values:

@@ -34,7 +34,7 @@ class ShaftEnd:
     def __init__(self, flange: str, freedom: Freedom) -> None:
         self.flange, self.freedom, self.clock = flange, freedom, Clock()
         self.angle = freedom.named(flange, "angle")
-        self.speed, self.inertia = self["speed"], maximum(symbol(f"{flange}:felt"), TINY)
+        self.speed, self.inertia = self["speed"], maximum(symbol(f"{flange}:reflected"), TINY)
         self.stiffness, self.damping = self["shaft.stiffness"], self["shaft.damping"]
         self.present = self.stiffness + self.damping > 0
 

@@ -56,8 +56,10 @@ class FlatModel:
 
         self.definitions = self.said("outputs") | kinematics.definitions() | mechanics.definitions
         self.definitions |= self.stick_slip.definitions() | self.shafts.definitions() | self._wired()
-        felt = self.said("felt") | {f"{flange}:felt": symbol(f"{flange}.speed") for flange in self.flanges}
-        self.definitions |= {name: mechanics.inertia_along(speed) for name, speed in felt.items()}
+        reflected = self.said("reflected") | {
+            f"{flange}:reflected": symbol(f"{flange}.speed") for flange in self.flanges
+        }
+        self.definitions |= {name: mechanics.inertia_along(speed) for name, speed in reflected.items()}
         self.definitions |= {name: value for name, (_, value) in self.shafts.parameters().items()}
         self._excess_notices = [found for part in self.traces for found in self._report_excess(part)]
         self._resolver = Substitution(self.definitions, recursive=True)
@@ -117,7 +119,7 @@ class FlatModel:
         return Substitution(speeds | Substitution(speeds)(self.kinematics.definitions()))
 
     def inertia_at(self, running: Substitution) -> Scalar:
-        """Of all bodies, as felt at whatever has a speed of 1 in `running`."""
+        """Of all bodies, as reflected to whatever has a speed of 1 in `running`."""
         bodies = [body for t in self.traces.values() for body in t.said.bodies.values()]
         return sum(inertia * running(speed) ** 2 for inertia, speed in bodies)
 
@@ -181,7 +183,7 @@ class FlatModel:
         return values
 
     def _report_excess(self, part: str) -> list[Notice]:
-        """Define the part's `excess_inertia`, as felt at its first flange."""
+        """Define the part's `excess_inertia`, as reflected to its first flange."""
         prefix, flanges, excess = prefix_of(part), self.traces[part].flanges, self.mechanics.excess
         self.definitions[f"{prefix}excess_inertia"] = 0.0
         if not excess.keys() & set(flanges):

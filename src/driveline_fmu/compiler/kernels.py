@@ -61,7 +61,7 @@ class Kernels:
 
     def starting(self, more: Values, at_start: Values, notices: list[Notice]) -> dict[str, Values]:
         """The kernels of the start. `more` are further states, and `at_start` is set once the modes have settled."""
-        start, steady = self.start, self.start.rules.pace is not None
+        start, steady = self.start, self.start.rules.held_speed is not None
         states = start.states(more | (start.wants_steady() if steady else {}) | {"solver.running": 0.0})
         errors = [notice for notice in self.running_notices if notice.is_error]
         kernels = {

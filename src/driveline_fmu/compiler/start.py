@@ -24,7 +24,7 @@ FIRST_TIME, LAST_TIME = 0.01, 5.0  # s; it doubles in each round
 MOST_ROUNDS = 100
 # A contact that sticks and slips by turns makes long strides go round in a circle. From this round on they are short.
 CAUTIOUS_ROUND, CAUTIOUS_TIME = 20, 0.03  # and s
-AT_REST = 1e-6  # of the pace
+AT_REST = 1e-6  # of the held speed
 NEARLY_STEADY = 0.02  # change in a round, as of teeth that drift within their lash
 
 
@@ -36,9 +36,9 @@ class StartRules:
     definitions: Values = field(default_factory=dict)  # of internal variables that no part assigns
     known: list[Known] = field(default_factory=list)
     in_step: list[tuple[Scalar, Scalar]] = field(default_factory=list)  # beside the parts' own: speed and firmness
-    pace: Scalar = None  # the speed that stays as it is while steady running is sought
+    held_speed: Scalar = None  # the speed that stays as it is while steady running is sought
     steady: Scalar = False  # whether it is sought
-    kept: Values = field(default_factory=dict)  # for other speeds, whether they stay too while the pace is 0
+    kept: Values = field(default_factory=dict)  # for other speeds, whether they stay too while the held speed is 0
     unmoved: Values = field(default_factory=dict)  # for other states, whether they stay as they start
     resumed: Values = field(default_factory=dict)  # in place of what an `initial` statement says
     facts: Values = field(default_factory=dict)  # further values to be read off, in terms of parameters
@@ -161,13 +161,13 @@ class Start:
         names = [name for name in model.tolerances if name in speeds or names_in(starts[name]) & worked_out]
         rates = model.resolve({name: model.said("steady_rates").get(name, model.rates[name]) for name in names})
         rates |= {name: where(stays, 0.0, rates[name]) for name, stays in model.resolve(rules.unmoved).items()}
-        pace, kept = model.resolve(rules.pace), model.resolve(rules.kept)
+        held_speed, kept = model.resolve(rules.held_speed), model.resolve(rules.kept)
         for speed, stays in kept.items():  # as if a torque held it
             pushed = model.resolve(model.mechanics.solve(model.kinematics.row(symbol(speed)), {}, {}))
             own_rate, mobility = (changes({"": model.resolve(symbol(speed))}, each)[""] for each in (rates, pushed))
             torque = where(both(stays, mobility > 0), own_rate / maximum(mobility, TINY), 0.0)
             rates |= {name: rates[name] - torque * pushed[name] for name in speeds}
-        rolling = fabs(pace) > AT_REST
+        rolling = fabs(held_speed) > AT_REST
 
         time = where(symbol("start.rounds") == 0, FIRST_TIME, minimum(2 * symbol("start.time"), LAST_TIME))
         restless = both(symbol("start.rounds") >= CAUTIOUS_ROUND, symbol("start.moved") > NEARLY_STEADY)
@@ -176,11 +176,11 @@ class Start:
         for name, slopes in zip(names, gradients(rates.values(), set(names)), strict=True):
             matrix[name] = {other: -slope for other, slope in slopes.items()}
             matrix[name][name] = matrix[name].get(name, 0.0) + 1 / time
-        # The rate at which all speeds grow is one more unknown, and is such that the pace stays.
+        # The rate at which all speeds grow is one more unknown, and is such that the held speed stays.
         solve, own = Factors(matrix).solve, {name: symbol(name) for name in speeds}
         left, grown = solve(rates), solve(own)
-        paces = [changes({"": pace}, each)[""] for each in (left, grown)]
-        growth = where(rolling, paces[0] / where(rolling, paces[1], 1.0), 0.0)
+        drifts = [changes({"": held_speed}, each)[""] for each in (left, grown)]
+        growth = where(rolling, drifts[0] / where(rolling, drifts[1], 1.0), 0.0)
         new = {name: symbol(name) + left[name] - growth * grown[name] for name in names}
         # At rest, only the twist that the step has brought remains of it.
         new |= {name: where(rolling, new[name], symbol(name)) for name in speeds}
@@ -218,13 +218,13 @@ class Start:
             text = f"{name} = {{}} contradicts another initial speed through gears and rigid joins. Give only one."
             misses = fabs(speed - value) > 1e-6 + 1e-5 * (fabs(speed) + fabs(value))
             notices.append(Notice(both(when, misses), True, text, (value,)))
-        if self.rules.pace is not None:
+        if self.rules.held_speed is not None:
             text = (
                 "there is no steady running to start from, most likely as the tyres cannot carry the load."
                 " The driveline starts unloaded, with a jolt."
             )
             # At rest, it only means that nothing holds the car, which is then let go at the first instant.
-            sought = both(symbol("start.rounds") > 0, fabs(self.rules.pace) > AT_REST)
+            sought = both(symbol("start.rounds") > 0, fabs(self.rules.held_speed) > AT_REST)
             notices.append(Notice(both(sought, negate(symbol("start.is_steady"))), False, text))
         resolved: list[Notice] = self.model.resolve(notices)
         return resolved

@@ -167,9 +167,10 @@ class Mechanical(Component):
         """The inertia that a torque along `speed` meets, with all that is rigidly joined and no friction holding."""
         said = self._statements
         name = next(
-            (known for known, along in said.felt.items() if along is speed), f"{said.prefix}felt:{len(said.felt)}"
+            (known for known, along in said.reflected.items() if along is speed),
+            f"{said.prefix}reflected:{len(said.reflected)}",
         )
-        said.felt[name] = speed
+        said.reflected[name] = speed
         return symbol(name)
 
     def require_inertia(self, condition: Scalar, text: str, *values: Scalar) -> None:

@@ -92,5 +92,5 @@ class Statements:
     imposed: dict[str, Imposed] = field(default_factory=dict)  # for some of those motions
     in_step: dict[int, tuple[Scalar, Scalar]] = field(default_factory=dict)  # in order; speed and firmness
     periods: dict[str, Period] = field(default_factory=dict)
-    felt: Values = field(default_factory=dict)  # the speed along which each asked-for inertia is felt
+    reflected: Values = field(default_factory=dict)  # the speed along which each asked-for inertia is reflected
     energies: Values = field(default_factory=dict)  # potential energy, and the powers supplied and dissipated

@@ -107,12 +107,12 @@ class Knowledge:
     def _of_the_engine(self) -> Formulas:
         if not (power := self.engine):
             return
-        driver, felt, engine = self.driver, self.driver.engine, power.engine
+        driver, engine_map, engine = self.driver, self.driver.engine, power.engine
         yield driver.idle_speed, engine.idle_speed
         yield driver.launch_speed, self._launch_speed(power)
         yield driver.shift_speed, 0.97 * engine.limit_speed
         yield driver.cruise_shift_speed, engine.idle_speed + 0.3 * (engine.limit_speed - engine.idle_speed)
-        yield from power.as_known_by(felt)
+        yield from power.as_known_by(engine_map)
         if "converter" in self.roles:
             yield driver.creep, self._creep(engine.idle_speed)
 
@@ -139,7 +139,7 @@ class Knowledge:
         return maximum(power.speed_for(torque, 0.55 * power.limit_speed + feeding) - feeding, idle_speed)
 
     def _of_the_motors(self) -> Formulas:
-        driver, felt, motors = self.driver, self.driver.engine, self.motors
+        driver, engine_map, motors = self.driver, self.driver.engine, self.motors
         for controller in motors.controllers.values() if motors.motors else ():
             gearing = sum(map(motors.per_speed, motors.worked_by(controller)))
             yield controller.full_brake_torque, self._braking / maximum(gearing, 1e-3)
@@ -150,8 +150,10 @@ class Knowledge:
         yield driver.reaction_time, REACTION_TIME
         yield driver.shift_speed, 0.97 * limit
         yield driver.cruise_shift_speed, 0.5 * limit
-        yield from ((torque, maximum(motors.peak_torque, 1e-3)) for torque in (felt.idle_torque, felt.peak_torque))
-        yield felt.max_power, motors.most_power
-        yield felt.braking_torque, motors.braking_torque
-        yield felt.braking_slope, 0.0
-        yield felt.braking_speed, motors.braking_speed
+        yield from (
+            (torque, maximum(motors.peak_torque, 1e-3)) for torque in (engine_map.idle_torque, engine_map.peak_torque)
+        )
+        yield engine_map.max_power, motors.most_power
+        yield engine_map.braking_torque, motors.braking_torque
+        yield engine_map.braking_slope, 0.0
+        yield engine_map.braking_speed, motors.braking_speed

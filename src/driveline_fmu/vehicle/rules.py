@@ -36,7 +36,9 @@ class _Vehicle:
         self.chassis, self.driver = self.known.chassis, self.known.driver
 
     def rules(self) -> StartRules:
-        rules = StartRules(self.known.parameters() | self._tolerated_inertias(), pace=self.chassis.speed, steady=True)
+        rules = StartRules(
+            self.known.parameters() | self._tolerated_inertias(), held_speed=self.chassis.speed, steady=True
+        )
         rules.definitions = {self.driver.acceleration.name: self.chassis.acceleration}
         rules.unmoved = self._turning_in()
         rules.facts = self.known.facts() | self.train.faults()
@@ -81,7 +83,7 @@ class _Vehicle:
         speed, by_revs, _ = self._first_speed(0.0)
         rules.known = [Known(self.chassis.speed, speed, by_revs)]
         rules.in_step = self.train.at_start(self.driver.initial_gear, True)
-        rules.pace = where(by_revs, symbol(self.roles.name("power_source.speed")), self.chassis.speed)
+        rules.held_speed = where(by_revs, symbol(self.roles.name("power_source.speed")), self.chassis.speed)
         rules.steady = either(speed != 0, self.driver.asked_throttle == 0)  # a launch begins with slack shafts
 
     def _start_by_the_engine(self, rules: StartRules, engine: Any) -> None:
@@ -97,7 +99,7 @@ class _Vehicle:
         rules.known = [Known(chassis.speed, speed, by_revs)]
         rules.known.append(Known(own_speed, waiting, negate(either(in_gear, engine_is_given))))
         rules.in_step = self.train.at_start(gear, coupled=both(in_gear, either(by_revs, negate(engine_is_given))))
-        rules.pace = where(both(by_revs, in_gear, engine_is_given), own_speed, chassis.speed)
+        rules.held_speed = where(both(by_revs, in_gear, engine_is_given), own_speed, chassis.speed)
         pulls_at_rest = False if by_hand and "motor" not in self.roles else driver.asked_throttle > 0
         rules.steady = either(in_gear, both(speed == 0, negate(pulls_at_rest)))  # a launch begins with slack shafts
         rules.kept = {self._body_of(part): negate(in_gear)}

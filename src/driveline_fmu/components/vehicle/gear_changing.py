@@ -46,8 +46,10 @@ class GearChanging(Orders):
 
     def _gearing(self) -> Scalar:
         lowest = self.gearing[0]
-        felt = (fabs(self._disc_speed()) + lowest * STANDING) / (fabs(self.speed) + STANDING)
-        return maximum(where(self.feels_gearing, clip(felt, lowest / 20, lowest), pick(self.gear, self.gearing)), TINY)
+        apparent = (fabs(self._disc_speed()) + lowest * STANDING) / (fabs(self.speed) + STANDING)
+        return maximum(
+            where(self.feels_gearing, clip(apparent, lowest / 20, lowest), pick(self.gear, self.gearing)), TINY
+        )
 
     def _disc_speed(self) -> Scalar:
         """As the engine would turn with it."""

@@ -48,7 +48,7 @@ class Pedalling(GearChanging):
     noticed = state("m/s", "The error in speed and the change ahead, after the reaction time")
     hold = state("1", "Position of the foot that holds the car on the brake")
 
-    def _felt_engine(self) -> EngineMap:
+    def _known_engine(self) -> EngineMap:
         known = self.engine
         speeds = [self.idle_speed, maximum(known.peak_speed, 1.01 * self.idle_speed)]
         most = known.max_power / maximum(fabs(self.engine_speed), TINY)
@@ -61,7 +61,7 @@ class Pedalling(GearChanging):
     def _pedals(self, now: Any, changing: Scalar) -> tuple[Scalar, Scalar, Scalar]:
         """The throttle, the brake, and from 0 to 1 how much the driver wants to move off."""
         climbing = GRAVITY * now.grade
-        engine, per_torque = self._felt_engine(), self._gearing() / self.mass
+        engine, per_torque = self._known_engine(), self._gearing() / self.mass
         shifts_soon = both(self.drivetrain == "manual", self.gear < self.gears)
         error = now.speed + where(shifts_soon, LEAD * clip(now.slope, 0, BRISK), 0) - self.speed
         noticed = self._noticed(error, now.slope / SPEED_GAIN)

@@ -5,7 +5,7 @@ import numpy as np
 from driveline_fmu.io.results import Floats
 from driveline_fmu.studies.fit.problem import Problem
 from driveline_fmu.studies.fit.search import Found
-from driveline_fmu.studies.fit.uncertainty import UNFELT, Uncertainty
+from driveline_fmu.studies.fit.uncertainty import WITHIN_NOISE, Uncertainty
 from driveline_fmu.studies.fit.unknowns import DELAY
 
 _MOST_HALVINGS = 3
@@ -24,7 +24,7 @@ def refine(problem: Problem, found: Found, uncertainty: Uncertainty, may_halve: 
         if may_halve and uncertainty.matters(shift).any():
             point = (found.point + shift).clip(problem.low, problem.high)
             residuals = problem.residuals([point], problem.rows)[0]
-            if (cost := problem.cost(residuals)) < found.cost + UNFELT:
+            if (cost := problem.cost(residuals)) < found.cost + WITHIN_NOISE:
                 found, shift = Found(point, residuals, cost, found.settled), shift / 2  # as the next one would be
                 if uncertainty.matters(shift).any():
                     continue

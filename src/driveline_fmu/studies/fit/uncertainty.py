@@ -14,7 +14,7 @@ from driveline_fmu.studies.fit.search import Found
 Status = Literal["fitted", "poorly determined", "at its bound", "cannot be told apart", "no effect"]
 
 _Z95 = 1.96
-UNFELT = _Z95**2  # a change in chi-squared that noise alone would often make
+WITHIN_NOISE = _Z95**2  # a change in chi-squared that noise alone would often make
 _ALIKE = 0.05  # share of a parameter's effect that is its own, below which the others can stand in for it
 _WIDE = 0.5  # of a coordinate
 _SMALL_SHIFT = 0.01  # of a coordinate
@@ -53,12 +53,12 @@ class Uncertainty:
         scatter, size = problem.scatter(found.residuals)[:, None], len(found.point)
         ahead, behind = (problem.slopes(found.point, problem.rows, way) / scatter for way in (1, -1))
         # Only a true effect is alike on both sides. The solver's jitter is not.
-        self._felt = _felt(problem, found, flat=(ahead * behind).sum(axis=(1, 2)) < UNFELT)
+        self._influential = _influential(problem, found, flat=(ahead * behind).sum(axis=(1, 2)) < WITHIN_NOISE)
         room = np.minimum(found.point - problem.low, problem.high - found.point)
         self._at_bound = room < NUDGE / 2 * np.minimum(problem.high - problem.low, 1)
 
         self._weights = np.sqrt(_independent_share(found.residuals))[:, None] / scatter
-        jacobian = ((ahead + behind) / 2 * scatter * self._weights).reshape(size, -1).T * self._felt
+        jacobian = ((ahead + behind) / 2 * scatter * self._weights).reshape(size, -1).T * self._influential
         self._lengths = np.linalg.norm(jacobian, axis=0).clip(1e-9)
         self._directions = jacobian / self._lengths
         overlaps = self._directions.T @ self._directions
@@ -74,11 +74,11 @@ class Uncertainty:
         self._smooth = (ahead * behind * (scatter * self._weights) ** 2).sum(axis=(1, 2)) > (
             _ALIKE * self._lengths
         ) ** 2
-        self._confused = self._felt & (np.minimum((own[0] * own[1]).sum(axis=0), inflation**-2) < _ALIKE**2)
+        self._confused = self._influential & (np.minimum((own[0] * own[1]).sum(axis=0), inflation**-2) < _ALIKE**2)
 
     @property
     def correlations(self) -> dict[str, dict[str, float]]:
-        kept, names = np.flatnonzero(self._felt), self._names
+        kept, names = np.flatnonzero(self._influential), self._names
         return {names[i]: {names[j]: float(self._correlation[i, j].round(6)) for j in kept} for i in kept}
 
     def shift(self, change: Floats) -> Floats:
@@ -89,7 +89,9 @@ class Uncertainty:
 
     def matters(self, shift: Floats) -> Flags:
         """Whether a halving of the step that causes `shift` shows an error, twice as large, that is worth mending."""
-        return np.asarray(self._felt & ~self._confused & (np.abs(shift) > np.maximum(self._reach / 4, _SMALL_SHIFT)))
+        return np.asarray(
+            self._influential & ~self._confused & (np.abs(shift) > np.maximum(self._reach / 4, _SMALL_SHIFT))
+        )
 
     def estimates(self, point: Floats, shift: Floats) -> dict[str, Estimate]:
         """The intervals are widened by the step's error: twice the `shift` that halving the step would cause."""
@@ -100,7 +102,7 @@ class Uncertainty:
         unknown = self._problem.unknowns[index]
         start = unknown.parameter.value
         estimate = partial(Estimate, unit=unknown.parameter.unit, start=start, bounds=(unknown.low, unknown.high))
-        if not self._felt[index]:
+        if not self._influential[index]:
             return estimate(start, interval=None, status="no effect")
         if self._confused[index]:
             likeness = np.abs(self._correlation[index]) * (np.arange(len(self._names)) != index)
@@ -114,14 +116,16 @@ class Uncertainty:
         return estimate(unknown.value(at), interval=interval, status="poorly determined" if reach > _WIDE else "fitted")
 
 
-def _felt(problem: Problem, found: Found, flat: Flags) -> Flags:
+def _influential(problem: Problem, found: Found, flat: Flags) -> Flags:
     """Which parameters have an effect. One may be `flat` only where it has ended, so its start value is tried too."""
-    point, felt = found.point, ~flat
+    point, influential = found.point, ~flat
     for index in np.flatnonzero(flat):
         restored = np.where(np.arange(len(point)) == index, 0, point)
-        felt[index] = problem.cost(problem.residuals([restored], problem.rows)[0]) > found.cost + 2 * UNFELT
-        point = point if felt[index] else restored
-    return felt
+        influential[index] = (
+            problem.cost(problem.residuals([restored], problem.rows)[0]) > found.cost + 2 * WITHIN_NOISE
+        )
+        point = point if influential[index] else restored
+    return influential
 
 
 def neighbours_likeness(residuals: Floats) -> Floats:

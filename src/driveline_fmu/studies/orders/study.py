@@ -172,9 +172,9 @@ def _pace(blocks: Blocks) -> float:
     return float(np.median(changes)) * OVERLAP / blocks.turns if len(changes) else 0.0
 
 
-def _turns(total: float, orders: Sequence[float], pace: float) -> int:
+def _turns(total: float, orders: Sequence[float], run_up_rate: float) -> int:
     """Few enough to follow the speed, if they still part the `orders`. An even number suits half orders."""
-    wanted = min(_USUAL_TURNS, max(_SMEAR / pace // 2 * 2, 1)) if pace else _USUAL_TURNS
+    wanted = min(_USUAL_TURNS, max(_SMEAR / run_up_rate // 2 * 2, 1)) if run_up_rate else _USUAL_TURNS
     wanted = max(min(max(wanted, tracking.turns_to_part(orders)), total / 3), total / _MOST_BLOCK_LENGTHS)
     step = 2 if wanted > 1 or any(order % 1 for order in orders) else 1
     return min(step * ceil(wanted / step - 1e-9), 2 * int(total / 2))

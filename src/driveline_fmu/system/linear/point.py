@@ -82,8 +82,8 @@ class Point:
         return found
 
     def tangent(self, seeds: Mapping[str, float] | None = None, held: Collection[str] = ()) -> Tangent:
-        felt = {name: seed for name, seed in (seeds or {}).items() if self._phases.get(name) != np.inf}
-        return Tangent(self.model.definitions, self._samples, felt, held)
+        lasting = {name: seed for name, seed in (seeds or {}).items() if self._phases.get(name) != np.inf}
+        return Tangent(self.model.definitions, self._samples, lasting, held)
 
     @cached_property
     def _plain(self) -> Tangent:

@@ -170,7 +170,7 @@ def _lags_caught_up(point: AnyPoint, states: Sequence[str]) -> AnyPoint:
 def _springs_and_lags(point: Point, tangent: Tangent, states: Sequence[str]) -> tuple[list[str], list[str]]:
     """The states that add up a motion, and those that settle by themselves."""
     speeds, springs, lags = point.model.kinematics.coordinates, [], []
-    felt = {name for each in (*speeds, *states) for name in point.mean_slopes(tangent, point.rates[each])}
+    acting = {name for each in (*speeds, *states) for name in point.mean_slopes(tangent, point.rates[each])}
     for name in states:
         slopes = point.mean_slopes(tangent, point.rates[name])
         terms = sum(abs(slopes[speed] * point.values[speed]) for speed in slopes if speed in speeds)
@@ -178,7 +178,7 @@ def _springs_and_lags(point: Point, tangent: Tangent, states: Sequence[str]) -> 
         turns_on = any(name in cycle.travels for cycle in point.cycles)
         if slopes.get(name, 0.0) < -1 / _SLOWEST_LAG:
             lags.append(name)
-        elif (is_still and not turns_on) or (name in felt and point.model.variables[name].unit in ("rad", "m")):
+        elif (is_still and not turns_on) or (name in acting and point.model.variables[name].unit in ("rad", "m")):
             springs += [name] * (name not in slopes)
     return springs, lags
 
