@@ -92,7 +92,11 @@ class SystemStepper:
 
     def _conclude(self) -> Values:
         h, share, proposed, accurate, low_order = map(_own, ("trying", "share", "proposed", "accurate", "low_order"))
-        kept = both(accurate, either(negate(self.search.spans_kink()), _own("error") <= KINK_MARGIN**2, h <= SHORTEST))
+        is_doubtful = both(self.search.spans_kink(), _own("error") > KINK_MARGIN**2, h > SHORTEST)
+        # The third order's parabola is too rough to go on from, so a step of it that has an event is taken again.
+        is_rough = both(low_order, share < 1)
+        kept = both(accurate, negate(either(is_doubtful, is_rough)))
+        patience = where(accurate, 1.0, PATIENCE)
         mean, even_steps, refused_before = map(_own, ("mean_step", "even_steps", "refused"))
         growth = piecewise(_own("error"), [(AIM / factor**5) ** 2 for factor in FACTORS], [*FACTORS, 0.1])
         growth = where(refused_before, minimum(growth, 1.0), growth)
@@ -104,12 +108,8 @@ class SystemStepper:
         has_died_down = both(h > DIED_DOWN * mean, _own("since_kink") >= BETWEEN_IMPACTS)
         return self.stages.finished_integrals(h, share, negate(low_order)) | _named(
             pending=where(kept, share * h, 0.0),
-            proposed=where(
-                both(low_order, either(kept, negate(accurate))),
-                proposed,
-                where(kept, onward, maximum(h * shorter, SHORTEST)),
-            ),
-            patience=where(both(low_order, negate(accurate)), PATIENCE, maximum(_own("patience") - 1, 0.0)),
+            proposed=where(low_order, proposed, where(kept, onward, maximum(h * shorter, SHORTEST))),
+            patience=where(both(low_order, negate(kept)), patience, maximum(_own("patience") - 1, 0.0)),
             mean_step=where(kept, mean + (h - mean) / 10, mean),
             even_steps=where(kept, where(has_died_down, 0.0, even_steps + 1), even_steps),
             since_kink=where(self.search.spans_kink(), 0.0, _own("since_kink") + where(kept, 1.0, 0.0)),
