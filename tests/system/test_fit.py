@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 from driveline_fmu import fit, run
 from driveline_fmu.cli import app
+from driveline_fmu.compiler.library import program_of
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.files import zipped
 from driveline_fmu.fmi.export import build_fmu
@@ -103,7 +104,7 @@ def test_without_driver_inputs_the_maneuver_drives(tmp_path):
 @pytest.mark.tools
 def test_a_rig_is_driven_by_the_logged_torque_and_both_ends_of_a_shaft_follow(tmp_path):
     members = [
-        Member(part, f"{kind}.fmu", COMPONENTS[kind].variables(), shuffle.values_of(part))
+        Member(part, f"{kind}.fmu", program_of(COMPONENTS[kind]).variables, shuffle.values_of(part))
         for part, (kind, _) in shuffle.PARTS.items()
     ]
     ends = [pair for one, other, *_ in shuffle.SHAFTS for pair in ((one, other), (other, one))]
