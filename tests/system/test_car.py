@@ -70,7 +70,8 @@ def test_build_writes_valid_fmus_and_a_schema_valid_package(tmp_path):
 
 def test_tracked_system_structure_is_current():
     tracked = ROOT / "ssp" / "m3-e30"
-    found = {p.relative_to(tracked).as_posix(): p.read_bytes() for p in tracked.rglob("*") if p.is_file()}
+    paths = (*tracked.glob("*.ssd"), *tracked.glob("resources/*.ssv"))
+    found = {path.relative_to(tracked).as_posix(): path.read_bytes() for path in paths}
     assert found == structure_files(blueprint(Plan(load_model()), 1e-3, 16.0)), "run `driveline build` in the checkout"
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import json
 import re
 from functools import cache
 
@@ -11,10 +10,14 @@ import numpy as np
 import pytest
 from support import c_host
 from support.cycles import SHORT_MANEUVERS
-from support.native import in_one_piece, stored
+from support.native import HERE, in_one_piece, stored
 from support.rig import Rig
 
 from driveline_fmu import check, run
+from driveline_fmu.fmi.package.package import native_builder, package
+from driveline_fmu.fmi.package.plan import Plan
+from driveline_fmu.runtime import timing
+from driveline_fmu.runtime.sources import load_model
 from driveline_fmu.system.model_files import locate
 
 TORQUE = "differential.left.shaft.torque"
@@ -122,12 +125,13 @@ def test_no_result_depends_on_what_the_parts_are_called(tmp_path):
 @pytest.mark.parametrize("car", ["m3-e30", "lotus-49"])
 @pytest.mark.parametrize("maneuver", SHORT_MANEUVERS)
 def test_the_package_approaches_it_as_the_step_shrinks(car, maneuver, tmp_path):
-    exact = run(car, maneuver=maneuver, native=True, tolerance=1e-6, out=tmp_path).summary
+    exact = run(car, maneuver=maneuver, native=True, tolerance=1e-6).summary
     keys = [key for key in exact.keys() - {"energy_residual", "realtime_factor"} if abs(exact[key]) > 1e-3]
-    step = json.loads((tmp_path / "summary.json").read_text())["step"]
-    gaps = []
+    plan, path, gaps = Plan(load_model(car, maneuver)), tmp_path / "car.ssp", []
+    times = timing.of_package(plan, {})
+    path.write_bytes(package(plan, times.step, times.stop, native_builder(HERE, sources=False)))
     for finer in (1, 4):
-        found = run(tmp_path / f"{car}.ssp", step=step / finer).summary
+        found = run(path, step=times.step / finer).summary
         gaps.append({key: abs(found[key] / exact[key] - 1) for key in keys})
     # A quarter of the step at least halves each gap, down to what the parts' own solvers leave.
     assert keys and {key: gap for key, gap in gaps[1].items() if gap > max(gaps[0][key] / 2, 0.002)} == {}
