@@ -93,6 +93,7 @@ class CoSimulation:
             looseness=coarseness * where(asked > 0, clip(asked, *TOLERANCES) / USUAL_TOLERANCE, 1.0),
             longest=longest if model.longest_step is None else minimum(longest, model.resolve(model.longest_step)),
             corners=[until] * self.runs_ahead + [kernels.next_row] * (kernels.next_row is not None),
+            is_ramped=any_of(slope != 0 for slope in kernels.slopes.values()),
             ahead=where(model.resolve(model.sampling), 0.0, ahead) if self.runs_ahead else 0.0,
         )
 

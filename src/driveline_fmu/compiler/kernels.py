@@ -28,8 +28,9 @@ class Kernels:
         self.model, self.notices, self.start = model, Notices(), Start(model)
         self.held = {f"held.{name}": as_set(name) for name in held}
         model.definitions |= {name: symbol(f"held.{name}") for name in held}
-        for name in (name for name in model.topology.ramped if name in held):
-            model.definitions[name] += symbol(f"slope.{name}") * (symbol("time") - symbol("inputs.since"))
+        self.slopes = {name: symbol(f"slope.{name}") for name in model.topology.ramped if name in held}
+        for name, slope in self.slopes.items():
+            model.definitions[name] += slope * (symbol("time") - symbol("inputs.since"))
         self.parameter_notices, self.running_notices = model.notices()
         self.switches: Values = model.resolve(model.said("switches"))
         self.switch_due = self.any_change(self.switches)

@@ -28,6 +28,7 @@ class Problem:
     looseness: Scalar  # the factor on all tolerances
     longest: Scalar
     corners: list[Scalar]  # times at which a table bends, if they lie ahead
+    is_ramped: Scalar  # an input changes within the step
     ahead: Scalar  # how far a step may reach beyond the host's time
 
     def reach(self) -> Scalar:

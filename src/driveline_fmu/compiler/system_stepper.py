@@ -65,7 +65,8 @@ class SystemStepper:
         problem = self.problem
         reach, wish = problem.reach(), minimum(_own("proposed"), problem.longest)
         h, stale = where(reach < 1.05 * wish, reach, wish), problem.stale()
-        low_order = both(SHORT_BY * reach <= wish, _own("patience") <= 0)
+        # The third order takes rates at a step's ends alone, and would miss the heat of a clutch that a ramp opens.
+        low_order = both(SHORT_BY * reach <= wish, _own("patience") <= 0, negate(problem.is_ramped))
         first, later = self.stages.kernels(h, where(low_order, RODAS3.gamma, RODAS5P.gamma))
         first |= self.search.at_start() | _named(trying=h, low_order=low_order, unsettled=stale, going=negate(stale))
         return {"first_stage": first, "next_stage": later}
