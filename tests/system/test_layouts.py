@@ -80,7 +80,9 @@ rigid = [["rear_motor.b", "rear_gear.a"], ["rear_gear.b", "rear_differential.car
 rear_motor = {type = "Motor", max_torque = 280, max_power = 8e4, efficiency = 0.9}
 rear_gear = {type = "Gear", ratio = 6, efficiency = 0.97}
 rear_differential = {type = "Differential"}
-signals = {"rear_motor.torque_request" = "controller.torque_request"}
+[signals]
+"rear_motor.torque_request" = "controller.torque_request"
+"battery.power" = "motor.electrical_power + rear_motor.electrical_power"
 [rear_shafts]
 type = "Shaft"
 between = [["rear_differential.left", "chassis.left"], ["rear_differential.right", "chassis.right"]]
