@@ -23,10 +23,11 @@ RIG = {
 }
 
 
-def texts(*paths):
+def texts(*paths, but=None):
     found = [path.read_text() for path in paths[1:]]
     with zipfile.ZipFile(paths[0]) as archive:
-        found += [text.decode(errors="replace") for text in map(archive.read, archive.namelist()) if b"\0" not in text]
+        names = [name for name in archive.namelist() if name.rpartition("/")[2] != but]
+        found += [text.decode(errors="replace") for text in map(archive.read, names) if b"\0" not in text]
     return "\n".join(found)
 
 
@@ -74,6 +75,18 @@ def test_the_step_that_the_page_advises_does_not_give_a_shaft_away(tmp_path):
     assert ["below 0.0037 s" in page for page in pages] == [True, False]
 
 
+def changed_parts(model):
+    """Each part that has values, with those made a little less, and so no longer round."""
+    for part in dict.fromkeys(name.partition("[")[0] for name in model.layout.declared):
+        own = {
+            name: setting.value * 0.9871
+            for name, setting in model.system.settings.items()
+            if re.match(rf"{part}[.\[]", name) and model.layout.settable[name].type == "Real" and setting.value
+        }
+        if own:
+            yield part, own
+
+
 def seen(setup, hide):
     """All the numbers that the description, the page and the Modelica model are made from."""
     program, values = start_program_of(setup.topology), setup.one_piece_values()
@@ -85,13 +98,8 @@ def seen(setup, hide):
 @pytest.mark.parametrize("vehicle", bundled("vehicles"))
 def test_what_a_host_sees_of_a_car_does_not_change_with_a_hidden_part(vehicle):
     setup = load_model(vehicle, "tip-in")
-    for part in dict.fromkeys(name.partition("[")[0] for name in setup.layout.declared):
-        own = {
-            name: setting.value * 0.9871
-            for name, setting in setup.system.settings.items()
-            if re.match(rf"{part}[.\[]", name) and setup.layout.settable[name].type == "Real"
-        }
-        assert not own or seen(setup, [part]) == seen(setup.changed(own), [part]), part
+    for part, own in changed_parts(setup):
+        assert seen(setup, [part]) == seen(setup.changed(own), [part]), part
 
 
 @pytest.mark.tools
@@ -104,3 +112,17 @@ def test_a_cars_archive_and_model_keep_what_the_driver_knows(tmp_path):
     assert not spelt_in(texts(*paths), values | {name: known[name] for name in secret})
     names = {variable.name for variable in fmpy.read_model_description(paths[0]).modelVariables}
     assert names.isdisjoint({*secret, "driver.engine.peak_torque"}) and "driver.idle_speed" in names
+
+
+@pytest.mark.tools
+@pytest.mark.parametrize("vehicle", bundled("vehicles"))
+def test_no_text_of_any_car_has_a_value_that_moves_with_a_hidden_part(vehicle, tmp_path):
+    model = load_model(vehicle, "tip-in")
+    usual = {f"{x:.8g}" for x in model.one_piece_values().values() if isinstance(x, float)}
+    options = {"native": True, "platforms": HERE, "maneuver": "tip-in", "warn": print}
+    for part, own in changed_parts(model):
+        values = model.changed(own).one_piece_values()
+        secrets = {name: x for name, x in values.items() if isinstance(x, float) and f"{x:.8g}" not in usual}
+        paths = export_fmu(vehicle, tmp_path / part / "Car.fmu", hide=[part], overrides=own, **options)
+        # The reference results show what any run shows, such as the steady torque with which a shaft starts.
+        assert not spelt_in(texts(*paths, but="example_out.csv"), secrets), part
