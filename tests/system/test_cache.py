@@ -59,3 +59,37 @@ def test_a_run_outlives_a_wholly_damaged_cache(form, tmp_path):
         assert entries
         for path in entries:
             path.write_bytes(b"")
+
+
+PROGRAMS = """
+import sys
+from driveline_fmu.compiler import library
+from driveline_fmu.files import digest
+from driveline_fmu.runtime.sources import load_model
+
+for source in sys.argv[2:]:
+    topology = load_model(source).topology
+    for kind in sys.argv[1].split():
+        program = getattr(library, kind)(topology)
+        program = getattr(program, "program", program)
+        print(source, kind, digest(repr([program.slots, program.graph.nodes, program.kernels, program.messages])))
+"""
+
+
+@pytest.mark.parametrize(
+    ("kinds", "sources"),
+    [
+        ("start_program_of", "sedan-8at judder"),
+        pytest.param("program_of exchange_program_of", "p2-dct six-cylinder propshaft", marks=pytest.mark.tools),
+    ],
+)
+def test_every_process_compiles_the_same_program(tmp_path, kinds, sources):
+    """Processes share a cache, so one may pair its own program with kernels that another has printed."""
+
+    def programs(seed, order):
+        environment = os.environ | {"DRIVELINE_CACHE": str(tmp_path / seed), "PYTHONHASHSEED": seed}
+        return sorted(
+            subprocess.check_output([sys.executable, "-c", PROGRAMS, kinds, *order], env=environment).splitlines()
+        )
+
+    assert programs("1", sources.split()) == programs("2", reversed(sources.split()))

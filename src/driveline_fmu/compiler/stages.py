@@ -1,6 +1,6 @@
 """One step of a Rosenbrock method as two kernels, `first_stage` and `next_stage`, under a routine from its tableau."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Set
 from math import inf
 
 from driveline_fmu.compiler.tableaus import RODAS5P, Tableau
@@ -34,7 +34,7 @@ class Stages:
         rates: Values,
         checked: Collection[str],
         never_falling: Collection[str],
-        watched: set[str],
+        watched: Set[str],
         widest: float = inf,
     ) -> None:
         """The error is known for the states that feed back and for those in `checked`. Events hang on `watched`.

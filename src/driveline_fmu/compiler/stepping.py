@@ -3,6 +3,7 @@
 A step that is kept is `pending` until the host's time has passed its end.
 """
 
+from collections.abc import Set
 from dataclasses import dataclass
 
 from driveline_fmu.modelling.statements import Values
@@ -39,7 +40,7 @@ class Problem:
             reach = where(both(to_corner > SAME_TIME, to_corner < reach - SAME_TIME), to_corner, reach)
         return reach
 
-    def watched(self) -> set[str]:
+    def watched(self) -> Set[str]:
         """The symbols on which events depend."""
         return names_in(self.abrupt, self.out_of_date, *(term for pair in self.indicators for term in pair))
 

@@ -1,6 +1,6 @@
 """Substitution and differentiation of expressions. Nothing here recurses, since formulas can be very deep."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 from driveline_fmu.symbolic.expression import Expression, Values, apply, is_number
@@ -23,8 +23,9 @@ def ordered(roots: Iterable[Scalar]) -> list[Expression]:
     return [found[index] for index in sorted(found)]
 
 
-def names_in(*expressions: Scalar) -> set[str]:
-    return {node.name for node in ordered(expressions) if node.name}
+def names_in(*expressions: Scalar) -> Set[str]:
+    """In a fixed order, since a set's changes from process to process, and a program's slots would follow it."""
+    return dict.fromkeys(node.name for node in ordered(expressions) if node.name).keys()
 
 
 class Substitution:

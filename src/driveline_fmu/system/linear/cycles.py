@@ -34,11 +34,11 @@ def cycles_of(turning: Point) -> tuple[Cycle, ...]:
         return ()
     ratios = _angle_ratios(turning)
     orders: dict[str, list[float]] = {}
-    for name in periods.keys() & ratios.keys():
+    for name in sorted(periods.keys() & ratios.keys()):
         orders.setdefault(turning.layout.split(name)[0], []).append(
             2 * pi * abs(ratios[name]) / turning.value(periods[name].length)
         )
-    undeclared = dict.fromkeys(ratios.keys() - model.said("periods").keys(), 0.0)
+    undeclared = dict.fromkeys(sorted(ratios.keys() - model.said("periods").keys()), 0.0)
     phases = replace(turning, cycles=()).tangent(undeclared, _PERIODS)
     for wave in waves:
         slopes = phases.slopes(wave.operands[0])

@@ -56,7 +56,7 @@ class Equations(FlatModel):
             found |= {node.index: node for node in nodes}
             names = {node.name for node in nodes} - seen
             seen |= names
-            pending = [self.definitions.get(name, self.rates.get(name)) for name in names]
+            pending = [self.definitions.get(name, self.rates.get(name)) for name in sorted(names)]
         return list(found.values())
 
 
