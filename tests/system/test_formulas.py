@@ -97,8 +97,10 @@ def test_a_formula_comes_along_in_a_nested_file_and_gives_way_to_another(tmp_pat
         ("1e999 * rotor.speed", "too large"),
         ("(" * 500 + "1" + ")" * 500, "40 deep at most"),
         ("1 + " * 5000 + "1", "10000 at most"),
+        ("", '= "": it must be an output or a formula in quotes, or false'),
+        (" ", '= " ": it must be'),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_anything_else_is_refused(formula, message):
     with pytest.raises(InputError, match=r"rotor\.a\.torque") as error:

@@ -120,8 +120,10 @@ def _signals(file: TomlFile, table: dict[str, Any], *keys: str) -> dict[str, str
     found: dict[str, str] = {}
     for key, raw in table.items():
         target, where = ".".join((*keys, key)), file.where("signals", *keys, key)
-        if not (isinstance(raw, str | dict) or raw is False):
-            raise InputError(f"{where}: {target} = {raw}: it must be an output or a formula in quotes, or false.")
+        is_blank = isinstance(raw, str) and not raw.strip()
+        if is_blank or not (isinstance(raw, str | dict) or raw is False):
+            shown = f'"{raw}"' if is_blank else raw
+            raise InputError(f"{where}: {target} = {shown}: it must be an output or a formula in quotes, or false.")
         new = _signals(file, raw, *keys, key) if isinstance(raw, dict) else {target: (raw or "").strip()}
         for twice in new.keys() & found.keys():
             raise InputError(f"{where}: {twice} has two sources, {found[twice]} and {new[twice]}. Keep one.")
