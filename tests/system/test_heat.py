@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support.systems import inertia, massless, saved, trajectory
 
-from driveline_fmu import modes, run
+from driveline_fmu import DrivelineError, modes, run
 
 SLIPPING = {
     "clutch": massless("Clutch", max_torque=100, engagement=1),
@@ -33,6 +33,13 @@ def test_friction_follows_the_size_of_the_slip(way):
     values = {"clutch.slip_curve": [[0, 1.2], [200, 0.8]], "flywheel.initial_speed": way * 200}
     found = trajectory(SLIPPING, 3, 0.05, overrides=values)
     assert way * found["flywheel.speed"] == pytest.approx(600 - 400 * np.exp(0.1 * found["time"]), rel=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["Clutch", "Mass"])
+def test_a_slip_curve_with_points_below_zero_is_refused(kind):
+    path = saved({"part": {"type": kind, "slip_curve": [[-50, 0.7], [0, 1], [50, 0.9]]}})
+    with pytest.raises(DrivelineError, match=r"part\.slip_curve begins at -50 .*from 0 up"):
+        run(path, stop_time=0.01)
 
 
 @pytest.mark.parametrize(

@@ -29,3 +29,5 @@ class Clutch(Slipping):
         sliding, holding = clamped * self.slip_curve(fabs(self.slip)), clamped * self.slip_curve(0) * self.static_ratio
         plates = self.add_friction("plates", self.slip, sliding, holding_limit=holding)
         self.torque, self.locked = plates.torque, plates.holds
+        least, _ = self.slip_curve.span()
+        self.require(least >= 0, "slip_curve begins at {} rad/s. It holds either way, so give it from 0 up.", least)

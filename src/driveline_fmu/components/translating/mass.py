@@ -33,6 +33,8 @@ class Mass(Mechanical):
         self.add_torque(-(self.damping + self.square_damping * fabs(speed)) * speed, speed, work="heat")
         holding = dry * self.slip_curve(0) * self.static_ratio
         self.add_friction("friction", speed, dry * self.slip_curve(fabs(speed)), holding_limit=holding)
+        least, _ = self.slip_curve.span()
+        self.require(least >= 0, "slip_curve begins at {} m/s. It holds either way, so give it from 0 up.", least)
         self.start(speed, self.initial_speed)
         for end in (self.a, self.b):
             self.coordinate(speed, end.speed)
