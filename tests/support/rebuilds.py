@@ -158,3 +158,24 @@ def other_names(car):
 
 
 ANYWHERE = [shaft_for_join, gear_of_one, gears_that_cancel, closed_clutch, own_spring, own_gear, stiff_mounts]
+REBUILDS = {
+    "m3-e30": [own_engine, *ANYWHERE[:6], range_box],
+    "lotus-49": [separate_clutch, *ANYWHERE],
+    "quattro": [own_clutch, gears_that_cancel, stiff_mounts, other_names],
+    "leaf": [own_motor, *ANYWHERE[:6], other_names],
+    "sedan-8at": [shaft_for_join, gear_of_one, stiff_mounts, other_names],
+    "prius": [shaft_for_join, stiff_mounts, other_names],
+    "p2-dct": [closed_clutch, own_spring, other_names],
+    "compact-cvt": [gears_that_cancel, stiff_mounts, other_names],
+}
+COMPARED = {
+    "acceleration": ("time_0_100", "final_speed"),
+    "tip-in": ("shuffle_frequency", "peak_axle_torque", "final_speed"),
+}
+
+
+def rebuilt(folder, name, *changes, seed=1):
+    car = Car(name, seed)
+    for change in changes:
+        change(car)
+    return car.write(folder / "car.toml")

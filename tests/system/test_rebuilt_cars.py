@@ -1,25 +1,18 @@
-"""A car is understood from its equations, so another way to build it changes little, and a faulty one is refused."""
+"""A car is understood from its equations, so another way to build it changes little, and a faulty one is refused.
+
+`tests/benchmarks/every_maneuver.py --rebuilds` drives each rebuild alone.
+"""
 
 from functools import cache
 
 import pytest
 from support import rebuilds as ways
-from support.rebuilds import ANYWHERE, LIGHT, OWN, Car
+from support.rebuilds import COMPARED, LIGHT, OWN, REBUILDS, rebuilt
 
 from driveline_fmu import InputError, run
 from driveline_fmu.runtime.sources import load_model
 from driveline_fmu.vehicle.drive import roles_of
 
-REBUILDS = {
-    "m3-e30": [ways.own_engine, *ANYWHERE[:6], ways.range_box],
-    "lotus-49": [ways.separate_clutch, *ANYWHERE],
-    "quattro": [ways.own_clutch, ways.gears_that_cancel, ways.stiff_mounts, ways.other_names],
-    "leaf": [ways.own_motor, *ANYWHERE[:6], ways.other_names],
-    "sedan-8at": [ways.shaft_for_join, ways.gear_of_one, ways.stiff_mounts, ways.other_names],
-    "prius": [ways.shaft_for_join, ways.stiff_mounts, ways.other_names],
-    "p2-dct": [ways.closed_clutch, ways.own_spring, ways.other_names],
-    "compact-cvt": [ways.gears_that_cancel, ways.stiff_mounts, ways.other_names],
-}
 EACH = [(car, way) for car, listed in REBUILDS.items() for way in listed]
 QUICK = [
     ("leaf", ways.own_motor),
@@ -27,13 +20,6 @@ QUICK = [
     ("m3-e30", ways.separate_clutch),
     ("m3-e30", ways.own_engine),
 ]
-
-
-def rebuilt(folder, name, *changes, seed=1):
-    car = Car(name, seed)
-    for change in changes:
-        change(car)
-    return car.write(folder / "car.toml")
 
 
 def set_up(source, maneuver):
@@ -62,10 +48,7 @@ def test_a_rebuilt_car_starts_as_its_original(tmp_path, name, way):
 @pytest.mark.parametrize("name", ["m3-e30", "lotus-49", "leaf", "quattro", "sedan-8at"])
 def test_a_car_rebuilt_in_all_its_ways_at_once_drives_as_its_original(tmp_path, name):
     path = rebuilt(tmp_path, name, *REBUILDS[name])
-    for maneuver, keys in (
-        ("acceleration", ("time_0_100", "final_speed")),
-        ("tip-in", ("shuffle_frequency", "peak_axle_torque", "final_speed")),
-    ):
+    for maneuver, keys in COMPARED.items():
         done, original = (run(source, maneuver=maneuver, native=True) for source in (path, name))
         assert done.warnings == []
         assert [done.summary[key] for key in keys] == pytest.approx([original.summary[key] for key in keys], rel=0.03)
@@ -96,6 +79,10 @@ def open_clutch(car):
     car.insert({"type": "Clutch", **LIGHT}, after="gearbox.b")
 
 
+def open_half_shaft(car):
+    car.insert({"type": "Clutch", **LIGHT}, after="differential.left")
+
+
 def free_ring(car):
     car.data["first_stage"] = {"type": "Planetary"}
     car.rigid[:2] = [["motor.b", "first_stage.sun"], ["first_stage.carrier", "final_drive.a"]]
@@ -122,6 +109,8 @@ def unwired(name):
     ("name", "fault", "message"),
     [
         ("m3-e30", open_clutch, r"speed of engine does not follow from the car's.* ends at .*added_"),
+        ("leaf", open_half_shaft, r"speed of motor does not follow from the car's.* ends at .*added_"),
+        pytest.param("m3-e30", open_half_shaft, r"speed of engine does not.* added_", marks=pytest.mark.tools),
         ("leaf", free_ring, r"speed of motor does not follow from the car's.* ends at first_stage\."),
         ("leaf", sprung_axle, "cannot turn as one.*Sprung to the ground, and so at rest: anchor"),
         ("leaf", unwired("controller.brake"), 'add "controller.brake" = "driver.brake"'),
@@ -135,6 +124,14 @@ def unwired(name):
 def test_a_faulty_car_is_refused_by_name(tmp_path, name, fault, message):
     with pytest.raises(InputError, match=message):
         set_up(rebuilt(tmp_path, name, fault), "hill-start")
+
+
+def test_a_locked_differential_drives_on_one_half_shaft(tmp_path):
+    def spool(car):
+        car.data["differential"]["kind"] = "locked"
+
+    facts = set_up(rebuilt(tmp_path, "leaf", open_half_shaft, spool), "hill-start").facts
+    assert facts["gearing[1]"] == pytest.approx(7.9377 / 0.306, rel=1e-4)
 
 
 def test_a_control_that_the_maneuver_does_not_need_may_be_left_out(tmp_path):

@@ -86,7 +86,11 @@ class Train:
     def faults(self) -> Values:
         """Facts for `refuse_faults`."""
         model, source = self.model, self.roles.get("power_source")
-        fixed = [(speed, firmness > AT_REST) for speed, firmness in self._ties] + [(self.road_speed, True)]
+        # A differential's sides keep in step only while both are loaded, so unless it is locked it fixes no speed.
+        traces = [traced for traced in model.traces.values() if traced.component.role == "differential"]
+        balanced = {id(tie) for traced in traces for tie in traced.said.in_step.values()}
+        fixed = [(tie[0], tie[1] > (LOOSELY if id(tie) in balanced else AT_REST)) for tie in self._ties]
+        fixed.append((self.road_speed, True))
         speeds = {flange: symbol(f"{flange}.speed") for flange in model.flanges}
         speeds |= {"": self.as_speeds(f"{source}.speed")} if source else {}
         free = dict(zip(speeds, left_open(model.kinematics, fixed, list(speeds.values())), strict=True))
