@@ -50,6 +50,13 @@ def test_a_clutch_that_would_burn_is_warned_of():
     assert "would burn a real one" in " ".join(warnings)
 
 
+@pytest.mark.parametrize(("vehicle", "gear", "warns"), [("leaf", 3, True), ("leaf", 1, False), ("m3-e30", 3, False)])
+def test_gears_in_a_trace_are_warned_of_on_a_car_with_no_gearbox(tmp_path, vehicle, gear, warns):
+    (tmp_path / "lap.csv").write_text(f"time,speed [m/s],gear\n0,10,1\n1,10,{gear}\n2,10,{gear}\n")
+    warning = "lap names gears up to 3, but this car has no gearbox. They all act as first gear."
+    assert load_model(vehicle, tmp_path / "lap.csv").given.warnings == [warning] * warns
+
+
 def test_a_control_that_drives_nothing_is_refused(tmp_path):
     path = Path(copy_model("leaf", tmp_path / "car.toml"))
     path.write_text(path.read_text().replace('"controller.throttle" = "driver.throttle"', ""))

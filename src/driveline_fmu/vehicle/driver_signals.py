@@ -71,16 +71,29 @@ def idle_controls(layout: Layout, roles: Roles, maneuver: Maneuver, taken: Colle
         raise InputError(f"{output} drives nothing that moves the car, but {maneuver.name} needs it. {remedy}.")
     if roles.drivetrain != "manual" and maneuver.uses("clutch"):
         yield f"{maneuver.name} presses the clutch pedal, but this car has none."
+    highest = max(_named_gears(maneuver), default=1)
+    if highest > 1 and not _changes_gear(roles, topology):
+        yield f"{maneuver.name} names gears up to {highest:g}, but this car has no gearbox. They all act as first gear."
+
+
+def _named_gears(maneuver: Maneuver) -> set[float]:
+    return {1 if row["keeps_gear"] else row["gear"] for row in maneuver.rows() if not row["picks_gear"]}
+
+
+def _changes_gear(roles: Roles, topology: Topology) -> bool:
+    """A motor's controller reads only the gear's sign. Any other part that takes it may change a ratio."""
+    gear = roles.name("driver.gear")
+    takers = {owner(wire.target, topology) for wire in topology.wires if wire.source == gear}
+    return "gearbox" in roles or not takers.issubset(roles.peers["motor_controller"])
 
 
 def _needed(roles: Roles, maneuver: Maneuver, has_gears: bool) -> Iterator[str]:
-    chosen = {1 if row["keeps_gear"] else row["gear"] for row in maneuver.rows() if not row["picks_gear"]}
     follows, has_source = maneuver.uses("follows_speed"), "power_source" in roles
     needs = {
         "throttle": has_source and (follows or maneuver.uses("throttle") or maneuver.uses("effort")),
         "clutch": "engine" in roles and roles.drivetrain == "manual" and "converter" not in roles,
         # For a car with no gearbox, any forward gear is the one that it is in.
-        "gear": "gearbox" in roles or (has_source and any(has_gears or gear < 1 for gear in chosen)),
+        "gear": "gearbox" in roles or (has_source and any(has_gears or gear < 1 for gear in _named_gears(maneuver))),
         "brake": follows or maneuver.uses("brake"),
         # On a level road with even grip, a car holds its heading by itself.
         "steering": maneuver.uses("steering") or (maneuver.uses("holds_heading") and maneuver.analysis != "trace"),
