@@ -97,11 +97,42 @@ def test_the_power_split_climbs_from_rest_on_an_empty_battery():
     assert done.warnings == [] and done.summary["final_speed"] > 5
 
 
-def test_the_parallel_hybrid_says_why_it_stands_on_an_empty_battery(tmp_path):
-    (tmp_path / "go.toml").write_text("stop_time = 10\n[[phase]]\nthrottle = 0.5\n")
-    done = run("p2-dct", maneuver=tmp_path / "go.toml", overrides={"battery.initial_charge": 0.15}, native=True)
+@pytest.mark.parametrize(("maneuver", "stop"), [("hill-start", 10), ("us06", 60)])
+def test_the_parallel_hybrid_drives_on_its_engine_with_an_empty_battery(maneuver, stop):
+    done = run("p2-dct", maneuver=maneuver, stop_time=stop, overrides={"battery.initial_charge": 0.15}, native=True)
+    charge = done.results["battery.charge"]
+    assert done.warnings == [] and done.results["chassis.speed"].max() > 10
+    assert charge.min() > 0.149 and charge[-1] > 0.155
+
+
+def test_the_parallel_hybrid_says_why_it_stands_with_an_empty_battery_and_no_starter(tmp_path):
+    (tmp_path / "go.toml").write_text("stop_time = 5\n[[phase]]\nthrottle = 0.5\n")
+    given = {"battery.initial_charge": 0.15, "engine.starter_torque": 0}
+    done = run("p2-dct", maneuver=tmp_path / "go.toml", overrides=given, native=True)
     assert done.summary["final_speed"] == 0
-    assert len(done.warnings) == 1 and "the battery has no power to give" in done.warnings[0]
+    assert len(done.warnings) == 1 and "too weak to start the engine" in done.warnings[0]
+
+
+def steady_trace(folder, speed, grade):
+    (folder / "hill.csv").write_text(f"time [s],speed [km/h],grade [%]\n0,{speed},{grade}\n20,{speed},{grade}\n")
+    return folder / "hill.csv"
+
+
+@pytest.mark.parametrize(("speed", "grade"), [(50, 10), (90, 6), (150, 0)])
+def test_a_hybrid_that_starts_beyond_its_batterys_power_keeps_to_the_speed(tmp_path, speed, grade):
+    done = run("prius", maneuver=steady_trace(tmp_path, speed, grade), native=True)
+    assert done.warnings == [] and done.summary["speed_error_max"] < 0.5 / 3.6
+
+
+@pytest.mark.parametrize("car", ["prius", "p2-dct"])
+def test_what_the_engine_charges_is_not_regenerated(tmp_path, car):
+    level, downhill = (
+        run(car, maneuver=steady_trace(tmp_path, 70, grade), overrides={"battery.initial_charge": charge}, native=True)
+        for grade, charge in ((0, 0.35), (-6, 0.6))
+    )
+    assert level.summary["electrical_energy"] < -1e5 and level.summary["regenerated_energy"] < 1e3
+    assert downhill.summary["fuel_used"] == 0
+    assert downhill.summary["regenerated_energy"] == pytest.approx(-downhill.summary["electrical_energy"], rel=1e-3)
 
 
 @pytest.mark.parametrize(("charge", "limit"), [(0.31, 27e3), (0.6, 8e3), (0.85, 27e3)])

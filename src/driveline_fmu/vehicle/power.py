@@ -104,14 +104,14 @@ class MotorPower:
 
     @property
     def peak_torque(self) -> Scalar:
-        if self._hybrid:
-            return self._hybrid.max_torque
+        if self.hybrid:
+            return self.hybrid.max_torque
         return sum(self.motors[m].max_torque * self._share(m) for m in self._driving)
 
     @property
     def most_power(self) -> Scalar:
-        if self._hybrid:
-            return self._hybrid.max_power
+        if self.hybrid:
+            return self.hybrid.max_power
         return sum(where(self._share(m) > 0, self.motors[m].max_power, 0.0) for m in self._driving)
 
     @property
@@ -125,7 +125,7 @@ class MotorPower:
         return reduce(maximum, (c.coast_speed / maximum(self._share(m), TINY) for c, m in fading), 0.0)
 
     @property
-    def _hybrid(self) -> Any:
+    def hybrid(self) -> Any:
         return next(
             (c for c in self.controllers.values() if hasattr(c, "max_torque") and hasattr(c, "max_power")), None
         )
@@ -133,7 +133,7 @@ class MotorPower:
     @property
     def _driving(self) -> list[str]:
         """A generator's speed does not follow from the car's."""
-        return self.worked_by(self._hybrid) if self._hybrid else list(self.motors)
+        return self.worked_by(self.hybrid) if self.hybrid else list(self.motors)
 
     def _share(self, part: str) -> Scalar:
         """Its speed over the power source's."""

@@ -39,7 +39,7 @@ class _Vehicle:
         rules = StartRules(
             self.known.parameters() | self._tolerated_inertias(), held_speed=self.chassis.speed, steady=True
         )
-        rules.definitions = {self.driver.acceleration.name: self.chassis.acceleration}
+        rules.definitions = {self.driver.acceleration.name: self.chassis.acceleration + self._awaited_acceleration()}
         rules.unmoved = self._turning_in()
         rules.facts = self.known.facts() | self.train.faults()
         if self.known.engine:
@@ -52,6 +52,16 @@ class _Vehicle:
             if part != self.roles["power_source"]:
                 self._start_a_further_engine(rules, part)
         return rules
+
+    def _awaited_acceleration(self) -> Scalar:
+        """What a hybrid's motor falls short by while the engine stands. The engine will give it, not the foot."""
+        motors, force = self.known.motors, 0.0
+        for part in motors.worked_by(motors.hybrid) if motors.hybrid else ():
+            motor, speed = motors.motors[part], self.train.as_speeds(f"{part}.speed")
+            if hasattr(motor, "torque_request") and hasattr(motor, "torque"):
+                gearing = {gear: running(speed) for gear, running in self.train.running.items()}
+                force += (motor.torque_request - motor.torque) * self.train.in_gear(self.driver.initial_gear, gearing)
+        return force / self.driver.mass
 
     def _turning_in(self) -> Values:
         """A car that is steered from the first instant comes out of a straight, as in a step steer."""

@@ -1,9 +1,12 @@
 """What a drive along a trace measures: how well the car kept to it, and what that took."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
+from driveline_fmu.io.results import Floats
+from driveline_fmu.symbolic.ops import TINY
 from driveline_fmu.vehicle.consumption import Consumption
 from driveline_fmu.vehicle.measured import Driven, Measure, shifts
 from driveline_fmu.vehicle.supply import uncounted_motors
@@ -27,13 +30,7 @@ def trace_metrics(run: Driven) -> Iterator[Measure]:
             "J",
             _WH,
         )
-        yield Measure(
-            "regenerated_energy",
-            "Generated" if "engine" in run.roles else "Regenerated",
-            np.maximum(-np.diff(energy), 0).sum(),
-            "J",
-            _WH,
-        )
+        yield Measure("regenerated_energy", "Regenerated", _regenerated(run, np.maximum(-np.diff(energy), 0)), "J", _WH)
     yield from shifts(run)
     if run.maneuver.first("follows_speed"):
         error = run["chassis.speed"] - run["driver.target_speed"]
@@ -41,6 +38,19 @@ def trace_metrics(run: Driven) -> Iterator[Measure]:
         closely = run.extremes("driver.speed_error") if run.roles.name("driver.speed_error") in run.results else error
         yield Measure("speed_error_rms", "RMS speed error", float(np.sqrt(np.mean(error**2))), "m/s")
         yield Measure("speed_error_max", "Largest speed error", float(np.abs(closely).max()), "m/s")
+
+
+def _regenerated(run: Driven, generated: Floats) -> float:
+    """Of what the motors have `generated` between the samples, the share that no engine has driven."""
+    if "engine" not in run.roles:
+        return float(generated.sum())
+
+    def steps(name: str) -> Any:
+        return np.diff(run.of_each(name).sum(axis=0))
+
+    absorbed = generated + steps("motor.energy.dissipated")
+    by_engines = steps("engine.energy.supplied") - steps("engine.energy.dissipated") - steps("engine.energy.stored")
+    return float((generated * (1 - np.clip(by_engines / np.maximum(absorbed, TINY), 0, 1))).sum())
 
 
 def _consumption(run: Driven) -> Iterator[Measure]:

@@ -48,19 +48,19 @@ class Hybrid(MotorController):
         governed = clip((1 - speed / self.max_speed) / FADE, 0, 1)
         return governed * minimum(self.max_torque, self.max_power / maximum(speed, TINY))
 
-    def _engine_power(self, can_run: Scalar = True, must_stop: Scalar = False) -> Scalar:
+    def _engine_power(self, can_run: Scalar = True, must_stop: Scalar = False, must_run: Scalar = False) -> Scalar:
         """What the pedal asks for, and what brings the charge back. This also starts and stops the engine."""
         driving = self.throttle * self._driving_torque() * fabs(self.motor_speed)
         lacking = self.target_charge - self.braking_room * (self.speed / ROOM_SPEED) ** 2 - self.charge
         power = driving + clip(self.charge_gain * lacking, -USED * self.discharge_limit, USED * self.charge_limit)
-        starts = both(
-            negate(self.engine_wanted), can_run, either(power > self.start_power, driving > self.discharge_limit)
-        )
+        is_needed = both(can_run, either(power > self.start_power, driving > self.discharge_limit))
+        starts = both(negate(self.engine_wanted), either(is_needed, must_run))
         has_run = self.time > self.started_at + self.least_run_time
         is_spare = both(has_run, power < self.stop_power, driving <= USED * self.discharge_limit)
         self.switch(self.engine_wanted, True, when=starts)
         self.switch(self.started_at, self.time, when=starts)
-        self.switch(self.engine_wanted, False, when=both(self.engine_wanted, either(is_spare, must_stop)))
+        stops = both(self.engine_wanted, either(is_spare, must_stop), negate(must_run))
+        self.switch(self.engine_wanted, False, when=stops)
         self.require(
             self.stop_power < self.start_power,
             "stop_power = {} W: it must be below start_power, which is {} W.",

@@ -7,6 +7,8 @@ FIRING = 0.8  # share of idle speed from which the fuel is on
 IN_STEP = 5.0  # rad/s of slip, below which the clutch is taken to hold
 DROPPING = 0.85  # share of least_speed at which the engine is let go
 CLUTCH_LAG = 0.03  # s
+BITE = 1.1  # times idle speed, from which the clutch takes hold when the engine moves the car off
+CRANKING_TIME = 2.0  # s, after which an engine that still stands has no starter
 
 
 class ParallelHybridController(Hybrid):
@@ -22,32 +24,42 @@ class ParallelHybridController(Hybrid):
     relative_ratio = signal("1", "The gearbox's ratio over that of first gear", 1, above=0, keeps_initial=True)
 
     disconnect = output("1", "For the engine's clutch; 1 is open")
+    starter = output("1", "For the engine's starter, which cranks it if the battery is too weak to")
     passed_torque = output("N.m", "Torque that the clutch is reckoned to put on the motor's shaft")
 
     coupled = internal("The engine has come up to speed, and the clutch may close")
+    launching = internal("The engine moves the car off on the slipping clutch, as the battery is too weak to")
     clamping = state("1", "Share of the clutch's torque that is applied; below 0 it stands clear")
 
     def equations(self) -> None:
         speed, slip = self.motor_speed, self.engine_speed - self.motor_speed
-        power = self._engine_power(can_run=speed > self.least_speed, must_stop=speed < DROPPING * self.least_speed)
+        is_fast, is_slow, launching = speed > self.least_speed, speed < DROPPING * self.least_speed, self.launching
+        is_weak = self.discharge_limit < self.starting_torque * self.least_speed
+        self.switch(launching, both(self.throttle > 0, where(launching, negate(is_fast), both(is_weak, is_slow))))
+        power = self._engine_power(can_run=is_fast, must_stop=is_slow, must_run=launching)
         runs = self.engine_wanted
-        self.switch(self.coupled, both(runs, either(self.coupled, slip > -IN_STEP)))
-        aim = where(self.coupled, 1.05, where(runs, self.starting_torque / self.clutch_torque, -0.05))
+        self.switch(self.coupled, both(runs, negate(launching), either(self.coupled, slip > -IN_STEP)))
+        feeding = clip((self.engine_speed - BITE * self.engine.idle_speed) / self.least_speed, 0, 1) ** 2
+        slipping = where(launching, feeding, self.starting_torque / self.clutch_torque)
+        aim = where(self.coupled, 1.05, where(runs, slipping, -0.05))
         self.start(self.clamping, -0.05)
         self.der(self.clamping, clip((aim - self.clamping) / CLUTCH_LAG, -10, 2), absolute=1e-4)
         self.disconnect = 1 - clip(self.clamping, 0, 1)
 
-        self.ignition = where(both(runs, self.engine_speed > FIRING * self.engine.idle_speed), 1, 0)
+        is_turning = self.engine_speed > FIRING * self.engine.idle_speed
+        self.ignition = where(both(runs, either(is_turning, launching)), 1, 0)
+        self.starter = where(both(launching, negate(is_turning)), 1, 0)
         carried = (1 - self.disconnect) * self.clutch_torque
         torque = clip(power / maximum(speed, self.least_speed), 0, 0.8 * carried)
-        self.engine_throttle = where(runs, self._throttle_for(self.engine_speed, where(self.coupled, torque, 0)), 0)
+        torque = where(self.coupled, torque, where(launching, self.throttle * self.max_torque, 0))
+        self.engine_throttle = where(runs, self._throttle_for(self.engine_speed, torque), 0)
         # Going by the slip itself would feed the ringing of the engine's damper.
-        is_dragged = both(runs, negate(self.coupled))
+        is_dragged = both(runs, negate(either(self.coupled, launching)))
         self.passed_torque = where(is_dragged, -carried, clip(self.engine_torque, -carried, carried))
         self.torque_request = self._blend(self._driving_torque(), self.relative_ratio) - self.passed_torque
         self.warn(
-            both(self.throttle > 0, self.discharge_limit <= 0, negate(runs), speed < self.least_speed),
-            "the battery has no power to give, at a charge of {}, and the engine cannot start until the motor reaches"
-            " least_speed. The car has no drive; give the battery a higher initial_charge.",
+            both(launching, runs, negate(is_turning), self.time > self.started_at + CRANKING_TIME),
+            "the battery is too weak to start the engine, at a charge of {}, and no starter has. Under [signals], give"
+            " the engine's starter this controller's.",
             self.charge,
         )

@@ -43,7 +43,7 @@ class Pedalling(GearChanging):
 
     axle_speed = signal("rad/s", "Mean speed of the driven wheels", keeps_initial=True)
 
-    acceleration = internal("The car's, which only its start in steady running supplies")
+    acceleration = internal("The car's once all its drive is in, which only its start in steady running supplies")
     trim = state("m/s2", "Acceleration that makes up for drag and grade")
     noticed = state("m/s", "The error in speed and the change ahead, after the reaction time")
     hold = state("1", "Position of the foot that holds the car on the brake")
