@@ -10,7 +10,7 @@ import numpy as np
 from driveline_fmu.errors import InputError
 from driveline_fmu.io.tables import CellSheet, Column, read_columns, read_curve, read_dyno, split_header
 from driveline_fmu.io.tables.cells import NO_READING
-from driveline_fmu.io.tables.remarks import other_unit
+from driveline_fmu.io.tables.reading import other_unit
 from driveline_fmu.modelling.declaration import Axis, Variable
 from driveline_fmu.system.table_points import Numbers, Points, gridded, rising
 from driveline_fmu.units import conversion, is_unit, split_quantity

@@ -13,8 +13,9 @@ from driveline_fmu.io.tables.channels import ENGINE_SPEED, POWER, TIME, TORQUE
 from driveline_fmu.io.tables.columns import Column, mapped
 from driveline_fmu.io.tables.formats import open_recording
 from driveline_fmu.io.tables.power import check_power, power_witness
+from driveline_fmu.io.tables.reading import Reading
 from driveline_fmu.io.tables.recording import Recording
-from driveline_fmu.io.tables.table import Reading, Table
+from driveline_fmu.io.tables.table import Table
 
 _BY_UNIT = re.compile("(?:(?!)())?.*")
 _LUT = {"speed": "#1 [rpm]", "torque": "#2 [Nm]"}  # as Assetto Corsa defines an engine's .lut
@@ -57,15 +58,13 @@ def read_dyno(path: str | Path, mapping: Mapping[str, str] | None = None) -> Tab
         table.columns["torque"] = table.columns.pop("power") / np.where(speed > 0, speed, np.nan)
     else:
         check_power(source, table, "speed", "torque")
-    table = _rows(table, ~np.isnan(speed + table.columns["torque"]))
+    table = table.taken(~np.isnan(speed + table.columns["torque"]))
     if not len(table.lines) or table.columns["torque"].max() <= 0:
         raise InputError(f"{path}: the {load} is nowhere above zero. Give the full-load curve.")
     table = _rising(_pull(table, logged=source.has(TIME)), "speed")
     if (top := table.columns["speed"][-1]) < 30:
         advice = "Write speeds in full, without thousands separators."
         raise InputError(f"{table.where(-1)}: the highest speed is only {top * 30 / math.pi:.4g} rpm. {advice}")
-    if "speed" in table.unitless:
-        table.warnings.append(f"{path}: speed states no unit, so it is read as rad/s. For rpm, write 'speed [rpm]'.")
     return table
 
 
@@ -89,23 +88,19 @@ def _pull(table: Table, logged: bool) -> Table:
         table.warnings.append(
             f"{table.path}: the pull is {lines}, where the speed rises under load. The rest is unused."
         )
-    return _rows(table, rows)
+    return table.taken(rows)
 
 
 def _rising(table: Table, name: str) -> Table:
     steps = np.diff(table.columns[name])
     if not len(steps):
         raise InputError(f"{table.where(0)}: the table needs at least two rows that differ in {name}.")
-    table = _rows(table, np.s_[:: -1 if (steps <= 0).all() else 1])
-    table = _rows(table, np.r_[True, np.diff(list(table.columns.values())).any(axis=0)])  # without copies of a row
+    table = table.taken(np.s_[:: -1 if (steps <= 0).all() else 1])
+    table = table.taken(np.r_[True, np.diff(list(table.columns.values())).any(axis=0)])  # without copies of a row
     for row in np.flatnonzero((steps := np.diff(table.columns[name])) <= 0):
         cause = f"{name} goes back. Sort the rows." if steps[row] else f"a second value for one {name}. Keep one."
         raise InputError(f"{table.where(int(row) + 1)}: {cause}")
     return table
-
-
-def _rows(table: Table, rows: np.ndarray | slice) -> Table:
-    return replace(table, columns={name: v[rows] for name, v in table.columns.items()}, lines=table.lines[rows])
 
 
 def _opened(

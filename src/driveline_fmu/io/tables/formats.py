@@ -6,7 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from driveline_fmu.errors import InputError
-from driveline_fmu.io.tables.cells import CellError, Cells, Floats, parse_cells
+from driveline_fmu.io.tables.cells import CellError, Floats, cells_of, decimal_marks, parse_cells
 from driveline_fmu.io.tables.columns import Column
 from driveline_fmu.io.tables.header import NOT_A_ROW, is_numeric, split
 from driveline_fmu.io.tables.mdf import MDF_SIGNATURES, MdfFile
@@ -52,14 +52,12 @@ class CellSheet:
         numbers = "".join(text for _, text in texts if is_numeric(text.lstrip('"|,;')))
         separator = "," if workbook else next((mark for mark in "\t;|," if mark in numbers), " ")
         self.rows = [(line, [cell.strip() for cell in split(text, separator)]) for line, text in texts]
-        cells = Cells([cell for _, row in self.rows for cell in row])
-        self._marks = cells.decimal_marks() or (
-            {"."} if separator == "," and "," not in "".join(cells.blocks) else set()
-        )
+        cells = cells_of(cell for _, row in self.rows for cell in row)
+        self._marks = decimal_marks(cells) or ({"."} if separator == "," and "," not in cells else set())
 
     def quantities(self, cells: list[str], unit: str, stated: str, place: Callable[[int], str]) -> Floats:
         """In the SI `unit`, from the cells' own units or else the `stated` one. NaN for a blank."""
         try:
-            return parse_cells(Cells(cells), Column("", unit), stated, self._marks)[0]
+            return parse_cells(cells_of(cells), Column("", unit), stated, self._marks)[0]
         except CellError as error:
             raise InputError(f"{place(error.row)}: '{cells[error.row][:60]}': {error}") from None

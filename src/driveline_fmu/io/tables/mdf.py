@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from driveline_fmu.errors import DrivelineError, InputError, missing_extra
-from driveline_fmu.io.tables.cells import Cells, Floats
+from driveline_fmu.io.tables.cells import Cells, Floats, cells_of
 from driveline_fmu.io.tables.columns import Column, HeaderMatcher, unit_text
 from driveline_fmu.io.tables.recording import Channel, Heading, Recording, Samples
 from driveline_fmu.units import is_unit
@@ -97,4 +97,4 @@ def _readings(samples: Any) -> Cells | Floats:
     if samples.ndim == 1 and samples.dtype.kind in "biuf":
         return np.array(samples, float)
     texts = (word.decode(errors="replace") if isinstance(word, bytes) else str(word) for word in samples.tolist())
-    return Cells([" ".join(text.split()) for text in texts])  # words from a value table
+    return cells_of(" ".join(text.split()) for text in texts)  # words from a value table

@@ -7,7 +7,8 @@ from pathlib import Path
 from driveline_fmu.io.tables.channels import TIME
 from driveline_fmu.io.tables.columns import Column, mapped, split_header
 from driveline_fmu.io.tables.formats import open_recording
-from driveline_fmu.io.tables.table import Reading, Table
+from driveline_fmu.io.tables.reading import Reading
+from driveline_fmu.io.tables.table import Table
 from driveline_fmu.io.tables.traces import from_zero_on
 from driveline_fmu.units import is_unit
 

@@ -1,27 +1,21 @@
-"""A checked table of numbers in SI."""
+"""A table of numbers in SI: its rows in order, and channels that were read at different moments on one abscissa."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.io.tables.alignment import Rows, filled, in_order, merged
-from driveline_fmu.io.tables.cells import NO_READING, CellError, Cells, Floats, Lines, in_si, parse_cells
-from driveline_fmu.io.tables.columns import NO_COLUMN, Column, split_header
-from driveline_fmu.io.tables.formats import open_recording
-from driveline_fmu.io.tables.recording import Channel, Recording, Samples
-from driveline_fmu.io.tables.remarks import other_unit
-from driveline_fmu.units import convert
+from driveline_fmu.io.tables.cells import Floats, Lines
+from driveline_fmu.io.tables.columns import Column
+from driveline_fmu.io.tables.recording import Channel, Recording
 
 
 @dataclass(frozen=True)
 class Table:
     path: Path
-    columns: dict[str, Floats]
+    columns: dict[str, Floats]  # the abscissa first
     lines: Lines  # each row's line in the file
     warnings: list[str]
     unitless: dict[str, Channel]  # the columns that stated no unit, and so were taken as SI
@@ -30,152 +24,63 @@ class Table:
     def where(self, row: int) -> str:
         return f"{self.path}, line {self.lines[row]}"
 
-
-def read_table(path: str | Path, columns: Sequence[Column], *, keep_others: bool = False) -> Table:
-    """Those of `columns` that the file has, the first never decreasing. Any others kept stay as they are written."""
-    return Reading(open_recording(Path(path), columns)).table(columns, keep_others)
+    def taken(self, rows: np.ndarray | slice) -> "Table":
+        return replace(self, columns={name: v[rows] for name, v in self.columns.items()}, lines=self.lines[rows])
 
 
-class Reading:
-    """Checks the columns and puts them into SI. Unless `ordered`, the rows stay as they are in the file."""
-
-    def __init__(self, source: Recording, ordered: bool = True) -> None:
-        self._source, self._ordered, self._unitless = source, ordered, dict[str, Channel]()
-
-    def table(self, columns: Sequence[Column], keep_others: bool = False) -> Table:
-        source, abscissa = self._source, columns[0].name
-        if not source.has(columns[0]):
-            raise source.missing(columns[0])
-        channels = [channel for column in columns[1:] if (channel := self._channel(column))]
-        if keep_others:
-            channels += [Channel(Column(heading.label, "1"), heading, "1") for heading in source.unknown()]
-        groups = source.read(channels)
-        texts = {id(cells): cells for group in groups for cells in group.readings if isinstance(cells, Cells)}
-        marks = {key: cells.decimal_marks() for key, cells in texts.items()}
-        parts = [part for group in groups if (part := self._rows(group, marks))]
-        if not parts or (len(parts) > 1 and not self._ordered):
-            raise InputError(f"{source.header_place}: no row has a value in each of the columns that are needed.")
-        rows = merged([part for part in parts if part.values] or parts[:1])
-        if self._ordered and not (len(rows.abscissa) and np.ptp(rows.abscissa)):
-            where = source.where(groups[0].lines[0])
-            raise InputError(f"{where}: the table needs at least two rows that differ in {abscissa}.")
-        self._tell_ignored([heading.label for heading in source.unknown() if heading.label not in rows.values], columns)
-        table = Table(source.path, {abscissa: rows.abscissa}, rows.lines, source.warnings, self._unitless)
-        for channel in (channel for channel in channels if channel.column.name in rows.values):
-            name, values = channel.column.name, rows.values[channel.column.name]
-            if self._ordered and np.isnan(values).any():
-                table.read[name], values = ~np.isnan(values), filled(rows.abscissa, values, channel.column)
-            table.columns[name] = values
-        return table
-
-    def _channel(self, column: Column) -> Channel | None:
-        try:
-            return self._source.choose(column) if column.required or self._source.has(column) else None
-        except InputError as error:
-            self._give_up(column, error)
-            return None
-
-    def _give_up(self, column: Column, error: InputError) -> None:
-        """A column that only a logger's name has brought in may be something else, and is left out."""
-        if not (column.required or column.name == self._source.abscissa.name):
-            if column.dispensable or all(match.by_pattern for _, match in self._source.candidates(column)):
-                self._source.warnings.append(f"{error} Until then, {column.name} is unused.")
-                return
-            error.args = (f"{error}{self._source.hint(column, NO_COLUMN, 'To leave it out')}",)
-        raise error from None
-
-    def _rows(self, group: Samples, marks: dict[int, set[str]]) -> Rows | None:
-        source, values = self._source, list[Floats | None]()
-        for channel, readings in zip(group.channels, group.readings, strict=True):
-            own_marks = marks.get(id(readings)) or set().union(*marks.values())
-            try:
-                values.append(self._values(channel, readings, own_marks, group.lines))
-            except CellError as error:
-                values.append(None)
-                if channel.heading.match or error.row:  # or else it is some other column, of text
-                    cell = f"{channel.heading.label} = '{_written(readings, error.row)[:60]}'"
-                    self._give_up(channel.column, source.fault(group.lines[error.row], f"{cell}: {error}"))
-        if (abscissa := values[0]) is None:
-            return None
-        named = {c.column.name: v for c, v in zip(group.channels[1:], values[1:], strict=True) if v is not None}
-        for channel, numbers in zip(group.channels, values, strict=True):
-            if (
-                numbers is not None
-                and (gaps := np.isnan(numbers) & (~np.isnan(abscissa) | (numbers is abscissa))).any()
-            ):
-                place = f"{source.where(group.lines[gaps.argmax()])}: '{channel.heading.label}' has no reading here"
-                source.warnings.append(
-                    f"{place}, and in {gaps.sum()} of {len(gaps)} rows. Its other readings are used."
-                )
-        rows = Rows(abscissa, named, group.lines)
-        return in_order(source, rows, lambda row: _written(group.readings[0], row)) if self._ordered else rows
-
-    def _values(self, channel: Channel, readings: Cells | Floats, marks: set[str], lines: Lines) -> Floats | None:
-        source, column, label = self._source, channel.column, channel.heading.label
-        if isinstance(readings, Cells):
-            if not marks and source.decimal_point and not any("," in block for block in readings.blocks):
-                marks = {"."}
-            values, own_units = parse_cells(readings, column, channel.unit, marks)
-        else:
-            values, own_units = in_si(np.where(np.isinf(readings), np.nan, readings), column, channel.unit), False
-        if not source.typed_rows and column.minimum > column.no_reading:
-            values[values == convert(column.no_reading, channel.unit or column.unit, column.unit)] = np.nan
-        if np.isnan(values).all():
-            emptiness = InputError(f"{source.header_place}: column '{label}' has no values.")
-            self._give_up(replace(column, dispensable=True), emptiness)
-            return None
-        for row in np.flatnonzero(np.isnan(values)).tolist() if source.typed_rows else ():
-            others = [cell for cell in source.typed_rows[lines[row]] if cell.strip().lower() not in NO_READING]
-            cell = _written(readings, row)
-            if cell != "-" and (len(others) < 2 or column.name == source.abscissa.name):  # a slip, not a slow channel
-                cause = "this is not a finite number. Correct it" if cell else "the cell is empty. Fill it in"
-                raise CellError(row, f"{cause}, or remove the row.")
-        if not (channel.unit or own_units):
-            self._check_si(values, channel)
-        elif not own_units and channel.unit == "%" and 0 < (most := 100 * np.nanmax(np.abs(values))) <= 1:
-            doubt = f"{source.header_place}: column '{label}' is in %, but never passes {most:g} %."
-            if source.hides_percent and not column.mapped:
-                raise InputError(f"{doubt} Its cells may be formatted as percentages. Save it as .xlsx or CSV.")
-            source.warnings += [f"{doubt} If 1 means 100 %, its unit is [0..1]."] * (not column.slope)
-        return self._within_bounds(values, channel, lines)
-
-    def _check_si(self, values: Floats, channel: Channel) -> None:
-        """The one rule for a column with no unit: it is in SI under our own name for it, unless the file says not."""
-        source, column, peak = self._source, channel.column, np.nanmax(np.abs(values))
-        label = channel.heading.label
-        if peak and (unit := other_unit(source.remarks, column, label)):
-            raise source.no_unit(channel, f", and the file speaks of {unit}", unit)
-        if peak and column.needs_unit and label.lower() not in map(str.lower, (column.name, *column.own_names)):
-            raise source.no_unit(channel)
-        if peak and not column.si_peak[0] <= peak <= column.si_peak[1]:
-            meaning = "a fraction from 0 to 1" if column.unit == "1" else f"in {column.unit}"
-            raise source.no_unit(channel, f", and with a peak of {peak:g} it is not {meaning}")
-        self._unitless[column.name] = channel
-
-    def _within_bounds(self, values: Floats, channel: Channel, lines: Lines) -> Floats:
-        column, rounding = channel.column, 1e-9
-        excess = np.maximum(column.minimum - values, values - column.maximum)
-        wrong = excess > rounding + column.slack * (not self._source.typed_rows)
-        if column.integer:
-            wrong |= np.abs(values - np.round(values)) > 0
-        if (beyond := wrong if wrong.any() else excess > rounding).any():
-            unit = channel.unit if channel.unit and column.unit_for(channel.unit) == column.unit else column.unit
-            low, high = (convert(bound, column.unit, unit) for bound in (column.minimum, column.maximum))
-            span = f"from {low:g} up" if math.isinf(high) else f"from {low:g} to {high:g}"
-            allowed = f"{'a whole number ' if column.integer else ''}{span}{'' if unit == '1' else f' {unit}'}"
-            if wrong.any():
-                raise CellError(int(wrong.argmax()), f"{column.name} must be {allowed}. {column.note}".strip())
-            clipped = f"{column.name} must be {allowed}, so readings just past that are clipped ({beyond.sum()} in all)"
-            self._source.warnings.append(f"{self._source.where(lines[beyond.argmax()])}: {clipped}.")
-        return np.clip(values, column.minimum, column.maximum)
-
-    def _tell_ignored(self, labels: list[str], columns: Sequence[Column]) -> None:
-        where, names = self._source.header_place, [column.name for column in columns]
-        advice = [suggest(split_header(label)[0], names) for label in labels[:20]]
-        meant = "".join(f" {text}" for text in advice if text.startswith("Did") or len(labels) == 1)
-        listed = ", ".join(f"'{label}'" for label in labels[:20]) + f" and {len(labels) - 20} more" * (len(labels) > 20)
-        self._source.warnings += [f"{where}: not known, and so ignored: {listed}.{meant}"] * bool(labels)
+def in_order(source: Recording, table: Table, written: Callable[[int], str]) -> Table:
+    """Rising, with no copies, and at one abscissa only the first row and the last, which make a step."""
+    name, (abscissa, *others) = source.abscissa.name, table.columns.values()
+    kept = np.flatnonzero(~np.isnan(abscissa))
+    steps = np.diff(abscissa[kept])
+    # One step back in time is more likely a slip than a table upside down.
+    if (steps < 0).sum() > (name == "time") and not (steps > 0).any():
+        kept = kept[::-1]
+        source.warnings.append(f"{source.path}: {name} falls from row to row, so the rows are read from the bottom up.")
+    elif (steps < 0).any():
+        before, row = kept[int((steps < 0).argmax()) :][:2]
+        cause = f"{name} goes back from {written(before)} to {written(row)}. Correct it, or sort the rows by {name}."
+        raise source.fault(table.lines[row], cause)
+    if others:  # a row of other channels alone says nothing, but the first still tells when the log began
+        has_reading = np.logical_or.reduce([~np.isnan(values[kept]) for values in others])
+        kept = kept[has_reading | (np.arange(len(kept)) == 0)]
+    if len(kept) < 2:
+        return table.taken(kept)
+    differs = [np.diff(np.nan_to_num(values[kept], nan=1e308)) != 0 for values in (abscissa, *others)]
+    kept = kept[np.r_[True, np.logical_or.reduce(differs)]]
+    advances = np.diff(abscissa[kept]) > 0
+    edge = np.r_[True, advances] | np.r_[advances, True]
+    ordered = table.taken(kept[edge])
+    if not edge.all():
+        crowd = f"{source.where(table.lines[kept[edge.argmin()]])}: over two different rows have the same {name}"
+        source.warnings.append(f"{crowd}, so the first and last are used. Was {name} saved with too few decimals?")
+        for key, values in table.columns.items():  # a channel whose reading is in a row between keeps it
+            lost = kept[~edge & ~np.isnan(values[kept])]
+            places = np.searchsorted(ordered.columns[name], abscissa[lost])
+            empty = np.isnan(ordered.columns[key][places])
+            ordered.columns[key][places[empty]] = values[lost[empty]]
+    return ordered
 
 
-def _written(readings: Cells | Floats, row: int) -> str:
-    return readings[row] if isinstance(readings, Cells) else f"{readings[row]:.12g}"
+def merged(groups: Sequence[Table], name: str) -> Table:
+    """With a row for each value that the abscissa `name` has in any group, or two where one of them has a step."""
+    if len(groups) == 1:
+        return groups[0]
+    stamps = [group.columns[name] for group in groups]
+    steps = [each[1:][np.diff(each) == 0] for each in stamps]
+    abscissa = np.sort(np.concatenate([np.unique(np.concatenate(each)) for each in (stamps, steps)]))
+    table = replace(groups[0], columns={name: abscissa}, lines=np.zeros(len(abscissa), np.int64))
+    for group, own in zip(groups, stamps, strict=True):
+        places = np.searchsorted(abscissa, own) + (np.diff(own, prepend=-np.inf) == 0)
+        table.lines[places] = group.lines
+        for key, values in group.columns.items():
+            table.columns.setdefault(key, np.full(len(abscissa), np.nan))[places] = values
+    return table
+
+
+def filled(abscissa: Floats, values: Floats, column: Column) -> Floats:
+    """Straight from reading to reading, and level beyond the first and the last. A whole number holds."""
+    read = np.flatnonzero(~np.isnan(values))
+    if column.integer:
+        return np.asarray(values[read[(np.searchsorted(read, np.arange(len(values)), "right") - 1).clip(0)]])
+    return np.where(np.isnan(values), np.interp(abscissa, abscissa[read], values[read]), values)

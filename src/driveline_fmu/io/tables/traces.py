@@ -17,8 +17,9 @@ from driveline_fmu.io.tables.channels import DISTANCE, DRIVER_INPUTS, GEAR, GRAD
 from driveline_fmu.io.tables.clock import bare_seconds, from_zero
 from driveline_fmu.io.tables.columns import NO_COLUMN, Column, HeaderMatcher, mapped
 from driveline_fmu.io.tables.formats import open_recording
+from driveline_fmu.io.tables.reading import Reading
 from driveline_fmu.io.tables.recording import Recording, RowError
-from driveline_fmu.io.tables.table import Reading, Table
+from driveline_fmu.io.tables.table import Table
 
 _Opener = Callable[[Sequence[Column]], Recording]
 _TIME = replace(TIME, required=True)
@@ -69,11 +70,8 @@ def _trace(opened: _Opener, known: dict[str, Column]) -> Table:
     if source.abscissa is time and bare_speed and any(channel.unit for _, channel in source.ranked(DISTANCE)):
         used.append(replace(DISTANCE, dispensable=True))
     table = from_zero_on(Reading(source).table([source.abscissa, *used]))
-    if (
-        "time" in table.columns
-        and (way := table.columns.pop("distance", None)) is not None
-        and "speed" in table.unitless
-    ):
+    way = table.columns.pop("distance", None) if source.abscissa is time else None
+    if way is not None and "speed" in table.unitless:
         driven = np.trapezoid(np.abs(table.columns["speed"]), table.columns["time"])
         if driven > 1.5 * np.abs(np.diff(way)).sum() > 0:
             raise source.no_unit(table.unitless["speed"], ", and in m/s it does not agree with the distance")
@@ -109,8 +107,6 @@ def _doubts(source: Recording, table: Table) -> Iterator[str]:
             yield f"clutch is mostly 1, which is the pedal down.{hint}"
     elif any(map(HeaderMatcher([channels.ENGINE_SPEED]).match, (heading.label for heading in source.unknown()))):
         yield "there is no speed of the car, so it starts at rest. If it rolled, --set chassis.initial_speed."
-    if "speed" in table.unitless and ("throttle" not in columns or columns["speed"][0]):
-        yield f"speed states no unit, so it is read as m/s, and peaks at {columns['speed'].max() * 3.6:.0f} km/h."
 
 
 def read_log(path: str | Path, mapping: Mapping[str, str], units: Mapping[str, str]) -> Table:
@@ -126,8 +122,6 @@ def read_log(path: str | Path, mapping: Mapping[str, str], units: Mapping[str, s
     table = _up_to(math.inf, Path(path), lambda opened: from_zero_on(_over_time(opened, columns)))
     if len(table.columns) == 1:
         raise InputError(f"{path}: no column is a driver input or a signal of ours. Map the file's names to ours.")
-    if (bare := table.unitless.get("chassis.speed")) and bare.heading.label != "chassis.speed":
-        table.warnings.append(f"{path}: speed states no unit, so it is read as m/s.")
     return table
 
 
