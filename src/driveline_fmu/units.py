@@ -3,12 +3,12 @@
 Angle is a dimension here, unlike in SI, so that degrees are refused for a ratio and hertz never pass for rad/s.
 """
 
+import json
 import math
 import re
-import struct
 import unicodedata
 from functools import cache
-from itertools import product
+from itertools import product, starmap
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from driveline_fmu.cache import cached
@@ -24,7 +24,7 @@ _MEANINGS = {
     **{"turn": "rev revs r U tr", "rpm": "upm", "degree": "grad Grad", "s": "sek", "ms": "Msec"},
     **{"percent": "pct", "ohm": "Ohm", "kg": "kgs", "micrometer": "microns micron"},
     **{"km/h": "kmh kmph", "knot": "kts", "inch": "in", "lb": "lbs lbm", "kgf": "kp", "kgf*m": "kpm mkg mkp kgfm"},
-    **{"lbf*ft": "lbft ftlb ftlbs ftlbf lbfft", "lbf*inch": "lbin inlb", "metric_horsepower": "PS cv ch", "hp": "bhp"},
+    **{"lbf*ft": "ftlb ftlbs ftlbf", "lbf*inch": "inlb", "metric_horsepower": "PS cv ch", "hp": "bhp"},
 }
 _SPELLINGS = {spelling: meaning for meaning, spellings in _MEANINGS.items() for spelling in spellings.split()}
 # Known in any case, if the unit as written is not of the wanted kind. Not mW or MJ, whose case matters.
@@ -33,7 +33,7 @@ _EVERYDAY = (
     "s ms us sec msec usec min h hr second millisecond microsecond nanosecond minute hour Hz kHz hertz percent "
     "rad mrad deg radian degree arcmin revolution rpm rps kph mph mps kt knot N kN daN lbf kgf newton Nm kNm daNm "
     "Ncm Nmm Nms J kJ Wh kWh joule W kW hp watt horsepower Pa kPa GPa bar psi K degC degF kelvin "
-    "kilometer kilometre kilowatt"
+    "kilometer kilometre kilowatt krpm permille"
 )
 _ANY_CASE = {name.lower(): name for name in (*_EVERYDAY.split(), *_SPELLINGS)}
 _ANY_CASE |= {f"{name}s": meaning for name, meaning in _ANY_CASE.items() if len(name) > 2 and name == meaning}
@@ -42,20 +42,21 @@ _BASES |= {"A": "ampere", "mol": "mole", "cd": "candela"}
 # People say pounds and kilograms for forces too, and g for an acceleration. The wanted dimension decides.
 _AS_WEIGHT = {"lb": "lbf", "pound": "lbf", "kilogram": "kgf", "oz": "ozf", "kg": "kgf", "g": "gravity"}
 _RUN_TOGETHER = re.compile(r"((?:da|[umckM])?N)([mc]?m)?(s)?|([umkM]?(?:Pa|[WJAV]))(s)")  # such as kNms and mPas
+_SYMBOLS = str.maketrans({"°": " deg", "Ω": "ohm", "%": " percent", "‰": " permille", "μ": "u"})
 _RESPELLINGS = [
     (r"^\[(.*)\]$", r"\1"),
     (r"°\s*([CF])\b", r"deg\1"),
-    (r"°", " deg"),
-    (r"Ω", "ohm"),
     (r"^(mpa|Mpa|MPA)$", "MPa"),
-    (r"%", " percent"),
-    (r"[µμ]", "u"),
-    (r"(?i)\bkg([cm]?m)(?![a-z])", r"kg \1"),
+    (r"(?i)\b(kg|(?-i:g)|lbf?|oz)([cm]?m|ft|in)(?![a-z])", r"\1 \2"),
+    (r"(?i)^(rpm\s*[x×*/]\s*1,?000|[x×*]\s*1,?000\s*rpm)$", "krpm"),
     (r"(?i)[\s_]per[\s_]", "/"),
     (r"(?i)^(1?\s*/\s*min|min\^?-1)$", "rpm"),
     (r"^1?\s*(?=/|$)", "dimensionless"),
 ]
+# A slash that is meant as a bracket or a product, if the unit as written is not of the wanted kind: Nm/rad/s, lb/ft.
+_LOOSE_SLASH = re.compile(r"(?i)/(\w+/\w+)$|^(lb[sf]?)/(ft|in)$|^(ft|in)/(lb[sf]?)$")
 _FACTOR = re.compile(r"([A-Za-z]+)(?:\s*(?:\^|\*\*)\s*(?=-?\d))?(-?\d)?(?!\d)")
+_PUNCTUATION = " .*·⋅•×-_/()"
 _OTHER_UNITS = {
     **{"rad": "deg", "rad/s": "rpm, 1/min or deg/s", "s": "ms or min", "m": "mm or in", "m/s": "km/h or mph"},
     **{"m/s2": "g", "kg": "lb", "kg.m2": "lb*ft^2", "N": "kN or lbf", "N.m": "lbf*ft", "N.m/rad": "Nm/deg"},
@@ -116,14 +117,16 @@ def conversion(from_unit: str, to_unit: str) -> tuple[float, float]:
     if from_unit == to_unit:
         return 1.0, 0.0
     # Kept on disk, since loading pint takes half of a short run's time.
-    known = cached(f"conversion {(from_unit, to_unit)!a}", lambda: struct.pack("2d", *_worked_out(from_unit, to_unit)))
-    return struct.unpack("2d", known)
+    known = cached(f"factors {(from_unit, to_unit)!a}", lambda: json.dumps(_worked_out(from_unit, to_unit)).encode())
+    return tuple(json.loads(known))
 
 
 def _worked_out(from_unit: str, to_unit: str) -> tuple[float, float]:
     if (target := _parse(to_unit)) is None:
         raise InputError(f"cannot convert '{from_unit}' to the unknown unit '{to_unit}'. Give a bare number.")
-    readings = [unit for ways in product((False, True), repeat=2) if (unit := _parse(from_unit, *ways)) is not None]
+    loosely = _LOOSE_SLASH.sub(lambda slash: f"/({slash[1]})" if slash[1] else slash[0].replace("/", " "), from_unit)
+    ways = product((from_unit, loosely), (False, True), (False, True))
+    readings = [unit for way in ways if (unit := _parse(*way)) is not None]
     for source in (unit for unit in readings if _powers(unit) == _powers(target)):
         offset, at_one, at_two = (float(_registry().convert(x, source, target)) for x in (0.0, 1.0, 2.0))
         factor, short = at_one - offset, float(f"{at_one - offset:.10g}")
@@ -144,19 +147,16 @@ def base_exponents(unit: str) -> dict[str, int]:
     def worked_out() -> bytes:
         if (parsed := _parse(unit)) is None:
             raise InputError(f"'{unit}' is not a known unit.")
-        return struct.pack(f"{len(_BASES)}i", *(int(_powers(parsed).get(name, 0)) for name in _BASES.values()))
+        return json.dumps({base: int(n) for base, name in _BASES.items() if (n := _powers(parsed).get(name))}).encode()
 
-    powers = struct.unpack(f"{len(_BASES)}i", cached(f"exponents {unit!a}", worked_out))
-    return {base: power for base, power in zip(_BASES, powers, strict=True) if power}
+    return dict(json.loads(cached(f"base exponents {unit!a}", worked_out)))
 
 
 def is_si(unit: str) -> bool:
     """Whether `base_exponents` says all about `unit`: it is known, and needs no factor or offset."""
-    if not unit or _parse(unit) is None:
+    if not unit or (parsed := _parse(unit)) is None:
         return False
-    powers = " ".join(f"{base}^{power}" for base, power in base_exponents(unit).items())
-    factor, offset = conversion(unit, powers or "1")
-    return math.isclose(factor, 1, rel_tol=1e-12) and not offset
+    return math.isclose(_registry().Quantity(1.0, parsed).to_base_units().magnitude, 1, rel_tol=1e-12)
 
 
 def is_unit(text: str, like: str | None = None) -> bool:
@@ -164,7 +164,7 @@ def is_unit(text: str, like: str | None = None) -> bool:
     if like is None:
         factors = _FACTOR.findall(text := _respelt(text))
         known = all(name.lower() in _ANY_CASE or name == "dimensionless" for name, _ in factors)
-        return known and not _FACTOR.sub("", text).strip(" .*·⋅•×-_/()")
+        return known and not _FACTOR.sub("", text).strip(_PUNCTUATION)
     try:
         return bool(conversion(text, like))
     except InputError:
@@ -187,30 +187,25 @@ def _respelt(unit: str) -> str:
     text = _plain(unit)
     for pattern, replacement in _RESPELLINGS:
         text = re.sub(pattern, replacement, text)
-    return text
+    return text.translate(_SYMBOLS)
 
 
 @cache
 def _parse(unit: str, any_case: bool = False, as_weight: bool = False) -> Any:
     """A pint unit, or None. Only names and small powers reach pint, which would evaluate any expression."""
-    terms = []
-    for index, piece in enumerate(re.split(r"([/()])", _respelt(unit))):
-        if index % 2:
-            terms.append(piece)
-            continue
-        if _FACTOR.sub("", piece).strip(" .*·⋅•×-_"):
-            return None
-        factors = []
-        for name, power in _FACTOR.findall(piece):
-            name = _ANY_CASE.get(name.lower(), name) if any_case else name
-            name = _SPELLINGS.get(name, name)
-            if joined := _RUN_TOGETHER.fullmatch(name):
-                name = "*".join(filter(None, joined.groups()))
-            name = _AS_WEIGHT.get(name, name) if as_weight else name
-            factors.append(f"({name})**{power}" if power and "/" in name else f"({name}**{power or 1})")
-        terms.append("*".join(factors))
+
+    def factor(name: str, power: str) -> str:
+        name = _ANY_CASE.get(name.lower(), name) if any_case else name
+        if joined := _RUN_TOGETHER.fullmatch(name := _SPELLINGS.get(name, name)):
+            name = "*".join(filter(None, joined.groups()))
+        name = _AS_WEIGHT.get(name, name) if as_weight else name
+        return f"({name})**{power}" if power and "/" in name else f"({name}**{power or 1})"
+
+    if _FACTOR.sub("", text := _respelt(unit)).strip(_PUNCTUATION):
+        return None
+    terms = re.sub(r"[^/()]+", lambda term: "*".join(starmap(factor, _FACTOR.findall(term[0]))), text)
     try:
-        return _registry().parse_units("".join(terms))
+        return _registry().parse_units(terms)
     except Exception:  # pint reports stray brackets and slashes by whatever its tokenizer or evaluator raises
         return None
 

@@ -53,6 +53,11 @@ def test_a_map_takes_its_own_unit(middle, text):
     assert middle("loss", text) == pytest.approx(2000)
 
 
+def test_a_grids_bare_speed_is_in_si(middle):
+    grid = f"loss [W]\nspeed \\ torque [N.m],20,100\n0,1000,2000\n{4000 * pi / 30},2000,3000"
+    assert middle("loss", grid) == pytest.approx(2000)
+
+
 @pytest.mark.parametrize("title", ["State of charge [%],80", "State of charge [%]: 80", "At 80 % of charge"])
 def test_another_percentage_does_not_scale_a_grid(middle, title):
     assert middle("efficiency", f"{title}\n{FRACTIONS}") == pytest.approx(0.88)
@@ -76,6 +81,9 @@ TRIPLES = "n [rpm],M [Nm],loss [W]\n{},20,80\n1000,100,90\n3000,20,84\n3000,100,
         (f"loss [W]\n{LOSSES}top,1,2", "line 5: 'top'"),
         ("speed [rpm],torque,loss [W],power [kW]\n1000,14.75,1,2.09\n3000,73.76,3,31.42", r"agree.*torque \[lb-ft\]"),
         ("speed,torque [Nm],loss [W],P [kW]\n1000,20,1,2.09\n3000,100,3,31.42", "in rad/s it does not agree"),
+        ("loss [W]\nspeed \\ torque [N.m],20,100\n0,1,2\n16000,2,3", r"line 2.*peak of 16000.*speed \[rpm\]"),
+        ("speed,torque [Nm],loss [W]\n0,0,1\n0,9,2\n16000,0,2\n16000,9,3", r"peak of 16000.*speed \[rpm\]"),
+        ("speed,loss [W]\n0,1\n16000,2", r"peak of 16000.*speed \[rpm\]"),
         *((TRIPLES.format(cell), rf"line 2: n \[rpm\] = '{cell}'") for cell in ("", "NaN", "#DIV/0!", "x")),
     ],
 )

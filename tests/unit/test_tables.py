@@ -135,6 +135,9 @@ def test_speed_traces(save, header, top):
         "Drehzahl;Drehmoment\nU/min;Nm\n3.000;100,0\n6.000;200,0",
         'Engine RPM,lb-ft\n"6,000",147.5124\n"3,000",73.7562',
         "rpm,Power [kW]\n0,0\n3000,31.41593\n6000,125.6637",
+        "RPM x1000,Torque [Nm]\n3,100\n6,200",
+        "RPM (x1000),Torque [Nm]\n3,100\n6,200",
+        "Engine speed [RPM x1000],Torque [Nm]\n3,100\n6,200",
     ],
 )
 def test_dyno_curves(save, text):
@@ -225,8 +228,18 @@ def test_a_pull_is_found_in_a_dynos_log(save, text):
     assert columns["torque"] == pytest.approx(200 - abs(rpm - 4000) / 50)
 
 
+@pytest.mark.parametrize("lift_off", ["6020,60\n6030,10", "6020,90\n6030,20\n6035,-25", "6050,-30"])
+def test_a_lift_off_is_dropped_though_the_speed_still_rises(save, lift_off):
+    pull = "".join(f"{rpm},{200 - abs(rpm - 4000) / 50}\n" for rpm in range(2000, 6001, 250))
+    table = read_dyno(save(f"rpm,Nm\n{pull}{lift_off}"))
+    assert (table.columns["speed"][-1], table.columns["torque"][-1]) == pytest.approx((200 * pi, 160))
+    assert "the pull is lines 2 to 18" in table.warnings[-1]
+
+
 def test_a_typed_curve_keeps_its_governors_droop(save):
-    assert read_dyno(save("rpm,Nm\n1000,500\n2000,500\n2020,0")).columns["torque"].tolist() == [500, 500, 0]
+    table = read_dyno(save("rpm,Nm\n1000,500\n2000,500\n2020,0"))
+    assert table.columns["torque"].tolist() == [500, 500, 0]
+    assert "line 4: the torque's steep fall here is kept" in table.warnings[-1]
 
 
 @pytest.mark.parametrize("separator", ["|", " ", ", ", ";"])

@@ -9,8 +9,7 @@ import numpy as np
 
 from driveline_fmu.errors import InputError
 from driveline_fmu.io.results import Floats, Peak, Results
-from driveline_fmu.io.tables import split_header
-from driveline_fmu.io.tables.signals import read_signals
+from driveline_fmu.io.tables import read_signals, split_header
 from driveline_fmu.runtime.simulation import Simulation
 from driveline_fmu.studies.run import read_peaks
 from driveline_fmu.system.builder import SystemSource

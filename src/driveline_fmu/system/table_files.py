@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,11 @@ import numpy as np
 from driveline_fmu.errors import InputError
 from driveline_fmu.io.tables import CellSheet, Column, read_columns, read_curve, read_dyno, split_header
 from driveline_fmu.io.tables.cells import NO_READING
+from driveline_fmu.io.tables.channels import SHAFT_SPEED
 from driveline_fmu.io.tables.reading import other_unit
 from driveline_fmu.modelling.declaration import Axis, Variable
 from driveline_fmu.system.table_points import Numbers, Points, gridded, rising
-from driveline_fmu.units import conversion, is_unit, split_quantity
+from driveline_fmu.units import conversion, convert, is_unit, split_quantity
 
 _GRID_KEYS = ("rows", "columns", "values")
 _ALIASES: dict[tuple[str, str], tuple[str, ...]] = {
@@ -49,7 +51,7 @@ def points_in_file(variable: Variable, raw: Any, label: str, folder: Path) -> Po
         _ALIASES.get((name, variable.unit), ()),
         own_names=tuple(word for word in words if word != name),
     )
-    axes, label = [Column(*each, _ALIASES.get(each, ())) for each in variable.axes], f"{label}: {path.name}"
+    axes, label = [_axis_column(axis) for axis in variable.axes], f"{label}: {path.name}"
     if axes[1:]:
         sheet = CellSheet(path)
         if (top := _top_of_grid(sheet, is_told="rows" in mapping or "columns" in mapping)) is not None:
@@ -62,6 +64,11 @@ def points_in_file(variable: Variable, raw: Any, label: str, folder: Path) -> Po
         mapping.pop(axes[1].name, None)
     table = read_curve(path, axes[0], value, mapping)
     return Points(table.columns[axes[0].name], np.zeros(1), table.columns[name][:, None], table.warnings)
+
+
+def _axis_column(axis: Axis) -> Column:
+    column = SHAFT_SPEED if axis.unit == SHAFT_SPEED.unit else Column(*axis)
+    return replace(column, name=axis.name, aliases=_ALIASES.get(axis, ()))
 
 
 def _file(raw: Any, label: str, folder: Path) -> tuple[Path, dict[str, str]]:
@@ -157,18 +164,25 @@ class _Grid:
         grid = self._numbers(flat, places, variable.unit, self._unit_of_values(values, value, flat)).reshape(-1, width)
         grid, sides = (grid, sides) if fits[0] else (grid.T, sides[::-1])
         axes = []
-        for number, ((header, texts, at), (name, unit)) in enumerate(zip(sides, variable.axes, strict=True)):
-            remarks = self._remarks(column := Column(name, unit))
-            if not (_stated(header, unit) or _own_unit(texts)) and (other := other_unit(remarks, column, name)):
-                raise InputError(
-                    f"{self.path}, line {self.line}: the grid's {name} states no unit, and the file speaks of {other}."
-                    f" Put its true unit in the corner, as in {name} [{other}]."
-                )
-            points = self._numbers(texts, at, unit, _stated(header, unit))
+        for number, ((header, texts, at), axis) in enumerate(zip(sides, variable.axes, strict=True)):
+            points = self._numbers(texts, at, axis.unit, stated := _stated(header, axis.unit))
+            if not (stated or _own_unit(texts)):
+                self._check_si(_axis_column(axis), float(np.abs(points).max()))
             if points[0] > points[-1]:
                 points, grid = points[::-1], np.flip(grid, number)
-            axes.append(rising(points, name, unit, str(self.path)))
+            axes.append(rising(points, axis.name, axis.unit, str(self.path)))
         return Points(axes[0], axes[1], grid, self.warnings)
+
+    def _check_si(self, column: Column, peak: float) -> None:
+        """An axis with no unit is in SI, unless the file says otherwise."""
+        bare, usual = f"{self.path}, line {self.line}: the grid's {column.name} states no unit", column.usual_unit
+        if (other := other_unit(self._remarks(column), column, column.name)) or peak > column.si_peak[1]:
+            cause = f"the file speaks of {other}" if other else f"with a peak of {peak:g} it is not in {column.unit}"
+            advice = f"Put its true unit in the corner, as in {column.name} [{other or usual}]."
+            raise InputError(f"{bare}, and {cause}. {advice}")
+        if usual:
+            usually = f"{convert(peak, column.unit, usual):.0f} {usual}"
+            self.warnings.append(f"{bare}, so it is read as {column.unit}, and peaks at {usually}.")
 
     @staticmethod
     def _fits(side: tuple[str, list[str], list[int]], axis: Axis) -> bool:

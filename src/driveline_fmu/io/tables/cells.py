@@ -16,6 +16,7 @@ from driveline_fmu.units import convert, number_readings, split_quantity
 Cells = str  # a column's text, with a line for each cell. A million strings would take ten times the memory
 Floats = NDArray[np.float64]
 Lines = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 NO_READING = {"", "-", "--", "---", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none", "no data", "nodata", "∞"}
 NO_READING |= {"sna", "invalid", "not available"}  # as a bus's value tables say it
@@ -27,10 +28,12 @@ _NEGATIVE = re.compile(r"^\((\d.*)\)$|^(\d.*)-$")
 _MAY_PROVE_A_MARK = re.compile(r"\n(?![1-9]\d{0,2}+[.,]\d{3}\n)([^.,:\n]*+[.,][^:\n]*+)(?=\n)")
 
 
-class CellError(Exception):
-    def __init__(self, row: int, reason: str) -> None:
-        super().__init__(reason)
-        self.row = row
+class RowError(InputError):
+    """A fault in one row, which does not matter if the run stops before it."""
+
+    def __init__(self, message: str, row: int = 0) -> None:
+        super().__init__(message)
+        self.row = row  # its place among the cells or, once the message names the file, its line
 
 
 def cells_of(texts: Iterable[str]) -> Cells:
@@ -56,7 +59,7 @@ def parse_cells(cells: Cells, column: Column, unit: str, marks: set[str]) -> tup
         other, _ = _numbers(cells, column, marks, Clock(day_first=True))
         values = min(values, other, key=lambda seconds: np.nanmax(seconds) - np.nanmin(seconds))
     if has_unit.any() and not unit and (bare := ~has_unit & (np.abs(values) > 0)).any():
-        raise CellError(int(bare.argmax()), "it has no unit, while other cells have one. Give all of them a unit.")
+        raise RowError("it has no unit, while other cells have one. Give all of them a unit.", int(bare.argmax()))
     return clock.unwrapped(np.where(has_unit, values, in_si(values, column, unit))), bool(has_unit.any())
 
 
@@ -66,7 +69,7 @@ def in_si(values: Floats, column: Column, unit: str) -> Floats:
     return values if target == column.unit else np.tan(values)
 
 
-def _numbers(cells: Cells, column: Column, marks: set[str], clock: Clock) -> tuple[Floats, NDArray[np.bool_]]:
+def _numbers(cells: Cells, column: Column, marks: set[str], clock: Clock) -> tuple[Floats, Mask]:
     """Each cell's number, and whether it has a unit of its own. Such a number is in SI, and any other as written."""
     values, has_unit = np.empty(size := cells.count("\n")), np.zeros(size, bool)
     parse = lru_cache(_BLOCK_ROWS)(partial(_parse, column=column, marks=marks, clock=clock))
@@ -79,7 +82,7 @@ def _numbers(cells: Cells, column: Column, marks: set[str], clock: Clock) -> tup
                 try:
                     values[row], has_unit[row] = parse(cell.strip().strip("'"))
                 except InputError as error:
-                    raise CellError(row, str(error)) from None
+                    raise RowError(str(error), row) from None
     return values, has_unit
 
 

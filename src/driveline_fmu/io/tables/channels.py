@@ -98,12 +98,12 @@ GRADE = Column("grade", "1", _GRADES, ("chassis.road.grade",), minimum=-1, maxim
 GRADE = replace(GRADE, slope=True, si_peak=(0, 0.5), usual_unit="%")
 _ENGINE_SPEEDS: tuple[str | re.Pattern[str], ...] = (
     *_names("engine speed, rpm [rpm], engine rpm [rpm], revs [rpm], n, drehzahl, 1/min [rpm], U/min [rpm], <n> [rpm]"),
+    "rpm x1000 [krpm]",
     family(f"(?:engine|eng)(?:{_SPEED}|rpm)|rpm|nengine|nmot|motordrehzahl"),
     family(f"{_ANY_START}engine(?:{_SPEED}|rpm)"),
 )
-ENGINE_SPEED = Column(
-    "speed", "rad/s", _ENGINE_SPEEDS, ("engine.speed",), minimum=0, si_peak=(0, 1500), usual_unit="rpm"
-)
+SHAFT_SPEED = Column("speed", "rad/s", si_peak=(0, 3000), usual_unit="rpm")
+ENGINE_SPEED = replace(SHAFT_SPEED, aliases=_ENGINE_SPEEDS, own_names=("engine.speed",), minimum=0, si_peak=(0, 1500))
 _TORQUES = "engine torque, tq, trq, drehmoment, Nm [Nm], lb-ft [lb-ft], ft-lb [lb-ft], ft-lbs [lb-ft]"
 _NOT_FULL_LOAD = "motoring|drag|loss|friction|wheel|axle|hub|drum|roller|schlepp"
 TORQUE = Column("torque", "N.m", _names(_TORQUES), last_resort=_any_but(_NOT_FULL_LOAD, "torque"), usual_unit="Nm")

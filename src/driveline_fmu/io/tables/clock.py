@@ -4,6 +4,7 @@ import contextlib
 import math
 import re
 from datetime import UTC, datetime
+from functools import cache
 
 import numpy as np
 from dateutil import parser
@@ -48,8 +49,8 @@ class Clock:
 
     def __init__(self, day_first: bool) -> None:
         self._day_first, self._period = day_first, 0.0
-        self._minutes: dict[str, float] = {}
-        self._starts: dict[str, float] = {}  # the same, by the text in front of the seconds
+        self._minute = cache(self._parse)
+        self._starts: dict[str, float] = {}  # the minutes, by the text in front of the seconds
         self.has_dates = False  # that could have the day or the month first
 
     def seconds(self, cell: str) -> float:
@@ -57,12 +58,10 @@ class Clock:
         if (base := self._starts.get(start)) is not None and _LAST_SECONDS(end):  # the quick way, for the usual form
             return base + float(end.rstrip("Z"))
         if found := _SECONDS.search(cell):
-            minute = f"{cell[: found.end(1)]}00{cell[found.end() :]}"
-            if minute not in self._minutes:
-                self._minutes[minute] = self._parse(minute.strip())
+            minute = self._minute(f"{cell[: found.end(1)]}00{cell[found.end() :]}".strip())
             if cell[found.end() :] in ("", "Z"):
-                self._starts[cell[: found.end(1) - 1]] = self._minutes[minute]
-            return self._minutes[minute] + float(f"{found[2]}.{found[3] or 0}")
+                self._starts[cell[: found.end(1) - 1]] = minute
+            return minute + float(f"{found[2]}.{found[3] or 0}")
         if found := _MINUTES.fullmatch(cell):
             self._period = self._period or 3600.0
             return int(found[1]) * 60 + float(found[2].replace(",", "."))
@@ -80,10 +79,7 @@ class Clock:
         if found := _HOURS.fullmatch(text):
             self._period = 86400.0
             return int(found[1] or 0) * 86400.0 + int(found[2]) * 3600 + int(found[3]) * 60
-        with contextlib.suppress(ValueError):
-            moment = datetime.fromisoformat(text)
-            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        if re.search(r"\d:\d\d?:\d|\d[-./ ]\w+[-./ ]\d.* \d+:\d\d", text):
+        if re.search(r"\d:\d\d?:\d|\d[-./ ]\w+[-./ ]\d.*[ T]\d+:\d\d", text):
             with contextlib.suppress(ValueError, OverflowError):
                 text = re.sub(r"(GMT|UTC)(?=[-+])", "", text)  # dateutil would turn that sign round
                 day_first = self._day_first and not re.match(r"\d{4}", text)

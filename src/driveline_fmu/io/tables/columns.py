@@ -101,7 +101,6 @@ class HeaderMatcher:
                     self._known.setdefault(key(name), (column, rank, unit))
                 else:
                     self._families.append((alias, column, rank))
-        for column in (column for column in columns if not column.mapped):
             namesake, rank, unit = self._known.get(key(column.name), (column, 0, ""))
             self._known[key(column.name)] = (column, rank, unit) if namesake is column else (column, 0, "")
         for column in (column for column in columns if column.mapped):
@@ -138,7 +137,7 @@ def split_header(header: str) -> tuple[str, str]:
     origins = "".join(f" {bracketed or starred}" for bracketed, starred in _ORIGIN.findall(header))
     bare = _ORIGIN.sub("", header)
     match = _BRACKETED.fullmatch(bare)
-    if match and match[1] and not re.search(r"\w\[[\d,]+\]$", bare):  # u[2] is an element of an array
+    if match and match[1] and not re.search(r"\w\[[\d,]+]$|[\[(]x ?1000.$", bare):  # u[2] and RPM (x1000) are names
         return match[1] + origins, unit_text(match[2] or match[3] or match[4] or "")
     return bare + origins, ""
 

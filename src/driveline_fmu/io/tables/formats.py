@@ -1,12 +1,12 @@
 """Opens a table by the format of its file."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
 from driveline_fmu.errors import InputError
-from driveline_fmu.io.tables.cells import CellError, Floats, cells_of, decimal_marks, parse_cells
+from driveline_fmu.io.tables.cells import Floats, RowError, cells_of, decimal_marks, parse_cells
 from driveline_fmu.io.tables.columns import Column
 from driveline_fmu.io.tables.header import NOT_A_ROW, is_numeric, split
 from driveline_fmu.io.tables.mdf import MDF_SIGNATURES, MdfFile
@@ -20,37 +20,34 @@ def open_recording(
     path: Path, columns: Sequence[Column], lines: int | None = None, until: float = math.inf
 ) -> Recording:
     """With only the first `lines`, or of MDF what comes before the time `until`."""
-    start = first_bytes(path, "CSV")
-    if start.startswith(MDF_SIGNATURES):
+    if first_bytes(path, "CSV").startswith(MDF_SIGNATURES):
         return MdfFile(path, columns, until)
-    if not start.startswith(OFFICE_SIGNATURES):
-        return Sheet(path, islice(_lines(path), lines), columns)
-    texts, hides_percent = sheets_of(path)
-    sheets = {name: Sheet(path, rows[:lines], columns, ",") for name, rows in texts.items()}
-    most = max(sheet.header.named for sheet in sheets.values())
-    first, *others = (name for name, sheet in sheets.items() if sheet.header.named == most)
+    texts, separator, hides_percent = _sheets(path)
+    sheets = {name: Sheet(path, islice(rows, lines), columns, separator) for name, rows in texts.items()}
+    first, *others = sorted(sheets, key=lambda name: -sheets[name].header.named)
     sheets[first].hides_percent = hides_percent
-    sheets[first].warnings += [
-        f"{path}: sheet '{first}' is read, not '{n}'. Move the one to read first." for n in others[:1]
-    ]
+    if others and sheets[others[0]].header.named == sheets[first].header.named:
+        sheets[first].warnings += [f"{path}: sheet '{first}' is read, not '{others[0]}'. Move the one to read first."]
     return sheets[first]
 
 
-def _lines(path: Path) -> Iterator[str]:
-    return chain.from_iterable(block.removesuffix("\n").split("\n") for block in text_blocks(path, "CSV"))
+def _sheets(path: Path) -> tuple[Mapping[str, Iterable[str]], str, bool]:
+    """As `sheets_of`, for which a text file is one sheet whose separator is not yet known."""
+    if first_bytes(path, "CSV").startswith(OFFICE_SIGNATURES):
+        return sheets_of(path)
+    return {"": chain.from_iterable(b.removesuffix("\n").split("\n") for b in text_blocks(path, "CSV"))}, "", False
 
 
 class CellSheet:
     """A text file's cells, or a first sheet's, for a layout that is not one of columns. `rows` has each row's line."""
 
     def __init__(self, path: str | Path) -> None:
-        workbook = first_bytes(path := Path(path), "CSV").startswith(OFFICE_SIGNATURES)
-        lines = next(iter(sheets_of(path)[0].values())) if workbook else _lines(path)
-        records = list(enumerate(lines, 1))
+        sheets, separator, _ = _sheets(Path(path))
+        records = list(enumerate(next(iter(sheets.values())), 1))
         texts = [(line, text) for line, text in records if not NOT_A_ROW.match(text)]
         self.comments = [text for _, text in records if NOT_A_ROW.match(text)]
         numbers = "".join(text for _, text in texts if is_numeric(text.lstrip('"|,;')))
-        separator = "," if workbook else next((mark for mark in "\t;|," if mark in numbers), " ")
+        separator = separator or next((mark for mark in "\t;|," if mark in numbers), " ")
         self.rows = [(line, [cell.strip() for cell in split(text, separator)]) for line, text in texts]
         cells = cells_of(cell for _, row in self.rows for cell in row)
         self._marks = decimal_marks(cells) or ({"."} if separator == "," and "," not in cells else set())
@@ -59,5 +56,5 @@ class CellSheet:
         """In the SI `unit`, from the cells' own units or else the `stated` one. NaN for a blank."""
         try:
             return parse_cells(cells_of(cells), Column("", unit), stated, self._marks)[0]
-        except CellError as error:
+        except RowError as error:
             raise InputError(f"{place(error.row)}: '{cells[error.row][:60]}': {error}") from None

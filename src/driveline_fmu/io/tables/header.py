@@ -21,8 +21,6 @@ READING = (
     Column("value", "1", ("reading", "signal value", "physical value", "val", "wert")),
     Column("unit", "1", ("units", "einheit")),
 )
-_SEPARATORS = ("\t", ";", ",", "|", " ")
-_NUMERIC = re.compile(r"\s*[-+−(]?[.,]?\d")
 _PLAIN_NUMBER = re.compile(r"\s*[-+−]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?\s*")
 _ABOUT_CHANNELS = re.compile(r"(?i)\b(rate|freq\w*|id|channel|min\w*|max\w*|scale|offset|factor)\b")
 _OWN_CLOCK = re.compile(r"(?:timestamps?|time|zeit|t)(.+)|(.+)(?:time|zeit)")
@@ -36,10 +34,7 @@ class Header:
     def __init__(self, records: list[Record], columns: Sequence[Column], separator: str = "") -> None:
         self._records, self._abscissa, self.ignored_lines = records, columns[0], list[int]()
         self.matcher, self._reading_matcher = HeaderMatcher(columns), HeaderMatcher(READING)
-        self._separators = (separator,) if separator else _SEPARATORS
-        self.named = 0  # how many of the columns
-        self._position, self.separator, self.names = self._find()
-        self._rise_from_units()
+        self._position, self.separator, self.names = self._find(separator or "\t;,| ")
         self.line = records[self._position][0]
         self.reading_columns = self._reading_columns(self.names)
         self._above, self._below, self._units = self._row_above(), list[list[str]](), list[str]()
@@ -108,7 +103,7 @@ class Header:
     def _is_abscissa(self, match: Match | None) -> bool:
         return match is not None and match.column.name == self._abscissa.name
 
-    def _find(self) -> tuple[int, str, list[str]]:
+    def _find(self, separators: str) -> tuple[int, str, list[str]]:
         """The row above the numbers that names the most columns, and the separator under which it does."""
         records, best, found, numeric_rows = self._records, (0, 0), (0, ",", list[str]()), 0
         for position, (_, text) in enumerate(records[:LONGEST_PREAMBLE]):
@@ -118,13 +113,14 @@ class Header:
             if not re.search(r"[^\W\deE]", text) or (best[0] and numeric_rows > 20):
                 continue
             below = [row for _, row in records[position + 1 : position + 12] if not NOT_A_ROW.match(row)]
-            for separator in self._separators:
+            for separator in separators:
                 for cells in self._splittings(text, separator, below):
                     # A title or a comment may name columns too, but has no row of the same width right below it.
                     score = self._count(cells), int(any(len(split(row, separator)) == len(cells) for row in below[:1]))
-                    if score[0] and (score > best or (score == best and position > found[0])):
+                    is_later = position > found[0] + 2 or (position > found[0] and not self._is_under(found[2], cells))
+                    if score[0] and (score > best or (score == best and is_later)):
                         best, found = score, (position, separator, cells)
-        self.named = best[0]
+        self.named: int = best[0]  # how many of the columns
         return found if best[0] else self._above_the_numbers()
 
     def _above_the_numbers(self) -> tuple[int, str, list[str]]:
@@ -134,7 +130,7 @@ class Header:
         row = texts[first]
         separator = next((mark for mark in "\t;|" if mark in row), " " if re.search(r"\d +[-\d]", row) else ",")
         position = first - 1 if first and separator in texts[first - 1].strip(separator) else first
-        if position and self._states_some_unit(header_cells(texts[position], separator)):
+        if position and _has_units(header_cells(texts[position], separator)):
             position -= 1
         return position, separator, header_cells(texts[position], separator)
 
@@ -153,16 +149,11 @@ class Header:
 
     def _group_words(self, words: list[str]) -> list[str]:
         """Names that have only spaces between them, and within them: each takes as many words as make sense."""
-        cells = []
-        while words:
-            count = next((n for n in range(min(len(words), 6), 1, -1) if self._is_one_name(" ".join(words[:n]))), 1)
-            cells.append(" ".join(words[:count]))
-            words = words[count:]
-        return cells
-
-    def _is_one_name(self, text: str) -> bool:
-        match = self.matcher.match(text)
-        return bool(match and not match.by_ending and (not match.stated_unit or match.column.takes(match.stated_unit)))
+        for count in range(min(len(words), 6), 1, -1):
+            match = self.matcher.match(name := " ".join(words[:count]))
+            if match and not match.by_ending and (not match.stated_unit or match.column.takes(match.stated_unit)):
+                return [name, *self._group_words(words[count:])]
+        return words and [words[0], *self._group_words(words[1:])]
 
     def _count(self, cells: list[str]) -> int:
         # A column that is mapped by its number would be found in every row.
@@ -177,36 +168,23 @@ class Header:
         others = [match for cell in cells if (match := self.matcher.match(cell)) and not self._is_abscissa(match)]
         return places if {"channel", "value"} <= places.keys() and not others else {}
 
-    def _rise_from_units(self) -> None:
-        """Units such as km/h can name columns, so the row that was found may be the one under the names."""
-        if not all(is_unit(unit_text(name)) for name in self.names if self.matcher.match(name)):
-            return
-        for position in range(self._position - 1, max(self._position - 3, -1), -1):
-            above = header_cells(self._records[position][1], self.separator)
-            if len(above) != len(self.names) or self._states_some_unit(above) or any(map(is_numeric, above)):
-                return
-            if self._count(above) >= max(self.named, 1):
-                self._position, self.names = position, above
-                return
-
-    @staticmethod
-    def _states_some_unit(cells: list[str]) -> bool:
-        """Whether half of the cells are units. A lone letter may as well be a name, as t and n are."""
-        stated = [unit for cell in cells if (unit := unit_text(cell)) and not is_numeric(unit) and unit not in "tnr"]
-        return bool(stated) and 2 * sum(map(is_unit, stated)) >= len([cell for cell in cells if unit_text(cell)])
+    def _is_under(self, above: list[str], cells: list[str]) -> bool:
+        """Whether `cells` are the units of the names `above`. Units such as km/h can name columns too."""
+        is_units = all(is_unit(unit_text(cell)) for cell in cells if self.matcher.match(cell))
+        return is_units and len(above) == len(cells) and not any(map(is_numeric, above)) and not _has_units(above)
 
     def _row_above(self) -> list[str]:
-        texts = [text for _, text in self._records[: self._position] if text.strip(' ,;|"\t')]
-        cells = header_cells(texts[-1], self.separator) if texts else []
-        return cells if len(cells) > 1 else []
+        text = next((text for _, text in reversed(self._records[: self._position]) if text.strip(' ,;|"\t')), "")
+        return cells if len(cells := header_cells(text, self.separator)) > 1 else []
 
-    def _clock_cells(self, row: list[str]) -> list[str]:
-        rows = [self.names, *self._below]
-        places = {i for cells in rows for i, cell in enumerate(cells) if self._is_abscissa(self.matcher.match(cell, i))}
-        return [_at(row, index) for index in places]
+    def _cells_of(self, row: list[str], *, clocks: bool) -> list[str]:
+        """Those in a column that the header names, or with `clocks` that it names as the abscissa."""
+        rows = [self.names, *self._below] if clocks else [self.names, self._above, *self._below]
+        matches = ((index, self.matcher.match(cell, index)) for cells in rows for index, cell in enumerate(cells))
+        return [_at(row, index) for index, match in matches if (self._is_abscissa(match) if clocks else match)]
 
     def _states_units(self, row: list[str]) -> bool:
-        stated = [unit_text(cell) for cell in self._clock_cells(row) if re.search("[a-zA-Z]", cell)]
+        stated = [unit_text(cell) for cell in self._cells_of(row, clocks=True) if re.search("[a-zA-Z]", cell)]
         return any(is_unit(unit) and self._abscissa.takes(unit) for unit in stated)
 
     def _fit_as_units(self, row: list[str]) -> bool:
@@ -221,12 +199,12 @@ class Header:
             if NOT_A_ROW.match(text):
                 continue
             row = [cell.strip() for cell in split(text, self.separator)]
-            clocks, has_numbers = "".join(self._clock_cells(row)), any(map(_PLAIN_NUMBER.fullmatch, row))
+            clocks, has_numbers = self._cells_of(row, clocks=True), any(map(_PLAIN_NUMBER.fullmatch, row))
             if not self._states_units(row) and any(map(is_numeric, row)):
-                describes = _ABOUT_CHANNELS.search(clocks) if clocks else self._units and self._clock_cells(row)
-                if re.search(r"\d", clocks) or (has_numbers and not describes):
+                describes = _ABOUT_CHANNELS.search(stamp) if (stamp := "".join(clocks)) else self._units and clocks
+                if re.search(r"\d", stamp) or (has_numbers and not describes):
                     return position
-            named = [unit_text(cell) for index, cell in enumerate(row) if self._may_be_named(index)]
+            named = map(unit_text, self._cells_of(row, clocks=False))
             has_units = not has_numbers and any(map(is_unit, filter(None, named)))
             if not self._units and (has_units or self._states_units(row)):
                 self._units = row
@@ -235,9 +213,6 @@ class Header:
             else:
                 self._below.append(row)
         return len(self._records)
-
-    def _may_be_named(self, index: int) -> bool:
-        return any(self.matcher.match(_at(row, index), index) for row in (self.names, self._above, *self._below))
 
 
 def split(text: str, separator: str) -> list[str]:
@@ -257,7 +232,13 @@ def header_cells(text: str, separator: str) -> list[str]:
 
 
 def is_numeric(cell: str) -> bool:
-    return _NUMERIC.match(cell) is not None
+    return re.match(r"\s*[-+−(]?[.,]?\d", cell) is not None
+
+
+def _has_units(cells: list[str]) -> bool:
+    """Whether half of the cells are units. A lone letter may as well be a name, as t and n are."""
+    stated = [unit for cell in cells if (unit := unit_text(cell)) and not is_numeric(unit) and unit not in "tnr"]
+    return bool(stated) and 2 * sum(map(is_unit, stated)) >= len([cell for cell in cells if unit_text(cell)])
 
 
 def _at(row: list[str], index: int) -> str:

@@ -20,7 +20,7 @@ _MASTERS = {1: ("time", "s"), 2: ("angle", "rad"), 3: ("distance", "m")}  # by s
 
 
 class MdfFile(Recording):
-    ROW = "sample"
+    ROW, NAMES_ITS_CLOCKS = "sample", True
 
     def __init__(self, path: Path, columns: Sequence[Column], until: float) -> None:
         super().__init__(path, columns[0])
@@ -41,10 +41,6 @@ class MdfFile(Recording):
                     name, unit = name if match else "", unit if unit and is_unit(unit) else usual
                     blank = blank or not any(h.match for h in self.headings if h.context == str(group))
                 self.headings.append(Heading(index, name, match, unit, str(group), blank, leads_group=master))
-
-    def guess(self, column: Column, *, needed: bool = True, alone: bool = False) -> None:
-        if column.unit != "s":  # the file says which channels are its clocks
-            super().guess(column, needed=needed, alone=alone)
 
     def missing(self, *choices: Column) -> InputError:
         if choices[0].unit != "s" or choices[0].mapped:

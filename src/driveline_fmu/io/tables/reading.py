@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.io.tables.cells import NO_READING, CellError, Cells, Floats, Lines, decimal_marks, in_si, parse_cells
+from driveline_fmu.io.tables.cells import NO_READING, Cells, Floats, Lines, RowError, decimal_marks, in_si, parse_cells
 from driveline_fmu.io.tables.columns import NO_COLUMN, Column, split_header
 from driveline_fmu.io.tables.formats import open_recording
 from driveline_fmu.io.tables.recording import Channel, Recording, Samples
@@ -24,7 +24,9 @@ _MOST_REMARKS = 2000  # that are searched for units, from the file's start and f
 
 def read_table(path: str | Path, columns: Sequence[Column], *, keep_others: bool = False) -> Table:
     """Those of `columns` that the file has, the first never decreasing. Any others kept stay as they are written."""
-    return Reading(open_recording(Path(path), columns)).table(columns, keep_others)
+    source = open_recording(Path(path), columns)
+    source.mapping_form = ""
+    return Reading(source).table(columns, keep_others)
 
 
 def other_unit(remarks: Iterable[str], column: Column, label: str) -> str:
@@ -48,9 +50,15 @@ class Reading:
 
     def table(self, columns: Sequence[Column], keep_others: bool = False) -> Table:
         source, abscissa = self._source, columns[0].name
+        source.guess(columns[0])
         if not source.has(columns[0]):
             raise source.missing(columns[0])
-        channels = [channel for column in columns[1:] if (channel := self._channel(column))]
+        channels = []
+        for column in (column for column in columns[1:] if column.required or source.has(column)):
+            try:
+                channels.append(source.choose(column))
+            except InputError as error:
+                self._give_up(column, error)
         if keep_others:
             channels += [Channel(Column(heading.label, "1"), heading, "1") for heading in source.unknown()]
         groups = source.read(channels)
@@ -70,13 +78,6 @@ class Reading:
             table.columns[name] = values
         return table
 
-    def _channel(self, column: Column) -> Channel | None:
-        try:
-            return self._source.choose(column) if column.required or self._source.has(column) else None
-        except InputError as error:
-            self._give_up(column, error)
-            return None
-
     def _give_up(self, column: Column, error: InputError) -> None:
         """A column that only a logger's name has brought in may be something else, and is left out."""
         if not (column.required or column.name == self._source.abscissa.name):
@@ -92,7 +93,7 @@ class Reading:
             column, label = channel.column, channel.heading.label
             try:
                 values = self._values(channel, readings, marks, group.lines)
-            except CellError as error:
+            except RowError as error:
                 if channel.heading.match or error.row:  # or else it is some other column, of text
                     cell = f"{label} = '{_written(readings, error.row)[:60]}'"
                     self._give_up(column, source.fault(group.lines[error.row], f"{cell}: {error}"))
@@ -126,7 +127,7 @@ class Reading:
             cell = _written(readings, row)
             if cell != "-" and (len(others) < 2 or column.name == source.abscissa.name):  # a slip, not a slow channel
                 cause = "this is not a finite number. Correct it" if cell else "the cell is empty. Fill it in"
-                raise CellError(row, f"{cause}, or remove the row.")
+                raise RowError(f"{cause}, or remove the row.", row)
         if not (channel.unit or own_units):
             self._check_si(values, channel)
         elif not own_units and channel.unit == "%" and 0 < (most := 100 * np.nanmax(np.abs(values))) <= 1:
@@ -165,7 +166,7 @@ class Reading:
             span = f"from {low:g} up" if math.isinf(high) else f"from {low:g} to {high:g}"
             allowed = f"{'a whole number ' if column.integer else ''}{span}{'' if unit == '1' else f' {unit}'}"
             if wrong.any():
-                raise CellError(int(wrong.argmax()), f"{column.name} must be {allowed}. {column.note}".strip())
+                raise RowError(f"{column.name} must be {allowed}. {column.note}".strip(), int(wrong.argmax()))
             clipped = f"{column.name} must be {allowed}, so readings just past that are clipped ({beyond.sum()} in all)"
             self._source.warnings.append(f"{self._source.where(lines[beyond.argmax()])}: {clipped}.")
         return np.clip(values, column.minimum, column.maximum)

@@ -5,15 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.io.tables.cells import Cells, Floats, Lines
+from driveline_fmu.io.tables.cells import Cells, Floats, Lines, RowError
 from driveline_fmu.io.tables.columns import Column, Match, key, parted, split_header
 from driveline_fmu.units import conversion, is_unit
-
-
-class RowError(InputError):
-    """A fault in one row, which does not matter if the run stops before it."""
-
-    line = 0
 
 
 @dataclass(frozen=True)
@@ -48,7 +42,7 @@ class Samples:
 
 
 class Recording:
-    ROW = "line"
+    ROW, NAMES_ITS_CLOCKS = "line", False
 
     def __init__(self, path: Path, abscissa: Column) -> None:
         self.path, self.abscissa, self.header_place = path, abscissa, str(path)
@@ -58,7 +52,7 @@ class Recording:
         self.typed_rows: dict[int, list[str]] = {}  # by line, if the table is so short that it was typed by hand
         self.hides_percent = False  # a cell that shows 8 % reaches us as 0.08
         self.remarks: list[str] = []  # titles and, once the rows are read, comments and the footer
-        self.mapping_form = ""  # how this file's user names a column, with {} for our name and for the header
+        self.mapping_form = '--map "{}={}"'  # how this file's user names a column: our name, and then the header
 
     def read(self, channels: Sequence[Channel]) -> list[Samples]:
         raise NotImplementedError
@@ -67,12 +61,14 @@ class Recording:
         return f"{self.path}, {self.ROW} {line}"
 
     def fault(self, line: int, cause: str) -> RowError:
-        error = RowError(f"{self.where(line)}: {cause}")
-        error.line = line
-        return error
+        return RowError(f"{self.where(line)}: {cause}", line)
 
     def candidates(self, column: Column) -> list[tuple[Heading, Match]]:
         return [(h, h.match) for h in self.headings if h.match and h.match.column.name == column.name]
+
+    def is_bare(self, column: Column) -> bool:
+        """Whether the file has `column`, and no unit for it."""
+        return any(not channel.unit for _, channel in self.ranked(column)[:1])
 
     def has(self, column: Column) -> bool:
         return bool(self.candidates(column))
@@ -82,7 +78,12 @@ class Recording:
 
     def guess(self, column: Column, *, needed: bool = True, alone: bool = False) -> None:
         """Take a column of no known name by its unit, if it fits `alone` or best. Unless `needed`, more must tell."""
-        if self.has(column) or column.mapped or not column.last_resort:
+        if (
+            self.has(column)
+            or column.mapped
+            or not column.last_resort
+            or (self.NAMES_ITS_CLOCKS and column.unit == "s")
+        ):
             return
         found = []
         for heading in (heading for heading in self.unknown() if not heading.blank):
@@ -130,7 +131,7 @@ class Recording:
         """The file's channels for `column`: first those with a fitting unit and readings, then by their names."""
         found = []
         for heading, match in self.candidates(column):
-            unit = self._unit(heading, match)
+            unit = self._unit(column, heading, match)
             bare = not unit and (match.by_pattern or column.needs_unit)
             standing = bool(unit) and not column.takes(unit), heading.blank, bare, match.rank
             found.append((standing, Channel(column, heading, unit)))
@@ -160,11 +161,11 @@ class Recording:
             raise InputError(f"{self.header_place}: column '{channel.heading.label}': {error}") from None
         return channel
 
-    def _unit(self, heading: Heading, match: Match) -> str:
-        if match.column.integer:
+    def _unit(self, column: Column, heading: Heading, match: Match) -> str:
+        if column.integer:
             return ""
         above, below = match.stated_unit, heading.unit_apart
-        if (given := split_header(match.column.mapped)[1]) and match.column.takes(given):
+        if (given := split_header(column.mapped)[1]) and column.takes(given):
             return given
         if above and below and not (is_unit(above, like=below) and abs(conversion(above, below)[0] - 1) < 1e-12):
             if not is_unit(above) and is_unit(below):  # the brackets held a remark

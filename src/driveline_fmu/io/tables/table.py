@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from driveline_fmu.io.tables.cells import Floats, Lines
+from driveline_fmu.io.tables.cells import Floats, Lines, Mask
 from driveline_fmu.io.tables.columns import Column
 from driveline_fmu.io.tables.recording import Channel, Recording
 
@@ -19,7 +18,7 @@ class Table:
     lines: Lines  # each row's line in the file
     warnings: list[str]
     unitless: dict[str, Channel]  # the columns that stated no unit, and so were taken as SI
-    read: dict[str, NDArray[np.bool_]] = field(default_factory=dict)  # of a column with gaps filled in, its readings
+    read: dict[str, Mask] = field(default_factory=dict)  # of a column with gaps filled in, its readings
 
     def where(self, row: int) -> str:
         return f"{self.path}, line {self.lines[row]}"
@@ -41,15 +40,12 @@ def in_order(source: Recording, table: Table, written: Callable[[int], str]) -> 
         before, row = kept[int((steps < 0).argmax()) :][:2]
         cause = f"{name} goes back from {written(before)} to {written(row)}. Correct it, or sort the rows by {name}."
         raise source.fault(table.lines[row], cause)
-    if others:  # a row of other channels alone says nothing, but the first still tells when the log began
-        has_reading = np.logical_or.reduce([~np.isnan(values[kept]) for values in others])
-        kept = kept[has_reading | (np.arange(len(kept)) == 0)]
-    if len(kept) < 2:
-        return table.taken(kept)
-    differs = [np.diff(np.nan_to_num(values[kept], nan=1e308)) != 0 for values in (abscissa, *others)]
-    kept = kept[np.r_[True, np.logical_or.reduce(differs)]]
-    advances = np.diff(abscissa[kept]) > 0
-    edge = np.r_[True, advances] | np.r_[advances, True]
+    # A row of other channels alone says nothing, but the first still tells when the log began.
+    has_reading = np.logical_or.reduce([~np.isnan(values[kept]) for values in others or [abscissa]])
+    kept = kept[has_reading | (np.arange(len(kept)) == 0)]
+    differs = [np.diff(np.nan_to_num(values[kept], nan=1e308), prepend=np.nan) != 0 for values in (abscissa, *others)]
+    kept = kept[np.logical_or.reduce(differs)]
+    edge = (np.diff(abscissa[kept], prepend=-np.inf) > 0) | (np.diff(abscissa[kept], append=np.inf) > 0)
     ordered = table.taken(kept[edge])
     if not edge.all():
         crowd = f"{source.where(table.lines[kept[edge.argmin()]])}: over two different rows have the same {name}"

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
-from driveline_fmu.io.tables.cells import Floats
+from driveline_fmu.io.tables.cells import Floats, Mask
 
 
 def thinned(columns: Mapping[str, Floats], tolerances: Mapping[str, float]) -> dict[str, Floats]:
@@ -35,7 +34,7 @@ def averaged(columns: Mapping[str, Floats], tolerances: Mapping[str, float], cou
     return {name: np.add.reduceat(values, firsts) / sizes for name, values in columns.items()}
 
 
-def _corners(columns: Mapping[str, Floats], tolerances: Mapping[str, float]) -> NDArray[np.bool_]:
+def _corners(columns: Mapping[str, Floats], tolerances: Mapping[str, float]) -> Mask:
     corners = np.zeros(len(columns["time"]), bool)
     steps = np.flatnonzero(np.diff(columns["time"]) == 0)
     corners[[0, -1]] = corners[steps] = corners[steps + 1] = True

@@ -1,4 +1,4 @@
-"""Tables over time or distance: maneuvers, measured logs and inputs.
+"""Tables over time or distance: maneuvers, measured logs, inputs, and any channels by their own names.
 
 A `mapping` gives the file's header for our names, with its unit if need be: {"speed": "vCar [km/h]"}. "#3" is the
 third column, and "none" leaves one out. A fault in a row after the time `until` does not count.
@@ -13,16 +13,19 @@ import numpy as np
 
 from driveline_fmu.errors import InputError
 from driveline_fmu.io.tables import channels
+from driveline_fmu.io.tables.cells import RowError
 from driveline_fmu.io.tables.channels import DISTANCE, DRIVER_INPUTS, GEAR, GRADE, SPEED, STOP, THROTTLE, TIME
 from driveline_fmu.io.tables.clock import bare_seconds, from_zero
-from driveline_fmu.io.tables.columns import NO_COLUMN, Column, HeaderMatcher, mapped
+from driveline_fmu.io.tables.columns import NO_COLUMN, Column, HeaderMatcher, mapped, split_header
 from driveline_fmu.io.tables.formats import open_recording
 from driveline_fmu.io.tables.reading import Reading
-from driveline_fmu.io.tables.recording import Recording, RowError
+from driveline_fmu.io.tables.recording import Recording
 from driveline_fmu.io.tables.table import Table
+from driveline_fmu.units import is_unit
 
 _Opener = Callable[[Sequence[Column]], Recording]
 _TIME = replace(TIME, required=True)
+_SI_UNITS = ("N.m", "rad/s", "rad", "rad/s2", "N", "Pa", "m", "m/s", "m/s2", "W")
 _CLOCK_TIME = 3600.0  # s; a table of inputs that begins later has the time of day
 _LONGEST_PAUSE, _WILD_SPEED, _WILD_ACCELERATION = 60.0, 5.0, 30.0  # s, m/s and m/s2
 
@@ -53,10 +56,8 @@ def _trace(opened: _Opener, known: dict[str, Column]) -> Table:
     # Nearly any log has some throttle channel, but without the gears its speed says more of what the car did.
     throttles = [match.by_pattern for _, match in source.candidates(THROTTLE)]
     if source.abscissa is time and throttles and (not all(throttles) or source.has(GEAR) or not source.has(SPEED)):
-        used = [
-            replace(known["throttle"], required=True),
-            *(known[c.name] for c in DRIVER_INPUTS[1:] if c.name in known),
-        ]
+        known["throttle"] = replace(known["throttle"], required=True)
+        used = [known[column.name] for column in DRIVER_INPUTS if column.name in known]
         used += [replace(known["speed"], minimum=-math.inf, dispensable=True)] if "speed" in known else []
     elif source.has(SPEED):
         # A logger's steering angle is most often the steering wheel's.
@@ -66,10 +67,9 @@ def _trace(opened: _Opener, known: dict[str, Column]) -> Table:
     else:
         raise source.missing(THROTTLE, SPEED)
     used += [known[name] for name in ("grade", *["stop"] * (source.abscissa is distance)) if name in known]
-    bare_speed = not any(channel.unit for _, channel in source.ranked(SPEED))
-    if source.abscissa is time and bare_speed and any(channel.unit for _, channel in source.ranked(DISTANCE)):
+    if source.abscissa is time and source.is_bare(SPEED) and source.has(DISTANCE) and not source.is_bare(DISTANCE):
         used.append(replace(DISTANCE, dispensable=True))
-    table = from_zero_on(Reading(source).table([source.abscissa, *used]))
+    table = _from_zero_on(Reading(source).table([source.abscissa, *used]))
     way = table.columns.pop("distance", None) if source.abscissa is time else None
     if way is not None and "speed" in table.unitless:
         driven = np.trapezoid(np.abs(table.columns["speed"]), table.columns["time"])
@@ -119,7 +119,7 @@ def read_log(path: str | Path, mapping: Mapping[str, str], units: Mapping[str, s
     if "engine.speed" in known:
         known["engine.speed"] = replace(channels.ENGINE_SPEED, name="engine.speed", minimum=-math.inf, si_peak=(0, 2e3))
     columns = list(mapped((_TIME, *DRIVER_INPUTS, *known.values()), mapping).values())
-    table = _up_to(math.inf, Path(path), lambda opened: from_zero_on(_over_time(opened, columns)))
+    table = _from_zero_on(Reading(open_recording(Path(path), columns)).table(columns))
     if len(table.columns) == 1:
         raise InputError(f"{path}: no column is a driver input or a signal of ours. Map the file's names to ours.")
     return table
@@ -129,31 +129,58 @@ def read_inputs(path: Path, inputs: Sequence[Column], mapping: Mapping[str, str]
     """`time` as it is written, unless it is a clock's, and any of the `inputs`, whose aliases are our own names."""
     inputs = [replace(column, own_names=tuple(map(str, column.aliases))) for column in inputs]
     columns = list(mapped((_TIME, *inputs), mapping).values())
-    table = _up_to(until, path, lambda opened: _over_time(opened, columns))
-    shifted, (first, last) = from_zero_on(table), table.columns["time"][[0, -1]]
+    table = _up_to(until, path, lambda opened: Reading(opened(columns)).table(columns))
+    shifted, (first, last) = _from_zero_on(table), table.columns["time"][[0, -1]]
     if last - first < first < _CLOCK_TIME:
         table.warnings.append(f"{path} begins at {first:g} s, so its first row holds from the start until then.")
     return shifted if first >= _CLOCK_TIME else table
 
 
-def _over_time(opened: _Opener, columns: Sequence[Column]) -> Table:
-    source = opened(columns)
-    source.guess(columns[0])
-    return Reading(source).table(columns)
+def si_unit_of(stated: str) -> str:
+    """One of an unknown kind stays as it is."""
+    return next((si for si in _SI_UNITS if stated and is_unit(stated, like=si)), stated)
+
+
+def read_signals(
+    path: Path, names: Sequence[str], speed: str | None, mapping: Mapping[str, str]
+) -> tuple[Table, dict[str, str]]:
+    """`time`, the signals and a shaft's `speed`; and their units. One of an unknown kind stays as it is written.
+
+    A name may bring the unit that the file lacks, as "n [rpm]" does. It is left out of the name in the table.
+    """
+    wanted = dict.fromkeys([*names, *filter(None, [speed])])
+    given = {split_header(name)[0]: name for name in wanted if split_header(name)[1] or name.startswith("#")}
+    columns = [Column(split_header(name)[0], "1", required=True) for name in wanted]
+    known = list(mapped([_TIME, *columns], given | dict(mapping)).values())
+    source, units = open_recording(path, known), dict[str, str]()
+    for place, column in enumerate(known[1:], 1):
+        if not source.has(column):
+            raise source.missing(column)
+        heading, match = source.candidates(column)[0]
+        name, given_unit = split_header(column.mapped or column.name)
+        stated = given_unit or match.stated_unit or heading.unit_apart
+        if speed and column.name == split_header(speed)[0]:
+            header = f"{name} [rpm]" if not stated and "rpm" in name.lower() else column.mapped
+            column = replace(channels.SHAFT_SPEED, name=column.name, mapped=header, required=True)
+        elif stated:
+            is_known = (unit := si_unit_of(stated)) in _SI_UNITS
+            column = replace(column, unit=unit) if is_known else replace(column, mapped=f"{name} [1]")
+        known[place], units[column.name] = column, si_unit_of(stated) if column.unit == "1" else column.unit
+    source.guess(known[0])
+    source.headings = [heading for heading in source.headings if heading.match]  # others need no word
+    table = _from_zero_on(Reading(source).table(known))
+    if speed and (name := split_header(speed)[0]) in table.unitless and "." not in name and name.lower() != "speed":
+        raise source.no_unit(table.unitless[name])  # only our own names are in SI without saying so
+    return table, units
 
 
 def _up_to(until: float, path: Path, read: Callable[[_Opener], Table], fault: RowError | None = None) -> Table:
     """Where a row has a fault, the rows before it will do if they last `until` the run stops."""
-
-    def opened(columns: Sequence[Column]) -> Recording:
-        source = open_recording(path, columns, fault.line - 1, until) if fault else open_recording(path, columns)
-        source.mapping_form = '--map "{}={}"'
-        return source
-
     try:
-        table = read(opened)
+        limits = (fault.row - 1, until) if fault else (None, math.inf)
+        table = read(lambda columns: open_recording(path, columns, *limits))
     except InputError as error:
-        if isinstance(error, RowError) and until < math.inf and not (fault and error.line >= fault.line):
+        if isinstance(error, RowError) and until < math.inf and not (fault and error.row >= fault.row):
             return _up_to(until, path, read, error)
         raise (fault or error) from None
     if fault and np.ptp(table.columns.get("time", [0])) < until:
@@ -162,7 +189,7 @@ def _up_to(until: float, path: Path, read: Callable[[_Opener], Table], fault: Ro
     return table
 
 
-def from_zero_on(table: Table) -> Table:
+def _from_zero_on(table: Table) -> Table:
     name, stamps = next(iter(table.columns.items()))
     if name != "time" or not (bare := table.unitless.get(name)):
         return replace(table, columns=table.columns | {name: from_zero(stamps)})

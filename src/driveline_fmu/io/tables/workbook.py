@@ -16,8 +16,8 @@ _LITERAL = re.compile(r'"([^"]*)"|\\(.)|[_*].|\[[^]]*]')  # text, an escaped let
 _ELECTRICAL = ("V", "A", "A.s", "ohm")
 
 
-def sheets_of(path: Path) -> tuple[dict[str, list[str]], bool]:
-    """The sheets that are not empty, and whether a cell that shows 8 % may have come as a bare 0.08."""
+def sheets_of(path: Path) -> tuple[dict[str, list[str]], str, bool]:
+    """The sheets that are not empty, their separator, and whether a cell's 8 % may have come as a bare 0.08."""
     sheets = {}
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
@@ -31,9 +31,7 @@ def sheets_of(path: Path) -> tuple[dict[str, list[str]], bool]:
                     sheets[name] = [",".join(map(_text, row)) for row in rows]
     except (CalamineError, zipfile.BadZipFile, etree.XMLSyntaxError, LookupError) as error:
         raise InputError(f"{path} is not a workbook that can be read ({error}). Save it as .xlsx or CSV.") from None
-    if not sheets:
-        raise InputError(f"{path} is empty.")
-    return sheets, with_units is None
+    return sheets or {"": []}, ",", with_units is None
 
 
 def _cells_with_units(path: Path) -> dict[str, dict[tuple[int, int], _Shown]] | None:
@@ -81,9 +79,7 @@ def _text(cell: object) -> str:
     elif isinstance(cell, datetime.date):
         moment = datetime.datetime.fromisoformat(cell.isoformat())
         cell = moment.time() if moment.year <= 1904 else moment  # a time of day past midnight is the calendar's day 1
-    elif isinstance(cell, bool):
-        cell = int(cell)
-    if isinstance(cell, float):  # 1.2340, which cannot be taken for 1234
-        return re.sub(r"(\.\d{3})$", r"\g<1>0", repr(cell).removesuffix(".0"))
+    if isinstance(cell, float | bool):  # 1.2340, which cannot be taken for 1234
+        return re.sub(r"(\.\d{3})$", r"\g<1>0", repr(float(cell)).removesuffix(".0"))
     text = " ".join(str(cell).split())
     return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from driveline_fmu.errors import InputError
 from driveline_fmu.io.results import Floats
-from driveline_fmu.io.tables.signals import si_unit_of
+from driveline_fmu.io.tables import si_unit_of
 from driveline_fmu.units import split_quantity, to_si
 
 KNEE = 1e6  # cycles, at which an S-N curve's range is stated
