@@ -155,6 +155,7 @@ def test_dyno_curves(save, text):
         ("RPM,Wheel output (hp),torque\n2000,40,120\n4000,99,150", "agree with the power"),
         ("RPM,Tq\n2000,120\n4000,150", "'Tq' states no unit"),
         ("rpm,Nm\n3000,100\n6000,110\n4000,200\n7000,90", "line 4: speed goes back"),
+        ("speed [rpm]\n3000\n6000", r"line 1: there is no column 'power' or 'torque'. The header has 'speed \[rpm\]'"),
         ("rpm,torque\n3.000,100\n6.000,200", "only 6 rpm"),
         ("rpm,torque\n3000,100\n3000,110\n6000,200", "line 3.*second value"),
     ],

@@ -129,7 +129,7 @@ class Header:
         first = next((position for position, text in enumerate(texts) if is_numeric(text.lstrip('"'))), 0)
         row = texts[first]
         separator = next((mark for mark in "\t;|" if mark in row), " " if re.search(r"\d +[-\d]", row) else ",")
-        position = first - 1 if first and separator in texts[first - 1].strip(separator) else first
+        position = first - bool(first and (separator in texts[first - 1].strip(separator) or separator not in row))
         if position and _has_units(header_cells(texts[position], separator)):
             position -= 1
         return position, separator, header_cells(texts[position], separator)
