@@ -113,6 +113,13 @@ def test_a_short_pulse_after_a_long_calm_is_not_stepped_over(tmp_path, pulse):
     assert found["other.speed"][-1] == pytest.approx(1, rel=1e-3)
 
 
+@pytest.mark.tools
+def test_a_power_of_two_compiles(tmp_path):
+    """A compiler would make it a call of exp2, which an FMU does not link to."""
+    done = run(saved(rotor(tmp_path, "0.5 ** self.time")), stop_time=1, native=True)
+    assert done.results["other.speed"][-1] == pytest.approx(0.25 / 0.693147, rel=1e-5)
+
+
 def test_a_formula_that_fails_in_the_run_is_traced_to_its_file(tmp_path):
     with pytest.raises(SimulationError, match=r"t = 0\.1.*rotor\.py, line 8: Rotor for a division by 0, the root"):
         run(saved(rotor(tmp_path, "sqrt(0.105 - self.time)")))

@@ -38,10 +38,10 @@ _PLATFORMS = {
 }
 ALL_PLATFORMS = ("linux64", "win64", "darwin64", "aarch64-linux", "aarch64-darwin")
 
-# Neither fused multiply-add nor the merged sincos: every platform and the Python form must round alike.
+# No fused multiply-add, merged sincos or exp2 for a power: every platform and the Python form must round alike.
 _FLAGS = (
     "-std=c99 -O2 -g0 -fPIC -fvisibility=hidden -fno-stack-protector -fno-sanitize=undefined -fomit-frame-pointer"
-    " -ffp-contract=off -fno-math-errno -fno-builtin-sin -fno-builtin-cos -D__USE_MINGW_ANSI_STDIO=0"
+    " -ffp-contract=off -fno-math-errno -fno-builtin-sin -fno-builtin-cos -fno-builtin-pow -D__USE_MINGW_ANSI_STDIO=0"
     # The kernels have no repeated terms left, so these passes would double the time to compile and find nothing.
     " -fno-slp-vectorize -mllvm -enable-misched=false -mllvm -earlycse-mssa-optimization-cap=0"
     " -mllvm -memssa-check-limit=0 -mllvm -opt-disable=gvn,dse,jump-threading,correlated-propagation,globalopt,sccp,"
