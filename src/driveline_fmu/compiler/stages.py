@@ -82,19 +82,14 @@ class Stages:
         """`first_stage`, which factorises the matrix, and `next_stage`."""
         diagonal = 1 / (gamma * h)
         # No pivoting: damping and stiffness only add to the pivots, and a step that meets a bad one is refused.
-        matrix = {
-            name: {other: -slope for other, slope in slopes.items()} | {name: diagonal - slopes.get(name, 0.0)}
-            for name, slopes in self._jacobian.items()
-        }
-        for name, slopes in self._sums.items():
-            matrix[name] = {other: -slope for other, slope in slopes.items()} | {name: 1.0}
-        factors = Factors(matrix, shallow=True)
-        first = self._stage(factors.solver()(self.rates))
+        matrix = {name: row | {name: row.get(name, 0.0) - diagonal} for name, row in self._jacobian.items()}
+        factors = Factors(matrix | {name: row | {name: -1.0} for name, row in self._sums.items()}, shallow=True)
+        first = self._stage(factors.negated_solver()(self.rates))
         first |= {slot("first_rate", name): self.rates[name] for name in self.integrals}
 
         rates = Substitution({name: symbol(name) + entry("shift", name) for name in self.solved})(self.rates)
         right = {name: rates[name] + symbol("solver.per_step") * entry("lag", name) for name in self.solved}
-        later = self._stage(factors.solver(self._keep)(right))
+        later = self._stage(factors.negated_solver(self._keep)(right))
         later |= {slot("rate", name): rates[name] for name in self.integrals}
         return first | self._kept | {"solver.per_step": 1 / h}, later
 

@@ -1,10 +1,12 @@
 """Substitution and differentiation of expressions. Nothing here recurses, since formulas can be very deep."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence, Set
+from math import inf
+from typing import Any
 
+from driveline_fmu.symbolic.elimination import Guard, Partials
 from driveline_fmu.symbolic.expression import Expression, Values, apply, is_number
-from driveline_fmu.symbolic.ops import Scalar, where
+from driveline_fmu.symbolic.ops import Scalar
 
 
 class CircularDefinition(Exception):
@@ -84,84 +86,75 @@ def _applied(operation: str, operands: list[Scalar]) -> Scalar:
         return float("nan")
 
 
-class _Slope(NamedTuple):
-    """`scale` times `base`. Along a chain of functions only the scale changes, which saves most multiplications."""
-
-    scale: Scalar
-    base: Values
-
-    def spread(self) -> Values:
-        return {name: self.scale * part for name, part in self.base.items()}
-
-
 def gradients(expressions: Iterable[Scalar], names: Collection[str]) -> list[Values]:
     """The derivatives of each expression by those of `names` that it depends on."""
-    return _forward(list(expressions), lambda name: _Slope(1.0, {name: 1.0}) if name in names else None)
+    return sparse_gradients(expressions, names, inf)[0]
 
 
 def sparse_gradients(
     expressions: Iterable[Scalar], names: Collection[str], widest: float
 ) -> tuple[list[Values], dict[str, Values]]:
-    """As `gradients`, but a sum that depends on over `widest` names gets a name, by which the rest is derived.
+    """As `gradients`, but a sum that ties over `widest` terms to as many gets a name, by which the rest is derived.
 
     Also gives the gradient of each such sum. Where all depends on all through a chain, they stay few and short.
     """
-    sums: dict[str, Values] = {}
-
-    def narrowed(node: Expression, slope: _Slope) -> _Slope:
-        if len(slope.base) <= widest or node.operation not in ("add", "sub"):
-            return slope
-        name = f"sum:{len(sums)}"
-        sums[name] = slope.spread()
-        return _Slope(1.0, {name: 1.0})
-
-    found = _forward(list(expressions), lambda name: _Slope(1.0, {name: 1.0}) if name in names else None, narrowed)
-    return found, sums
+    return _derived(list(expressions), lambda name: (name, 1.0) if name in names else None, widest)
 
 
 def changes(expressions: Mapping[str, Scalar], seeds: Mapping[str, Scalar]) -> Values:
     """The change of each expression, to first order, when the symbols change by `seeds`."""
-    base = {"": 1.0}
-    found = _forward(list(expressions.values()), lambda name: _Slope(seeds[name], base) if name in seeds else None)
+    found, _ = _derived(list(expressions.values()), lambda name: ("", seeds[name]) if name in seeds else None, inf)
     return {name: slope.get("", 0.0) for name, slope in zip(expressions, found, strict=True)}
 
 
-def _forward(roots: list[Scalar], seed: Any, narrowed: Any = lambda node, slope: slope) -> list[Values]:
-    slopes: dict[int, _Slope] = {}
-    for node in ordered(roots):
-        if not node.operands:
-            slope = seed(node.name) if node.operation == "load" else None
-        else:
-            inner = [slopes.get(x.index) if type(x) is Expression else None for x in node.operands]
-            slope = _chained(node, inner) if any(inner) else None
-        if slope and not is_number(slope.scale, 0):
-            slopes[node.index] = narrowed(node, slope)
-    found = [slopes.get(root.index) if type(root) is Expression else None for root in roots]
-    return [
-        {n: part for n, part in slope.spread().items() if not is_number(part, 0)} if slope else {} for slope in found
-    ]
+def _derived(
+    roots: list[Scalar], seed: Callable[[str], tuple[str, Scalar] | None], widest: float
+) -> tuple[list[Values], dict[str, Values]]:
+    """`seed` gives the name of the direction in which a symbol changes, and its rate there."""
+    nodes, partials = ordered(roots), Partials()
+    guards, known = _guards(roots, nodes), partials.sources
+    for node in nodes:
+        edges: list[tuple[Hashable, Scalar, Guard]] = []
+        if node.operation == "load" and (seeded := seed(node.name)):
+            partials.add_node(seeded[0], {})
+            edges.append((*seeded, {}))
+        for position, operand in enumerate(node.operands):
+            if type(operand) is Expression and operand.index in known:
+                partial = float(position > 0) if node.operation == "select" else _partial(node, position)
+                edges += [(operand.index, partial, _branch(node, position))] * (not is_number(partial, 0))
+        if edges:
+            partials.add_node(node.index, guards[node.index])
+            for source, partial, tests in edges:
+                partials.add_edge(source, node.index, partial, tests)
+    for number, root in enumerate(roots):
+        partials.add_node((number,), {})
+        if type(root) is Expression and root.index in known:
+            partials.add_edge(root.index, (number,), 1.0, {})
+    left = partials.eliminate([node.index for node in nodes if node.index in known], widest * widest)
+    names: dict[Hashable, str] = {node: f"sum:{number}" for number, node in enumerate(left)}
+
+    def gradient(node: Hashable) -> Values:
+        return {names.get(x, str(x)): partial for x, partial in known[node].items() if not is_number(partial, 0)}
+
+    return [gradient((number,)) for number in range(len(roots))], {name: gradient(x) for x, name in names.items()}
 
 
-def _chained(node: Expression, inner: list[_Slope | None]) -> _Slope | None:
-    if node.operation == "select":
-        # Each branch's derivative stays inside that branch, where it is known to be finite.
-        test, (_, then, otherwise) = node.operands[0], inner
-        if not (then or otherwise):
-            return None
-        if then and otherwise and then.base is otherwise.base:
-            return _Slope(where(test, then.scale, otherwise.scale), then.base)
-        yes, no = (slope.spread() if slope else {} for slope in (then, otherwise))
-        return _Slope(1.0, {name: where(test, yes.get(name, 0.0), no.get(name, 0.0)) for name in {**yes, **no}})
-    terms = [_Slope(_partial(node, n) * slope.scale, slope.base) for n, slope in enumerate(inner) if slope]
-    terms = [term for term in terms if not is_number(term.scale, 0)]
-    if len(terms) < 2:
-        return terms[0] if terms else None
-    if terms[0].base is terms[1].base:
-        return _Slope(terms[0].scale + terms[1].scale, terms[0].base)
-    total = terms[0].spread()
-    for name, part in terms[1].spread().items():
-        total[name] = total.get(name, 0.0) + part
-    return _Slope(1.0, total)
+def _branch(node: Expression, position: int) -> Guard:
+    test = node.operands[0]
+    return {(test.index, position == 1): test} if node.operation == "select" and position else {}
+
+
+def _guards(roots: list[Scalar], nodes: list[Expression]) -> dict[int, Guard]:
+    guards: dict[int, Guard] = {root.index: {} for root in roots if type(root) is Expression}
+    for node in reversed(nodes):
+        own = guards[node.index]
+        for position, operand in enumerate(node.operands):
+            if type(operand) is Expression:
+                guard = own | _branch(node, position) if node.operation == "select" else own
+                known = guards.setdefault(operand.index, guard)
+                if known and known is not guard:
+                    guards[operand.index] = {key: test for key, test in known.items() if key in guard}
+    return guards
 
 
 def _partial(node: Expression, position: int) -> Scalar:

@@ -90,10 +90,10 @@ class Factors:
             x[name] = (x.get(name, 0.0) - dot(right, x)) * reciprocal
         return x
 
-    def solver(self, kept: Callable[[Values], Values] = dict) -> Callable[[Mapping[str, Scalar]], Values]:
-        """As `solve`, for many right sides. `kept` may put stand-ins in place of the factors, such as stored ones."""
+    def negated_solver(self, kept: Callable[[Values], Values] = dict) -> Callable[[Mapping[str, Scalar]], Values]:
+        """As `solve` for minus the matrix. `kept` may put stand-ins in place of the factors, such as stored ones."""
         steps = {
-            name: (kept({name: reciprocal})[name], kept(below), kept({c: reciprocal * x for c, x in right.items()}))
+            name: (kept({name: -reciprocal})[name], kept(below), kept({c: reciprocal * x for c, x in right.items()}))
             for name, (reciprocal, below, right) in self.steps.items()
         }
 
