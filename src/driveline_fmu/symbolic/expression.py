@@ -93,6 +93,11 @@ def as_set(name: str) -> Scalar:
     return _leaf("set", name)
 
 
+def as_prepared(name: str) -> Scalar:
+    """As `as_set`, for an input that is read only along with the parameters, and so costs nothing in a step."""
+    return _leaf("prepared", name)
+
+
 def _leaf(operation: str, name: str) -> Expression:
     key = (operation, name)
     if key not in _made:

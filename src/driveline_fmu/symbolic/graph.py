@@ -97,8 +97,15 @@ class Graph:
                 operands.append(index)
             else:
                 path.pop()
-                taken[node.index] = self._node(node.operation, *operands) if operands else self._node("load", node.name)
+                taken[node.index] = self._node(node.operation, *operands) if operands else self._load(node)
         return taken[root.index]
+
+    def _load(self, leaf: Expression) -> int:
+        index = self._node("load", leaf.name)
+        if leaf.operation == "prepared":  # a copy, which can be hoisted though the slot itself moves
+            index = self._node("mul", index, self._take(1.0))
+            self._variability[index] = FIXED
+        return index
 
     def _node(self, *node: Any) -> int:
         index = self._index.get(node)

@@ -6,7 +6,7 @@ from typing import Any
 from driveline_fmu.compiler.flat_model import FlatModel
 from driveline_fmu.modelling.statements import Values
 from driveline_fmu.symbolic.calculus import CircularDefinition, Substitution, names_in
-from driveline_fmu.symbolic.expression import as_set, symbol
+from driveline_fmu.symbolic.expression import as_prepared, as_set, symbol
 from driveline_fmu.symbolic.ops import Scalar
 
 
@@ -38,6 +38,6 @@ class Settling:
         """A parameter counts as it is set, since what the vehicle works out for it may follow from this."""
         model, variable = self.model, self.model.variables.get(name)
         if variable and variable.causality in ("parameter", "input"):
-            return as_set(name)
+            return as_set(name) if variable.causality == "parameter" else as_prepared(name)
         runs = variable or name in model.definitions or name in ("time", "step") or name.endswith((":holds", ":rate"))
         return 0.0 if runs else symbol(name)
