@@ -16,7 +16,7 @@ from driveline_fmu.runtime.timing import Timing
 
 SAME_TIME = 1e-9  # s
 LAST_TIME, NEXT_ROW, NEXT_SAMPLE, ROWS_HELD, SAMPLES_HELD = range(5)  # the counters
-_PIECES = 8  # of a solver step that may hold a new peak; any other is looked at in halves
+_PIECES = 8  # of a solver step, which is looked at in halves, and at the ends of a piece that may hold a new peak
 _SAMPLES_AT_ONCE = 64  # between two calls that the loop makes in Python
 
 
@@ -112,9 +112,13 @@ class Recording:
             self._add_work((b + bend / 6)[loads] * rise[x] + rise[loads] * bend[x] / 3)
         # Where the parabola through the three looks has its vertex between them, and near or beyond a peak so far.
         bent = (abs(rise) < 2 * abs(bend)) & (abs(bend) > 1e-3 * (most - least) + 1e-9 * abs(b))
-        vertex = b[bent] - rise[bent] ** 2 / (8 * bend[bent]) - bend[bent] / 8
-        closely = self.kept or np.where(bend[bent] < 0, vertex > most[bent], vertex < least[bent]).any()
-        for piece in range(0, _PIECES + 1, 1 if closely else _PIECES // 2):
+        bent &= (a != b) & (b != c)  # or it only leaves a limit
+        bend, rise = bend[bent], rise[bent]
+        vertex = b[bent] - rise**2 / (8 * bend) - bend / 8
+        is_new = np.where(bend < 0, vertex > most[bent], vertex < least[bent])
+        firsts = (_PIECES * (0.5 - rise / (4 * bend)))[is_new].astype(int).tolist()
+        pieces = {0, _PIECES // 2, _PIECES, *firsts, *(min(first + 1, _PIECES) for first in firsts)}
+        for piece in range(_PIECES + 1) if self.kept else sorted(pieces):
             time = begins + piece * (ends - begins) / _PIECES
             self.catch_up(time - SAME_TIME, look)
             self.take(time, look(time) if piece % (_PIECES // 2) else thirds[piece // (_PIECES // 2)])

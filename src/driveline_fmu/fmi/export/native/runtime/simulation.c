@@ -11,7 +11,7 @@
 #endif
 
 #define SAME_TIME 1e-9
-#define PIECES 8 /* of a solver step that may hold a new peak; any other is looked at in halves */
+#define PIECES 8 /* of a solver step, which is looked at in halves, and at the ends of a piece that may hold a new peak */
 
 typedef struct {
     int width, row_width, load_count, scaled_count, feed_count;
@@ -77,7 +77,8 @@ static void look(Fmu *fmu, const Recording *r, double offset, double *values) {
     m[REMAINING] = offset;
     fmu->model->equations->observe(m);
     m[REMAINING] = remaining;
-    for (int i = 0; i < r->width; i++) values[i] = m[r->slots[i]];
+    const int *slots = r->slots;
+    for (int i = 0, n = r->width; i < n; i++) values[i] = m[slots[i]];
     for (const double *s = r->scaled; s < r->scaled + 4 * r->scaled_count; s += 4) {
         double slope = s[1] ? m[(int)s[1]] : 0;
         values[(int)s[0]] = (values[(int)s[0]] + slope * (m[TIME] + offset - m[INPUTS_SINCE])) * s[2] + s[3];
@@ -86,15 +87,18 @@ static void look(Fmu *fmu, const Recording *r, double offset, double *values) {
 
 static void take(Recording *r, double time, const double *values) {
     int n = r->width;
-    double *low = r->envelope, *high = low + n, *least = r->peaks, *most = least + n;
-    for (int i = 0; i < n; i++) {
+    double *low = r->envelope, *high = low + n, *least = r->peaks, *most = least + n, *last = r->last;
+    for (int i = 0; i < n; i++) { /* apart from the next, since it has no branch and takes several columns at once */
         double value = values[i];
         low[i] = value < low[i] ? value : low[i];
         high[i] = value > high[i] ? value : high[i];
+        last[i] = value;
+    }
+    for (int i = 0; i < n; i++) {
+        double value = values[i];
         if (value < least[i]) least[i] = value, least[2 * n + i] = time;
         if (value > most[i]) most[i] = value, most[2 * n + i] = time;
     }
-    memcpy(r->last, values, (size_t)n * sizeof(double));
     r->counters[LAST_TIME] = time;
     if (r->each) r->each();
 }
@@ -127,17 +131,19 @@ static void catch_up(Fmu *fmu, Recording *r, double time) {
     }
 }
 
-/* Whether the parabola through the three looks has its vertex between them, and near or beyond a peak so far. */
-static bool may_hold_a_peak(const Recording *r) {
+/* A bit for each end of a piece that holds the vertex of a parabola through three looks, near or beyond a peak so far. */
+static unsigned near_new_peaks(const Recording *r) {
     int n = r->width;
     const double *a = r->looks, *b = a + n, *c = b + n, *least = r->peaks, *most = least + n;
+    unsigned ends = 0;
     for (int i = 0; i < n; i++) {
-        double bend = a[i] - 2 * b[i] + c[i], rise = c[i] - a[i];
-        if (!(fabs(rise) < 2 * fabs(bend) && fabs(bend) > 1e-3 * (most[i] - least[i]) + 1e-9 * fabs(b[i]))) continue;
+        double bend = a[i] - 2 * b[i] + c[i], rise = c[i] - a[i], size = fabs(bend);
+        if (!((fabs(rise) < 2 * size) & (size > 1e-3 * (most[i] - least[i]) + 1e-9 * fabs(b[i])))) continue;
         double vertex = b[i] - rise * rise / (8 * bend) - bend / 8;
-        if (bend < 0 ? vertex > most[i] : vertex < least[i]) return true;
+        if ((bend < 0 ? vertex > most[i] : vertex < least[i]) && a[i] != b[i] && b[i] != c[i])
+            ends |= 3u << (int)(PIECES * (0.5 - rise / (4 * bend)));
     }
-    return false;
+    return ends;
 }
 
 /* As much of the pending solver step as lies within the host's. */
@@ -155,7 +161,9 @@ static void watch(Fmu *fmu, void *context) {
         r->work[k] += work;
         if (work > 0) r->work[r->load_count + k] += work;
     }
-    for (int k = 0, stride = r->each || may_hold_a_peak(r) ? 1 : PIECES / 2; k <= PIECES; k += stride) {
+    unsigned ends = r->each ? ~0u : near_new_peaks(r);
+    for (int k = 0; k <= PIECES; k++) {
+        if (k % (PIECES / 2) && !(ends >> k & 1)) continue;
         double offset = from + k * (to - from) / PIECES, *values = k % (PIECES / 2) ? c + r->width : a + k / (PIECES / 2) * r->width;
         catch_up(fmu, r, origin + offset - SAME_TIME);
         if (k % (PIECES / 2)) look(fmu, r, offset, values);
