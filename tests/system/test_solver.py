@@ -5,8 +5,10 @@ from math import pi, sqrt
 
 import numpy as np
 import pytest
-from support.systems import inertia, trajectory
+from support.systems import inertia, saved, trajectory
 from support.train import CLUTCH, MESH, SHAFT, Body, Link, Train
+
+from driveline_fmu import Simulation
 
 MOTOR, LOAD = 0.01, 0.05
 REDUCED = MOTOR * LOAD / (MOTOR + LOAD)
@@ -49,6 +51,34 @@ def test_a_host_that_changes_an_input_at_every_step_does_not_damp_it(steps_per_q
     train = ringing(SHAFT, 2e3, RPM_15000, False)
     found = amplitude_after(20, train, steps_per_quarter, lambda time: {"body1.b.torque": 1e-6 * time})
     assert found == pytest.approx(4 * np.exp(-0.01 * 2 * pi * 20), rel=0.02)
+
+
+def ringing_after(tmp_path, corners, load):
+    """Its amplitude 20 periods after the last corner of the load, over the exact one. Times are in periods."""
+    train, period = ringing(SHAFT, 2e3, RPM_15000, False), 2 * pi * sqrt(REDUCED / 2e3)
+    train = Train([replace(body, torque=0) for body in train.bodies], [replace(train.links[0], twist=0)], 1.0)
+    times, torques = period * np.array(corners), np.array(load)
+    rows = "".join(f"{time},{torque * (1 + MOTOR / LOAD)}\n" for time, torque in zip(times, torques, strict=True))
+    (tmp_path / "load.csv").write_text(f"time,body0.a.torque\n{rows}{2 * times[-1] + 1},{rows.split(',')[-1]}")
+    source, stop = saved(train.tables()), times[-1] + 20 * period
+    with Simulation(source, input=tmp_path / "load.csv", stop_time=stop + period, backend="python") as simulation:
+        simulation.advance(stop)
+        first = simulation["link0.torque"]
+        simulation.advance(period / 4)
+        found = np.hypot(first - load[-1], simulation["link0.torque"] - load[-1])
+    # Each change in the load's slope starts a ringing of that change over the frequency.
+    bends, root = np.diff([0, *np.diff(torques) / np.diff(times), 0]), (1j * sqrt(1 - 1e-4) - 0.01) * 2 * pi / period
+    return found / abs(np.sum(bends / root * np.exp(root * (stop - times))))
+
+
+@pytest.mark.parametrize("periods", [1.02, 2.04, 10.5])
+def test_so_does_one_that_the_rise_of_the_load_leaves_behind(tmp_path, periods):
+    assert ringing_after(tmp_path, [0, periods], [0, 200]) == pytest.approx(1, rel=0.02)
+
+
+@pytest.mark.parametrize(("wait", "jump"), [(150, 4), (1500, 4), (1500, 1)])
+def test_and_one_that_begins_after_a_calm_with_steps_of_many_periods(tmp_path, wait, jump):
+    assert ringing_after(tmp_path, [0, 5, wait, wait + 0.02], [0, 200, 200, 200 + jump]) == pytest.approx(1, rel=0.02)
 
 
 def test_an_undamped_ringing_lasts():

@@ -40,7 +40,7 @@ class EventSearch:
         return {f"solver.{name}": value for name, value in values.items()}
 
     def spans_kink(self) -> Scalar:
-        return symbol("solver.spans_kink") if self.problem.kinks else False
+        return symbol("solver.spans_kink") if self.problem.roundings else False
 
     def probe(self, accurate: Scalar) -> Values:
         """A step that is not `accurate` gets one probe, which tells where its event may be."""
@@ -58,7 +58,7 @@ class EventSearch:
             now, allowed = there(indicator), problem.looseness * there(overshoot)
             beyond = either(beyond, where(now < 0, both(now < -allowed, opening + allowed / 2 > 0), False))
             crossed = either(crossed, both(now < 0, opening >= 0))
-            kinked += [both(now < 0, opening >= 0)] * (number < problem.kinks)
+            kinked += [both(now < 0, opening >= 0)] * (number < len(problem.roundings))
             falls = (now - earlier) * (share - last) < 0
             roots.append(where(falls, share - (now + allowed / 2) * (share - last) / (now - earlier), NONE_YET))
             steepest = symbol(self.memories[number])

@@ -23,7 +23,7 @@ class Problem:
     tolerances: dict[str, tuple[Scalar, Scalar]]  # absolute and relative
     never_falling: set[str]
     indicators: list[tuple[Scalar, Scalar]]  # an overshoot may use the step, as the symbol `solver.trying`
-    kinks: int  # how many of them, from the first, mark a kink in the rates, such as where teeth meet
+    roundings: list[Scalar]  # for those of them, from the first, that mark a kink in the rates, as where teeth meet
     abrupt: Scalar  # a mode is due to change, and no indicator leads up to that
     out_of_date: Scalar  # any mode is due to change
     looseness: Scalar  # the factor on all tolerances

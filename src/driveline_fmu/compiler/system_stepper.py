@@ -7,29 +7,36 @@ size, whatever the speed and the load on which it rides. The parts' tolerances a
 from collections.abc import Collection
 
 from driveline_fmu.compiler.event_search import EventSearch
+from driveline_fmu.compiler.rounded_corners import longest_step
 from driveline_fmu.compiler.stages import Stages, entry, slot
 from driveline_fmu.compiler.stepping import SHORTEST, Problem, moved_on
 from driveline_fmu.compiler.tableaus import RODAS3, RODAS5P
 from driveline_fmu.modelling.statements import UNCHECKED, Values
 from driveline_fmu.symbolic.expression import symbol
-from driveline_fmu.symbolic.ops import Scalar, both, either, fabs, maximum, minimum, negate, piecewise, where
+from driveline_fmu.symbolic.ops import Scalar, both, either, fabs, maximum, minimum, negate, piecewise, sqrt, where
 from driveline_fmu.symbolic.routine import If, Routine, While
 
 # Of a state's motion in a step, that its estimated error may be. The true error of a vibration is a tenth of that.
-MOTION_SHARE, LEAST_MOTION_SHARE = 2.5e-3, 1e-5
-MEMORY = 0.98  # the share of that motion which still counts in the next step
+MOTION_SHARE, LEAST_MOTION_SHARE = 2e-3, 1e-5
+MEMORY = 0.9995  # the share of that motion which still counts in the next step
+AT_REST = 1e-5  # a long step with less than this share of it ends that memory
 # Errors add up for as long as a vibration lasts, so the share falls with the square of the number of even steps, and
 # has halved after this many. A step that is longer than the recent mean by the factor says that it has died down.
-LASTING, DIED_DOWN = 40, 1.4
-BETWEEN_IMPACTS = 20  # steps after a kink, in which a long one may be only the flight to the next
+LASTING, DIED_DOWN = 20, 1.3
+BETWEEN_IMPACTS = 10  # steps after a kink, in which a long one may be only the flight to the next
 # The least and the most error, as shares of a state's scale: its largest size so far, or a speed's largest change in
-# one step. At a corner in the equations the estimate has no margin, so a large motion needs a smaller share.
-SHARES_OF_A_SPEED, SHARES_OF_OTHERS = (1e-4, 1e-3), (0.0, 2e-4)
+# one step. The most keeps a ringing of 2 % of a load right, after the large motion that brought that load. It falls
+# as the share does, but only to half.
+SHARES_OF_A_SPEED, SHARES_OF_OTHERS = (1.5e-4, 1.5e-3), (0.0, 8e-5)
 # The step changes by these factors only. A smooth rule would let one platform's last bit steer all later steps.
 FACTORS = (8, 5, 3, 2, 1.5, 1.25, 1.1, 1, 0.9, 0.8, 0.65, 0.5, 0.35, 0.2)
+# Both estimates fade in a step of many periods, which wipes a vibration out. The last bend is then 48 times its size.
+LEAP = 2e-3
 AIM = 0.6  # of the tolerance
+LEAST_RETRY = 0.2  # of a refused step, as the place of an event in it is only a guess
 # A step across a kink is wrong before it too, by more than its estimate shows. So it may use only this share of the
-# tolerance, or else it is taken again, over that share of the time to the kink.
+# tolerance, or else it is taken again, over that share of the time to the kink. A rounded one is no kink to the
+# short steps that `longest_step` gives there.
 KINK_MARGIN, SHORT_OF_KINK = 0.05, 0.9
 SHORT_BY = 2.0  # where the host cuts the steps short by this factor, the third order may do
 PATIENCE = 20  # steps, until the third order is tried again after it has failed
@@ -64,36 +71,43 @@ class SystemStepper:
     def _stages(self) -> dict[str, Values]:
         problem = self.problem
         reach, wish = problem.reach(), minimum(_own("proposed"), problem.longest)
+        at_corner = longest_step(problem, wish)
+        is_at_corner, wish = at_corner <= wish, minimum(wish, at_corner)
         h, stale = where(reach < 1.05 * wish, reach, wish), problem.stale()
         # The third order takes rates at a step's ends alone, and would miss the heat of a clutch that a ramp opens.
         low_order = both(SHORT_BY * reach <= wish, _own("patience") <= 0, negate(problem.is_ramped))
         first, later = self.stages.kernels(h, where(low_order, RODAS3.gamma, RODAS5P.gamma))
         first |= self.search.at_start() | _named(trying=h, low_order=low_order, unsettled=stale, going=negate(stale))
+        first |= _named(kink_margin=where(is_at_corner, 1.0, KINK_MARGIN))
         return {"first_stage": first, "next_stage": later}
 
     def _judge(self) -> Values:
-        share = maximum(MOTION_SHARE / (1 + (_own("even_steps") / LASTING) ** 2), LEAST_MOTION_SHARE)
-        error: Scalar = 0.0  # its square over what is allowed; a sum, since a maximum would drop a NaN
+        fallen = 1 / (1 + (_own("even_steps") / LASTING) ** 2)
+        share = maximum(fallen * MOTION_SHARE, LEAST_MOTION_SHARE)
+        at_rest = where(_own("trying") > DIED_DOWN * _own("mean_step"), AT_REST, 0.0)
+        # Its square over what is allowed. A sum of high powers is near the worst state's, and does not drop a NaN.
+        error: Scalar = 0.0
         memories: Values = {}
         for name, (absolute, relative) in self.problem.tolerances.items():
             allowed = absolute + relative * fabs(symbol(name))
             if not self.stages.is_integral(name):
                 change, is_speed = fabs(entry("change", name)), name in self.speeds
-                motion = maximum(change + fabs(entry("bend0", name)), MEMORY * entry("motion", name))
+                motion, earlier = change + fabs(entry("bend0", name)), MEMORY * entry("motion", name)
+                motion = where(motion < at_rest * earlier, motion, maximum(motion, earlier))
                 scale = maximum(change if is_speed else change + fabs(symbol(name)), entry("scale", name))
                 least, most = SHARES_OF_A_SPEED if is_speed else SHARES_OF_OTHERS
-                allowed += least * scale + minimum(share * motion, most * scale)
+                allowed += least * scale + minimum(share * motion, maximum(fallen, 0.5) * most * scale)
                 memories |= {slot("motion", name): motion, slot("scale", name): scale}
-            square = entry("stage", name) ** 2 + entry("check", name) ** 2
-            error += where(absolute >= UNCHECKED, 0, square / allowed**2)
-        error /= self.problem.looseness**2
+            square = entry("stage", name) ** 2 + entry("check", name) ** 2 + (LEAP * entry("bend2", name)) ** 2
+            error += where(absolute >= UNCHECKED, 0, (square / allowed**2) ** 4)
+        error = sqrt(sqrt(error)) / self.problem.looseness**2
         accurate = either(error <= 1, both(_own("trying") <= SHORTEST, error < 1e300))
         values = {name: where(accurate, value, symbol(name)) for name, value in memories.items()}
         return values | self.search.begin(accurate) | _named(error=error, accurate=accurate)
 
     def _conclude(self) -> Values:
         h, share, proposed, accurate, low_order = map(_own, ("trying", "share", "proposed", "accurate", "low_order"))
-        is_doubtful = both(self.search.spans_kink(), _own("error") > KINK_MARGIN**2, h > SHORTEST)
+        is_doubtful = both(self.search.spans_kink(), _own("error") > _own("kink_margin") ** 2, h > SHORTEST)
         # The third order's parabola is too rough to go on from, so a step of it that has an event is taken again.
         is_rough = both(low_order, share < 1)
         kept = both(accurate, negate(either(is_doubtful, is_rough)))
@@ -105,7 +119,7 @@ class SystemStepper:
         onward = where(both(h < proposed, growth >= 1), maximum(proposed, h * growth), h * growth)
         # An event within a refused step is the likely cause, so the next attempt aims at it.
         shorter = where(both(share < 1, negate(refused_before)), share, minimum(share, growth))
-        shorter = where(accurate, SHORT_OF_KINK * share, shorter)
+        shorter = where(accurate, SHORT_OF_KINK * share, maximum(shorter, LEAST_RETRY))
         has_died_down = both(h > DIED_DOWN * mean, _own("since_kink") >= BETWEEN_IMPACTS)
         return self.stages.finished_integrals(h, share, negate(low_order)) | _named(
             pending=where(kept, share * h, 0.0),

@@ -129,10 +129,13 @@ class Component(Group):
         switches = self._statements.switches
         switches[self._state(state)] = where(when, value, switches.get(state.name, state))
 
-    def watch(self, indicator: Scalar, overshoot: Scalar) -> None:
-        """End a solver step where `indicator` turns negative, to within `overshoot`, so that `reinit` acts in time."""
+    def watch(self, indicator: Scalar, overshoot: Scalar, *, rounding: Scalar = 0.0) -> None:
+        """End a solver step where `indicator` turns negative, to within `overshoot`, so that `reinit` acts in time.
+
+        Where a law has a rounded corner there, `rounding` is how far that reaches to either side.
+        """
         indicators = self._statements.indicators
-        indicators[len(indicators)] = (indicator, overshoot)
+        indicators[len(indicators)] = (indicator, overshoot, rounding)
 
     def case(self, name: str, condition: Scalar) -> bool:
         """A plain bool to branch on. The equations are read once for each answer."""

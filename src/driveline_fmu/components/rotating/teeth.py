@@ -104,7 +104,7 @@ class Teeth(Mechanical):
         self.start(self.penetration, self.initial_penetration)
         tolerance = local_time * (SPEED_TOLERANCE + 1e-5 * fabs(rate))
         self.der(self.penetration, self.closing_speed, absolute=tolerance, relative=1e-7)
-        self._count_impacts(x, fabs(rate), half_gap, contact_time)
+        self._count_impacts(x, fabs(rate), law, contact_time)
         # Limited damping cancels the spring as the teeth part, so the motion shows nothing of how the heat builds up.
         scale = inertia * (rate * rate + SPEED_TOLERANCE)
         self.accumulate(heat, damping * rate, absolute=where(self.limit_damping, 1e-5 * scale, UNCHECKED))
@@ -117,12 +117,12 @@ class Teeth(Mechanical):
         self.supply(where(excitation.stiffening_rate != 0, rippling, 0) - torque * excitation.error_rate)
         return torque
 
-    def _count_impacts(self, x: Scalar, speed: Scalar, half_gap: Scalar, contact_time: Scalar) -> None:
-        impact = self.impact
+    def _count_impacts(self, x: Scalar, speed: Scalar, law: Backlash, contact_time: Scalar) -> None:
+        impact, half_gap = self.impact, law.half_gap
         flank = where(fabs(x) > half_gap, sign(x), 0)
         to_edge = where(self.flank == 0, half_gap - fabs(x), self.flank * x - half_gap)
         overshoot = 2e-3 * minimum(speed * contact_time, half_gap) + 1e-7 * half_gap
-        self.watch(to_edge, where(half_gap > 0, overshoot, UNCHECKED))
+        self.watch(to_edge, where(half_gap > 0, overshoot, UNCHECKED), rounding=1 / maximum(law.sharpness, TINY))
         self.start(self.flank, flank)
         self.reinit(self.flank, flank)
         self.reinit(self.left_flank_at, self.time, when=both(self.flank != 0, flank == 0))
