@@ -5,6 +5,7 @@ This file is copied into every pythonfmu FMU, so it imports the standard library
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 # The slots named in `program.RUNTIME_SLOTS`.
@@ -33,6 +34,11 @@ class Refusal(Exception):
     """A call that cannot be carried out. The text says why."""
 
 
+@cache
+def _ports_of(kernels: Any) -> Mapping[str, Port]:
+    return {port.name: port for port in map(Port._make, kernels.PORTS)}
+
+
 class Instance:
     def __init__(
         self,
@@ -43,7 +49,7 @@ class Instance:
     ) -> None:
         """`kernels` is a generated module, and `table` the rows of the component's time table, if it has one."""
         self.kernels, self.table, self.warn = kernels, table, warn
-        self.ports = {port.name: port for port in map(Port._make, kernels.PORTS)}
+        self.ports = _ports_of(kernels)
         self.memory = [0.0] * kernels.SIZE
         for port in self.ports.values():
             self.memory[port.slot] = float(starts.get(port.name, port.default))

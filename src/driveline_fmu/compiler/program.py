@@ -91,6 +91,12 @@ class Program:
         return {name for routine in self.routines.values() for name in kernels_in(routine)}
 
     @cached_property
+    def named_after(self) -> dict[str, list[str]]:
+        """For the slots `built.NAME`, `follows.NAME` and `fact.NAME`, the names of each kind."""
+        kinds = ("built", "follows", "fact")
+        return {kind: [n.removeprefix(f"{kind}.") for n in self.slots if n.startswith(f"{kind}.")] for kind in kinds}
+
+    @cached_property
     def settings(self) -> dict[str, int]:
         """The slots that a build fills in beside the start values, and that hosts do not see."""
         own = self.behind.variables if self.behind else {}

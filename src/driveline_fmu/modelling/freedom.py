@@ -20,7 +20,7 @@ class Freedom:
         return f"{owner}.{self.worded(short)}"
 
     def worded(self, text: str) -> str:
-        return re.sub(r"[a-z]+", lambda word: self.words.get(word[0], word[0]), text)
+        return re.sub(r"[a-z]+", lambda word: self.words.get(word[0], word[0]), text) if self.words else text
 
     def unit(self, unit: str) -> str:
         return self.units.get(unit, unit)

@@ -131,7 +131,7 @@ def evaluate(
             warnings.append(
                 f"The energy balance is off by {energy.residual:.2%}. Take a smaller --step or --tolerance."
             )
-        warnings.sort(key=model.oddities.__contains__)  # a likely cause after its effects
+        warnings.sort(key=lambda warning: warning in model.oddities)  # a likely cause after its effects
     speed = (recording.time - case.timing.start) / wall_time if wall_time and not failure else None
     measures.append(Measure("energy_residual", "Energy residual", energy.residual, "1"))
     measures.append(Measure("realtime_factor", "Real-time factor", speed, "1", ("×", 1)))

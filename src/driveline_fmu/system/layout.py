@@ -100,6 +100,7 @@ class Layout:
         """Each flange at an end of the shaft, and the shaft's own flange there."""
         return ((f, f"{shaft}.{side}") for f, side in zip(self.shafts[shaft], "ab", strict=True) if f != GROUND)
 
+    @cached_property
     def wires(self) -> list[Ends]:
         """From output to input, as if every part were an FMU of its own."""
         lines = [wire for ends in self.shafts.values() if GROUND not in ends for wire in self.line_wires(*ends)]

@@ -57,20 +57,23 @@ class Model:
         return Values(self.layout, self.settings)
 
     @cached_property
-    def at_start(self) -> dict[str, float]:
+    def at_start(self) -> dict[str, Any]:
         """Every slot of the whole in one piece, once it is initialised."""
+        return {name: held if isinstance(held, list | tuple) else held + 0.0 for name, held in self._started.items()}
+
+    @cached_property
+    def _started(self) -> dict[str, Any]:
         instance = self._instance()
         instance.enter_initialisation()
         try:
             instance.exit_initialisation()
         except Refusal as error:
             raise self._refused(error) from None
-        slots = {name: instance.memory[slot] for name, slot in start_program_of(self.topology).slots.items()}
-        return {name: held if isinstance(held, list | tuple) else held + 0.0 for name, held in slots.items()}
+        return dict(zip(start_program_of(self.topology).slots, instance.memory, strict=True))
 
     def _worked_out(self, inputs: Iterable[str]) -> Settings:
         """The parameters that follow from the start, and the first values of these `inputs`."""
-        start, found = self.at_start, Settings()
+        start, found = self._started, Settings()
         values = {name: start[f"start.{name}"] for name in self._derivable if name not in self.given}
         values |= {name: start[name] for name in inputs}
         found.update({name: Setting(value + 0.0, note="derived") for name, value in values.items()})
@@ -86,11 +89,9 @@ class Model:
             settings[name] = replace(settings[next(iter(self.layout.aliases[name]))], value=value)
         return settings
 
-    @cached_property
+    @property
     def _derivable(self) -> list[str]:
-        return [
-            n.removeprefix("follows.") for n in start_program_of(self.topology).settings if n.startswith("follows.")
-        ]
+        return start_program_of(self.topology).named_after["follows"]
 
     def one_piece_values(self) -> dict[str, float]:
         """For the whole in one FMU, which works its start out anew from whatever a host changes."""
@@ -100,7 +101,7 @@ class Model:
 
     def _with_hidden(self, values: dict[str, float]) -> dict[str, float]:
         program = start_program_of(self.topology)
-        built = [name.removeprefix("built.") for name in program.settings if name.startswith("built.")]
+        built = program.named_after["built"]
         hidden = {f"built.{name}": values.get(name, program.variables[name].default) for name in built}
         hidden |= {f"follows.{name}": 1.0 for name in self._derivable if name not in self.given}
         return values | hidden | self.given.tables() | self.duty.rule_settings
@@ -163,9 +164,9 @@ def assemble(system: System, duty: Duty, overrides: Settings, topology: Topology
     duty.check(layout, given)
     _check_shafts(layout, given)
     _check_sizes(layout, given)
-    instance, slots = model._instance(), start_program_of(topology).slots
+    instance, program = model._instance(), start_program_of(topology)
     instance.kernels.facts(instance.memory)
-    facts = {name[5:]: instance.memory[slot] for name, slot in slots.items() if name.startswith("fact.")}
+    facts = {name: instance.memory[program.slots[f"fact.{name}"]] for name in program.named_after["fact"]}
     refuse_locked_gears(facts)
     stated = list(given)
     given.warnings += [*model.oddities, *doubts(layout)]
@@ -179,7 +180,7 @@ def assemble(system: System, duty: Duty, overrides: Settings, topology: Topology
 
 
 def _refuse_connected_inputs(layout: Layout, given: Settings, start_inputs: Collection[str]) -> None:
-    for source, target in layout.wires():
+    for source, target in layout.wires:
         if target in given and target not in start_inputs:
             text = f"{target} = {given[target].value:g} would have no effect, as {source} drives that input."
             is_played = bool(layout.declared[layout.split(source)[0]].table_columns) if not is_sent(source) else False

@@ -32,11 +32,11 @@ def unusual_values(layout: Layout, given: Settings, *, has_usual_sizes: bool) ->
     """A rig may be of any size, so only its angles are judged. The elements of a list share one warning."""
     told = set()
     for name, setting in given.items():
-        variable, listed = layout.settable[name], re.sub(r"\[\d+\]", "", name)
+        variable = layout.settable[name]
         if (
             (has_usual_sizes or variable.unit == "rad")
             and not _is_usual(variable, setting.value)
-            and listed not in told
+            and (listed := re.sub(r"\[\d+\]", "", name)) not in told
         ):
             told.add(listed)
             unit = f" {variable.unit}" if variable.unit not in ("", "1") else ""

@@ -160,7 +160,7 @@ def _edits(package: FmuSystem, plan: Plan, start_slack: float) -> Settings:
     """Where the bindings or the FMUs' start values no longer say what the recipe does."""
     model = plan.model
     layout, edits, built = model.layout, Settings(), model.values
-    wired = {target for _, target in layout.wires()} | model.system.inputs.keys()
+    wired = {target for _, target in layout.wires} | model.system.inputs.keys()
     for name, value in plan.starts_in(package).items():
         if name in layout.settable and name not in wired and layout.split(name)[0] not in model.system.suppliers:
             is_derived = name in model.settings and model.settings[name].note == "derived"

@@ -59,7 +59,7 @@ class Installation:
         self._places: dict[str, tuple[str, float]] = {}
         for part, supplier in self.suppliers.items():
             self._fit(supplier, self.names[part])
-        for source, target in self.layout.wires():
+        for source, target in self.layout.wires:
             self._connect(source, target)
         for supplier in self.suppliers.values():
             self._tap(supplier.part)

@@ -94,7 +94,7 @@ class Names(dict[str, PortMatch]):
             return f"it is {'an array' if theirs.dimensions else f'of type {theirs.type}'}, and ours is one {ours.type}"
         if flange in self._flanges and quantity in PORT_QUANTITIES:
             suits, wanted = theirs.causality in ("input", "output"), "an input or an output"
-        elif any(f"{self._supplier.part}.{name}" in wire for wire in self._supplier.layout.wires()):
+        elif any(f"{self._supplier.part}.{name}" in wire for wire in self._supplier.layout.wires):
             suits, wanted = theirs.causality == ours.causality, f"an {ours.causality}"
         elif ours.causality in ("parameter", "input"):
             suits, wanted = can_start(theirs), "one that can be set"
