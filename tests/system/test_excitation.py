@@ -82,6 +82,15 @@ def test_transmission_error_below_at_and_above_resonance(share):
     assert amplitude(found["mesh.mesh_torque"][late], phase) == pytest.approx(expected, rel=0.01)
 
 
+@pytest.mark.parametrize("share", [0.01, 0.03, 0.06])
+def test_far_below_resonance_its_small_torque_has_the_right_peaks(share):
+    rate = share * RESONANCE
+    mesh = MESH | {"transmission_error": 2e-5, "initial_speed": rate / 20, "damping_time": 1e-4}
+    found = trajectory({"mesh": mesh}, 0.02 + 2 * pi / rate, 0.05 / rate)
+    expected = 2e-5 * REDUCED * rate**2 / (1 - share**2)
+    assert abs(found["mesh.mesh_torque"][found["time"] > 0.02]).max() == pytest.approx(expected, rel=0.01)
+
+
 @pytest.mark.tools
 def test_each_harmonic_of_the_error_drives_the_mesh_at_its_own_frequency():
     errors, rate = [2e-5, 0.0, -1e-5], 0.45 * RESONANCE

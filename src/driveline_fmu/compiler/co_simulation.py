@@ -79,13 +79,13 @@ class CoSimulation:
         early = 1e-3 + 2 * symbol("time") if self.runs_ahead else 1e30
         longest = 1e30 if model.topology.is_one_part else minimum(symbol("max_step"), early)
         lateness = 1.0 if model.topology.is_one_part else CORNER_COARSENESS
-        watched = [(indicator, lateness * overshoot) for indicator, overshoot, _ in model.indicators]
+        watched = [(indicator, lateness * overshoot) for indicator, overshoot in model.indicators]
         return Problem(
             rates={n: x for n, x in model.resolve(rates).items() if n in model.tolerances or not is_number(x, 0)},
             tolerances=model.resolve(tolerances),
             never_falling=set(model.said("never_falling")),
             indicators=model.resolve(watched + stick_slip.indicators),
-            roundings=model.resolve([rounding for *_, rounding in model.indicators]),
+            roundings=model.resolve(model.roundings),
             abrupt=either(model.resolve(stick_slip.abrupt), kernels.switch_due),
             out_of_date=either(
                 model.resolve(either(stick_slip.out_of_date, stick_slip.impact_due)), kernels.switch_due

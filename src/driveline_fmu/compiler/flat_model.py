@@ -48,6 +48,7 @@ class FlatModel:
         self.tolerances = dict.fromkeys(kinematics.coordinates, (SPEED_TOLERANCE, 1e-5))
         self.tolerances |= {name: own[name] for name in self.rates if name in own}
         self.indicators = [found for t in self.traces.values() for found in t.said.indicators.values()]
+        self.roundings = [t.said.roundings.get(n, 0.0) for t in self.traces.values() for n in t.said.indicators]
         self.longest_step = longest_step(self.traces.values(), kinematics.wanted)
         self.sampling = any_of(t.said.sampling.get("", False) for t in self.traces.values())
         for name in self.rates:  # a Model Exchange host must see every state

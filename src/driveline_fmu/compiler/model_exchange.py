@@ -30,8 +30,11 @@ class ModelExchange:
         outputs = model.outputs()
         self.discrete_outputs = {name: value for name, value in outputs.items() if model.variables[name].discrete}
         self.outputs = {name: value for name, value in outputs.items() if name not in self.discrete_outputs}
-        kinds = [each[0] for each in model.indicators], [each[0] for each in model.stick_slip.indicators]
-        self.watched = [model.resolve(x) + late for kind, late in zip(kinds, HYSTERESIS, strict=True) for x in kind]
+        self.watched = [
+            model.resolve(indicator) + late
+            for indicators, late in zip((model.indicators, model.stick_slip.indicators), HYSTERESIS, strict=True)
+            for indicator, _ in indicators
+        ]
 
         read = names_in(*self.rates.values(), *self.reinits.values(), *outputs.values())
         self.inputs = [name for name in model.named("input") if name in read]

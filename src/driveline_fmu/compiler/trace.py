@@ -184,7 +184,9 @@ def _merged(test: Scalar, yes: Statements, no: Statements, component: type[Compo
             case "samples" | "reinits" | "switches":
                 return symbol(key)
             case "tolerances" | "indicators":
-                return (UNCHECKED, present[1]) if kind == "tolerances" else (1.0, UNCHECKED, 0.0)
+                return (UNCHECKED, present[1]) if kind == "tolerances" else (1.0, UNCHECKED)
+            case "step_limits":
+                return UNCHECKED
             case "notices" | "notices_alone":
                 return Notice(False, *present[1:])
             case "torques":

@@ -1,6 +1,7 @@
 """Factors that change as a system runs, and how far a solver step may go along what repeats with an angle."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import reduce
 from math import pi
 
 from driveline_fmu.compiler.trace import Trace
@@ -61,14 +62,15 @@ class Variation:
         return sum((rate * symbol(name) for name, rate in changes(self._spelt(row), self.rates).items()), 0.0)
 
 
-def longest_step(traces: Iterable[Trace], speeds: Collection[str]) -> Scalar:
+def longest_step(traces: Collection[Trace], speeds: Collection[str]) -> Scalar:
     """A solver that took a longer one could miss an excitation. None if nothing repeats."""
-    accelerations, longest = {name: symbol(f"{name}:rate") for name in speeds}, None
+    accelerations = {name: symbol(f"{name}:rate") for name in speeds}
+    limits = [limit for traced in traces for limit in traced.said.step_limits.values()]
     for rate, when in (found for traced in traces for found in _phase_rates(traced)):
         growth = fabs(changes({"": rate}, accelerations)[""])
         step = where(when, 2 * STRIDE / (fabs(rate) + sqrt(rate * rate + 2 * STRIDE * growth) + TINY), UNCHECKED)
-        longest = step if longest is None else minimum(longest, step)
-    return longest
+        limits.append(step)
+    return reduce(minimum, limits) if limits else None
 
 
 def _phase_rates(traced: Trace) -> Iterator[tuple[Scalar, Scalar]]:

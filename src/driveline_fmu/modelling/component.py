@@ -134,8 +134,13 @@ class Component(Group):
 
         Where a law has a rounded corner there, `rounding` is how far that reaches to either side.
         """
-        indicators = self._statements.indicators
-        indicators[len(indicators)] = (indicator, overshoot, rounding)
+        said, number = self._statements, len(self._statements.indicators)
+        said.indicators[number], said.roundings[number] = (indicator, overshoot), rounding
+
+    def limit_step(self, longest: Scalar) -> None:
+        """In seconds, for an error that the states do not show."""
+        limits = self._statements.step_limits
+        limits[len(limits)] = longest
 
     def case(self, name: str, condition: Scalar) -> bool:
         """A plain bool to branch on. The equations are read once for each answer."""

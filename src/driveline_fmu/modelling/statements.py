@@ -78,7 +78,9 @@ class Statements:
     samples: Values = field(default_factory=dict)
     reinits: Values = field(default_factory=dict)
     switches: Values = field(default_factory=dict)
-    indicators: dict[int, tuple[Scalar, Scalar, Scalar]] = field(default_factory=dict)  # what `watch` got, in order
+    indicators: dict[int, tuple[Scalar, Scalar]] = field(default_factory=dict)  # in order; with the overshoot
+    roundings: dict[int, Scalar] = field(default_factory=dict)  # of the corner at each indicator
+    step_limits: dict[int, Scalar] = field(default_factory=dict)
     notices: dict[str, Notice] = field(default_factory=dict)  # by text
     notices_alone: dict[str, Notice] = field(default_factory=dict)  # by text; void once the part is rigidly joined
     sampling: dict[str, Scalar] = field(default_factory=dict)  # under "", whether any sample is being taken

@@ -4,9 +4,10 @@ from math import pi
 
 from driveline_fmu.components.rotating.teeth import Teeth
 from driveline_fmu.modelling.declaration import parameter, state
+from driveline_fmu.modelling.statements import UNCHECKED
 from driveline_fmu.modelling.table import axis, table
 from driveline_fmu.physics.mesh_excitation import Excitation, Harmonic, mesh_excitation
-from driveline_fmu.symbolic.ops import Scalar, any_of, either, floor, maximum, minimum, negate, where
+from driveline_fmu.symbolic.ops import TINY, Scalar, any_of, either, fabs, floor, maximum, minimum, negate, sqrt, where
 
 MOST_HARMONICS, HIGHEST_HARMONIC = 8, 100
 
@@ -24,8 +25,15 @@ class ExcitedTeeth(Teeth):
         teeth, errors = self.a.teeth, self._harmonics()
         acts = either(self.transmission_error.peak != 0, self.stiffness_ripple > 0)
         self.periodic(self.mesh_angle, speed, 2 * pi / teeth, harmonics=errors[-1].number, when=acts)
+        self._resolve_slow_errors(fabs(teeth * speed) * errors[-1].number)
         self.start(self.mesh_angle, self.initial_angle)
         return mesh_excitation(teeth * self.mesh_angle, teeth * speed, errors, self.stiffness_ripple, acts)
+
+    def _resolve_slow_errors(self, frequency: Scalar) -> None:
+        """Far below resonance the gears all but follow the error, and the torque is the little that is left."""
+        resonance = sqrt(maximum(self.local_stiffness, 0) / self.inertia_along(self.closing_speed))
+        longest = maximum(1 / (sqrt(frequency * resonance) + TINY), 0.1 / (frequency + TINY))
+        self.limit_step(where(self.transmission_error.peak != 0, longest, UNCHECKED))
 
     def _harmonics(self) -> list[Harmonic]:
         """Those beyond the ones that are given repeat the last, with no amplitude."""
