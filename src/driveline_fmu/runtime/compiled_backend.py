@@ -46,7 +46,8 @@ class Library:
 
     @classmethod
     def of(cls, topology: Topology) -> "Library":
-        slots = cached(f"slots {key_of(topology)}", lambda: pickle.dumps(Slots.of(program_of(topology))))
+        key = f"slots {key_of(topology)} {Slots.__annotations__}"
+        slots = cached(key, lambda: pickle.dumps(Slots.of(program_of(topology))))
         return cls(simulation_library(topology), pickle.loads(slots))
 
 
@@ -78,7 +79,10 @@ class CompiledBackend(OnePieceBackend):
         tables = {slot: values.get(name, default) for name, (slot, default) in slots.tables.items()}
         cell_count = sum(map(len, tables.values()))
         self._room = np.zeros(library.drivelineSize(cell_count) // 8)
-        self._address, self._table = self._room.ctypes.data, np.array(self.whole.table or [[]], float)
+        self._address, self._table = (
+            self._room.ctypes.data,
+            np.array(self.whole.table or slots.default_table or [[]], float),
+        )
         self._logger = _LOGGER(lambda *heard: log.append(heard))
         rows, columns = self._table.shape if self._table.size else (0, 0)
         first = library.drivelineOpen(self._address, self._table.ctypes.data, rows, columns, self._logger)

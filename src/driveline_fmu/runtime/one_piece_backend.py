@@ -12,6 +12,7 @@ import numpy as np
 from driveline_fmu.compiler.instance import INPUTS_SINCE, START, Port
 from driveline_fmu.compiler.program import Program
 from driveline_fmu.compiler.python_kernels import ports
+from driveline_fmu.compiler.topology import Table
 from driveline_fmu.errors import InputError, SimulationError, suggest
 from driveline_fmu.fmi.export.connection import Connection
 from driveline_fmu.fmi.package.one_piece import OnePiece
@@ -30,6 +31,7 @@ class Slots:
     settings: Mapping[str, int]  # which a build fills in
     slopes: Mapping[str, int]  # of the ramped inputs
     tables: Mapping[str, tuple[int, tuple[float, ...]]]  # each with its default cells
+    default_table: Table  # of times
 
     @classmethod
     def of(cls, program: Program) -> "Slots":
@@ -38,6 +40,7 @@ class Slots:
             program.settings,
             {n.removeprefix("slope."): slot for n, slot in program.slots.items() if n.startswith("slope.")},
             {name: (program.slots[name], cells) for name, cells in program.tables.items()},
+            program.default_table,
         )
 
     @cached_property
