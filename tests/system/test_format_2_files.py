@@ -1,6 +1,7 @@
 """What commit 6e80f93 wrote must open. tests/released/README.md says how it was made."""
 
 import json
+import lzma
 import tarfile
 from collections import defaultdict
 from pathlib import Path
@@ -8,7 +9,8 @@ from pathlib import Path
 import pytest
 from support.rig import built
 
-from driveline_fmu import Results, compare, run
+from driveline_fmu import Results, SystemBuilder, compare, run
+from driveline_fmu.compiler.transcript import part_from
 from driveline_fmu.files import unzipped, write_file, zipped
 
 ARCHIVE = Path(__file__).parents[1] / "released" / "format-2.tar.xz"
@@ -47,6 +49,14 @@ def test_a_rig_with_an_own_part_and_a_table_gives_what_it_gave(folder, source, o
     assert set(before.names) <= set(done.results.names) and done.warnings == []
     for name in ("load.speed", "shaft.torque"):
         assert done.results[name] == pytest.approx(before[name], abs=0.02 * abs(before[name]).max())
+
+
+def test_its_own_part_with_lash_still_has_its_equations():
+    """It asks for the inertia along a speed, and watches its flanks. Here 2 N.m speed up 0.01 kg.m2 on either side."""
+    mesh = part_from(lzma.decompress(ARCHIVE.with_name("own-mesh.json.xz").read_bytes()).decode())
+    values = {"a.torque": 2, "a.inertia": 0.01, "b.inertia": 0.04, "damping_time": 2e-3}
+    done = run(SystemBuilder("rig", stop_time=0.5).add("mesh", mesh, **values))
+    assert done.results["mesh.mesh_torque"][-1] == pytest.approx(1, rel=1e-3)
 
 
 def test_its_folder_compares_with_a_new_one_and_takes_a_new_run_with_nothing_lost(folder):

@@ -122,6 +122,7 @@ def part_from(text: str) -> type[Component]:
     def replay(prefix: str) -> Trace:
         equations = _replayed(data, prefix)
         cases = equations.pop("cases")
+        equations |= {"reflected": equations.pop("felt")} if "felt" in equations else {}  # as earlier releases had it
         said, heat = Statements(prefix, **equations), f"{prefix}energy.dissipated"
         if issubclass(part, Mechanical) and "heat_flow" not in data["members"]:  # which earlier releases left out
             said.outputs.setdefault(f"{prefix}heat_flow", heat_flow_of(said, said.outputs.get(heat, symbol(heat))))

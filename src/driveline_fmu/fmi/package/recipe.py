@@ -82,8 +82,12 @@ def plan_of(package: FmuSystem) -> Plan | None:
         return None
     if not pieces.keys() <= {component.name for component in package.components}:
         return None
-    plan = Plan(assemble(system, duty, Settings()), ties)
-    edits = _edits(package, plan, recipe["start_slack"])
+    try:
+        plan = Plan(assemble(system, duty, Settings()), ties)
+        edits = _edits(package, plan, recipe["start_slack"])
+    except InputError as error:  # such as a user's subclass of a part that has changed since
+        package.warnings.append(f"The package is run as anyone else's, since its system cannot be rebuilt: {error}")
+        return None
     return Plan(assemble(system, duty, edits), ties) if edits else plan
 
 
