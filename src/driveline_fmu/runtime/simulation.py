@@ -7,20 +7,17 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
-from driveline_fmu.errors import InputError, SimulationError, suggest
+from driveline_fmu.errors import InputError, SimulationError
 from driveline_fmu.files import DEFAULT_VEHICLE
 from driveline_fmu.fmi.master.master import RunFailed
 from driveline_fmu.io.interrupts import deferred_interrupts
 from driveline_fmu.io.results import Floats, Results
 from driveline_fmu.runtime.backend import Backend, Case
+from driveline_fmu.runtime.columns import recording_for
 from driveline_fmu.runtime.controller import Controller, Law, load_controller
-from driveline_fmu.runtime.energy import loads_of
 from driveline_fmu.runtime.opening import open_subject
 from driveline_fmu.runtime.recording import SAME_TIME, Recording
 from driveline_fmu.runtime.run import Run, evaluate
@@ -171,16 +168,7 @@ class Simulation:
             raise InputError(f"{name} has two sources, a table and the controller. Keep one.")
         for name in sets:
             backend.check_settable(name)
-        for name in solver_steps:
-            backend.check_readable(name)
-        in_rows = _recorded(backend, self.record if record is None else record)
-        loads = (
-            {a: b for a, b in loads_of(case.model).items() if backend.has(a) and backend.has(b)} if case.model else {}
-        )
-        names = list(dict.fromkeys([*backend.outputs, *in_rows, *solver_steps, *loads, *loads.values()]))
-        recording = Recording(names, in_rows, loads, case.timing.for_columns(len(names)))
-        recording.kept = [recording.columns[name] for name in solver_steps]
-        self._switch_to(backend, recording)
+        self._switch_to(backend, recording_for(backend, self.record if record is None else record, solver_steps))
         self._now, self._overrides = _Progress(case.timing.start), overrides
 
     def __getitem__(self, name: str) -> float:
@@ -363,17 +351,3 @@ def _close(backends: list[Backend], close_subject: Callable[[], None]) -> None:
             backends.pop().close()
     finally:
         close_subject()
-
-
-def _recorded(backend: Backend, asked: Sequence[str] | str | None) -> list[str]:
-    """A pattern has `*` and `?`, or is the name of a part or of any variable. A duty's need not match."""
-    model = backend.case.model
-    stated = np.atleast_1d([] if asked is None else asked).tolist() or list(model.system.record if model else ())
-    patterns, chosen = stated or (model.duty.record if model else ()), list[str]()
-    for pattern in map(str, patterns):
-        literal = pattern.replace("[", "[[]")
-        found = [n for n in backend.outputs if fnmatchcase(n, literal) or n.startswith((f"{pattern}.", f"{pattern}["))]
-        chosen += [pattern] if backend.has(pattern) else found
-        if stated and not (found or backend.has(pattern) or pattern == "time"):
-            raise InputError(f"record: '{pattern}' matches no signal. {suggest(pattern, backend.outputs)}")
-    return list(dict.fromkeys(chosen)) if patterns else backend.outputs
