@@ -46,7 +46,8 @@ def test_a_damaged_entry_is_made_anew_and_a_whole_one_is_kept(damage, tmp_path, 
     assert [cached("key", lambda made=made: made) for made in (b"third", b"fourth")] == [b"third", b"third"]
 
 
-@pytest.mark.parametrize("form", [[], pytest.param(["--native"], marks=pytest.mark.tools)], ids=["package", "native"])
+@pytest.mark.tools
+@pytest.mark.parametrize("form", [[], ["--native"]], ids=["package", "native"])
 def test_a_run_outlives_a_wholly_damaged_cache(form, tmp_path):
     text = 'format = 2\nstop_time = 1\n[rotor]\ntype = "Inertia"\ninertia = "2 kg.m2"\na.torque = 6\n'
     (tmp_path / "rotor.toml").write_text(text)
@@ -76,11 +77,12 @@ for source in sys.argv[2:]:
 """
 
 
+@pytest.mark.tools
 @pytest.mark.parametrize(
     ("kinds", "sources"),
     [
         ("start_program_of", "sedan-8at judder"),
-        pytest.param("program_of exchange_program_of", "p2-dct six-cylinder propshaft", marks=pytest.mark.tools),
+        ("program_of exchange_program_of", "p2-dct six-cylinder propshaft"),
     ],
 )
 def test_every_process_compiles_the_same_program(tmp_path, kinds, sources):

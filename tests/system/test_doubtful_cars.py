@@ -64,6 +64,7 @@ def test_a_control_that_drives_nothing_is_refused(tmp_path):
         run(path, stop_time=0.01)
 
 
+@pytest.mark.tools
 @pytest.mark.parametrize(
     ("maneuver", "overrides", "warning"),
     [

@@ -90,6 +90,7 @@ def test_the_pythonfmu_form_fits_too(tmp_path):
     assert done.values[free] == pytest.approx(TRUTH[free], rel=0.05)
 
 
+@pytest.mark.tools
 def test_without_driver_inputs_the_maneuver_drives(tmp_path):
     log = write_log(tmp_path / "log.csv", keep=["chassis.acceleration"])
     (tmp_path / "test.toml").write_text(
@@ -127,6 +128,7 @@ def test_a_rig_is_driven_by_the_logged_torque_and_both_ends_of_a_shaft_follow(tm
     assert "differential.left.shaft.stiffness" in (tmp_path / "rig-fitted.ssv").read_text()
 
 
+@pytest.mark.tools
 def test_an_undamped_vibration_is_found_from_many_valleys_away(tmp_path):
     model = saved(tmp_path, python_fmu("import math; self.y = math.sin(60 * self.k * (t + h))"), "m.fmu")
     time = np.arange(1001) / 500
@@ -197,7 +199,8 @@ def with_throttle_early(path, seconds):
     )
 
 
-@pytest.mark.parametrize("early", [0.015, pytest.param(-0.015, marks=pytest.mark.tools)])
+@pytest.mark.tools
+@pytest.mark.parametrize("early", [0.015, -0.015])
 def test_a_throttle_channel_out_of_time_does_not_move_the_lash(tmp_path, early):
     done = fit(data=with_throttle_early(tmp_path / "log.csv", early), free=TRUTH.keys(), native=True)
     assert {name: done.values[name] for name in TRUTH} == pytest.approx(TRUTH, rel=0.05)
@@ -210,6 +213,7 @@ def test_a_delay_that_is_wrongly_fixed_leaves_more_than_noise(tmp_path):
     assert done.delay is None and any("more than noise is left" in warning for warning in done.warnings)
 
 
+@pytest.mark.tools
 def test_a_slow_channel_that_lags_an_input(tmp_path):
     """The FMU's x is the integral of u. It is read in every seventh row, 30 ms late."""
     time = np.arange(701) / 200

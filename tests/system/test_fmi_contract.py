@@ -137,6 +137,7 @@ def test_a_zero_that_is_taken_for_a_masters_is_warned_of_in_a_long_step(step, is
         assert rig["torque_request"] == 0
 
 
+@pytest.mark.tools
 def test_all_fmus_run_together_in_one_process():
     alone = {}
     for name in COMPONENTS:

@@ -60,6 +60,7 @@ HOST_STEPS = {
 }
 
 
+@pytest.mark.tools
 @pytest.mark.parametrize("pattern", HOST_STEPS)
 def test_it_follows_scipy_at_any_host_step(pattern):
     assert shuffle.rms_error(*drive(HOST_STEPS[pattern])) < 1e-4

@@ -62,6 +62,7 @@ def test_its_package_takes_an_override_and_starts_steadily(package, native):
     assert not [text for text in done.warnings if "shuffle" not in text]
 
 
+@pytest.mark.tools
 @pytest.mark.parametrize("native", [False, True])
 def test_its_vehicle_and_maneuver_files_run(native):
     vehicle, maneuver = RELEASED / "my-m3-e30.toml", RELEASED / "my-tip-in.toml"

@@ -66,6 +66,7 @@ def test_two_gear_stages_are_within_two_per_cent_with_no_flags(tmp_path, sizes):
     assert 500 <= len(done.results["time"]) <= 25_001
 
 
+@pytest.mark.tools
 def test_a_step_that_spoils_the_result_is_told_the_one_to_use(tmp_path):
     rig = written(tmp_path, USUAL)
     (warning,) = [text for text in run(rig, step=1e-3).warnings if "spoil" in text]

@@ -136,6 +136,7 @@ def test_the_package_runs_alone(tmp_path):
         run(package, step="1 ms")
 
 
+@pytest.mark.tools
 def test_a_sweep_varies_their_parameters(tmp_path):
     sweep(
         vehicle(tmp_path, BOX), vary={"gearbox.J_in": [0.01, 0.1]}, stop_time=0.2, native=True, workers=1, out=tmp_path
@@ -205,6 +206,7 @@ def test_a_stated_inertia_shortens_the_step(tmp_path):
     assert np.ptp(done.results["gearbox.b.speed"]) < 2
 
 
+@pytest.mark.tools
 def test_a_native_build_has_no_vehicle_fmu(tmp_path):
     notes, options = [], {"native": True, "sources": False, "platforms": [this_platform()]}
     written = {path.name for path in build(vehicle(tmp_path, BOX), out=tmp_path, warn=notes.append, **options)}

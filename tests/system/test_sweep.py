@@ -85,6 +85,7 @@ def test_the_command_writes_a_table_in_which_a_bad_value_costs_its_row(tmp_path)
     assert json.loads((tmp_path / "summary.json").read_text()).keys() - {"peaks"} <= rows[0].keys()
 
 
+@pytest.mark.tools
 def test_a_crash_a_hang_and_an_error_each_cost_one_row(tmp_path):
     model = saved(tmp_path, python_fmu(MOODY), "m.fmu")
     done = sweep(model, vary={"m.k": "1..6:6"}, timeout=2, **ONE_STEP)
@@ -111,6 +112,7 @@ def test_main_effects_are_shares_of_the_variance():
     assert main_effects(inputs, 3 * a + 2 * b + a * b) == pytest.approx({"a": 9 / 14, "b": 4 / 14, "c": 0})
 
 
+@pytest.mark.tools
 def test_a_killed_sweep_resumes_and_leaves_no_process(tmp_path):
     model, out = saved(tmp_path, python_fmu(SLOW), "m.fmu"), tmp_path / "out"
     options = {"vary": {"m.k": "1..30:30"}, "out": str(out), **ONE_STEP}

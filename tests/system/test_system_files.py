@@ -51,6 +51,7 @@ def momentum(results, load=17.5):
     return 0.2 * results["motor.speed"][-1] + beyond * 10 * results["second.wheel.speed"][-1]
 
 
+@pytest.mark.tools
 @pytest.mark.parametrize("native", [False, True])
 def test_a_nested_file_is_a_part_whose_values_can_be_changed(rig, tmp_path, native):
     assert momentum(run(rig, native=native, out=tmp_path / "out").results) == pytest.approx(1, rel=2e-3)
@@ -75,6 +76,7 @@ def rotor(**values):
     return SystemBuilder("rotor", stop_time=0.5).add("rotor", "Inertia", values)
 
 
+@pytest.mark.tools
 def test_a_sweep_and_a_fit_take_a_system(tmp_path):
     swept = sweep(rotor(a={"torque": 4}), vary={"rotor.inertia": [1, 2]}, workers=1)
     assert swept.columns["final.rotor.speed"] == pytest.approx([2, 1])

@@ -109,6 +109,7 @@ def test_a_step_steer_begins_from_straight_running():
         assert rig.log == []
 
 
+@pytest.mark.tools
 def test_no_result_depends_on_what_the_parts_are_called(tmp_path):
     parts = ["driver", "engine", "gearbox", "bearing", "final_drive", "differential", "chassis"]
     other = dict(zip(parts, ["stig", "s14", "getrag", "hanger", "crown", "zf", "body"], strict=True))
