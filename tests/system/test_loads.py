@@ -112,7 +112,7 @@ def test_a_folder_is_counted_as_far_as_its_rows_allow(ringing, tmp_path):
     found = loads(tmp_path, signals="s.torque", slope=5, strength="0.05 kN.m")
     assert (found.warnings, found.spectra["s.torque"].unit) == ([], "N.m")
     assert found.spectra["s.torque"].damage == pytest.approx(ringing_damage(0.02), rel=0.02)
-    run(ringing, interval=0.0035, out=tmp_path)
+    run(ringing, interval=0.00355, out=tmp_path)  # the row at 14.2 ms has -93.1 N.m, and the trough -96.9
     assert "by 2 % of its range" in loads(tmp_path, signals="s.torque").warnings[0]
     (tmp_path / "summary.json").write_text('{"format": 1}')
     run_down = np.exp(-np.arange(30) / 9)
