@@ -16,6 +16,7 @@ from driveline_fmu.files import PACKAGE, digest, write_file
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 CACHE_BYTES = 500_000_000
+_PRUNINGS = 50  # on average, while that much is written; to list a full folder takes as long as a small build
 _GENERATOR = ("symbolic", "physics", "modelling", "components", "compiler", "fmi/export", "system", "vehicle")
 
 
@@ -46,16 +47,19 @@ def cached(key: str, make: Callable[[], bytes], *, key_is_whole: bool = False) -
     with contextlib.suppress(OSError):
         stored = path.read_bytes()
         if stored[:32] == hashlib.sha256(stored[32:]).digest():  # or else it is damaged, and is made anew
+            with contextlib.suppress(OSError):
+                os.utime(path)
             return stored[32:]
     content = make()
     with contextlib.suppress(InputError, OSError):  # a read-only home costs time, not the build
         write_file(path, hashlib.sha256(content).digest() + content)
-        _prune(path.parent)
+        if int(path.name, 16) % CACHE_BYTES < _PRUNINGS * len(content):
+            _prune(path.parent)
     return content
 
 
 def _prune(folder: Path) -> None:
-    """Drop the oldest entries beyond the cache's size. The folder may hold other files, which stay."""
+    """Drop the entries beyond the cache's size that were used longest ago. Other files in the folder stay."""
     entries = [(path.stat(), path) for path in folder.iterdir() if re.fullmatch("[0-9a-f]{32}", path.name)]
     total = 0
     for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):

@@ -95,3 +95,17 @@ def test_every_process_compiles_the_same_program(tmp_path, kinds, sources):
         )
 
     assert programs("1", sources.split()) == programs("2", reversed(sources.split()))
+
+
+def test_a_full_cache_drops_what_was_used_longest_ago(tmp_path, monkeypatch):
+    monkeypatch.setenv("DRIVELINE_CACHE", str(tmp_path))
+    monkeypatch.setattr("driveline_fmu.cache.CACHE_BYTES", 3500)
+    (tmp_path / "notes.txt").write_bytes(bytes(5000))
+    for age, key in enumerate("abc"):
+        before = set(tmp_path.iterdir())
+        cached(key, lambda: bytes(1000))
+        os.utime(*set(tmp_path.iterdir()) - before, (age, age))
+    cached("a", lambda: b"anew")
+    cached("d", lambda: bytes(1000))
+    assert [len(cached(key, lambda: b"anew")) for key in "acdb"] == [1000, 1000, 1000, 4]
+    assert (tmp_path / "notes.txt").exists()
