@@ -4,7 +4,7 @@ from math import pi
 
 import numpy as np
 import pytest
-from scipy.integrate import solve_ivp
+from scipy.integrate import cumulative_trapezoid, solve_ivp
 from support.systems import inertia, massless, planetary, trajectory
 
 from driveline_fmu import InputError
@@ -29,6 +29,19 @@ def test_free_inertias_keep_their_energy_through_a_cardan_joint(bend, phase):
     speed = 50 * np.sqrt((0.2 + 0.5 * gain[0] ** 2) / (0.2 + 0.5 * gain**2))
     assert run["one.speed"] == pytest.approx(speed, rel=2e-3)
     assert run["other.speed"] == pytest.approx(gain * speed, rel=2e-3)
+
+
+@pytest.mark.tools
+@pytest.mark.parametrize(("degrees", "duration"), [(35, 10), (45, 10), (75, 1)])
+def test_they_keep_their_phase_over_hundreds_of_turns(degrees, duration):
+    bend, angles = np.radians(degrees), np.linspace(0, pi, 200_001)
+    joint = {"type": "CardanJoint", "bend": bend, "a.inertia": 0.2, "b.inertia": 0.5, "initial_speed": 300}
+    found = trajectory({"joint": joint}, duration, 0.1)
+    inertias = 0.2 + 0.5 * (np.cos(bend) / (1 - (np.sin(bend) * np.cos(angles)) ** 2)) ** 2
+    speeds = 300 * np.sqrt(inertias[0] / inertias)
+    times = cumulative_trapezoid(1 / speeds, angles, initial=0)
+    expected = np.interp(found["time"] % times[-1], times, speeds)
+    assert found["joint.a.speed"] == pytest.approx(expected, abs=2e-3 * speeds.max())
 
 
 def test_two_joints_in_phase_cancel():

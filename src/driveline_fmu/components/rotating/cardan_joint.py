@@ -4,7 +4,10 @@ from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import output, parameter, state
 from driveline_fmu.modelling.flange import light_flange
 from driveline_fmu.modelling.mechanical import Mechanical
-from driveline_fmu.symbolic.ops import cos, sin
+from driveline_fmu.modelling.statements import UNCHECKED
+from driveline_fmu.symbolic.ops import TINY, cos, fabs, maximum, sin, where
+
+STRIDE = 0.077  # rad of a in one solver step, at a slight bend
 
 
 class CardanJoint(Mechanical):
@@ -27,6 +30,9 @@ class CardanJoint(Mechanical):
         a, b, bend = self.a, self.b, self.bend
         # The more it is bent, the more abruptly b whips ahead.
         self.periodic(self.yoke_angle, a.speed, pi, harmonics=3 / cos(bend), when=bend != 0)
+        # The same small error comes back in every turn, and over hundreds of them would shift the phase.
+        stride = STRIDE * cos(bend) * maximum(cos(bend) ** 2, 0.4)
+        self.limit_step(where(bend != 0, stride / (fabs(a.speed) + TINY), UNCHECKED))
         gain = cos(bend) / (1 - (sin(bend) * cos(self.yoke_angle)) ** 2)
         self.add_body(a.inertia, a.speed)
         self.add_body(b.inertia, b.speed)
