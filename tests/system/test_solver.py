@@ -91,6 +91,21 @@ def test_an_undamped_rattle_keeps_its_energy():
     assert found["mass.speed"] ** 2 + found["stop.force"] ** 2 / 2e4 == pytest.approx(1, rel=3e-3)
 
 
+@pytest.mark.parametrize(("start", "load"), [(1.4e-3, 0), (-0.9e-3, 20)])
+def test_the_energy_of_a_damped_impact_closes_at_every_moment(start, load):
+    mesh = {"type": "GearMesh", "a.inertia": 0.01, "b.inertia": 0.02, "stiffness": 1e6, "backlash": 2e-3}
+    mesh |= {
+        "sharpness": 1e6,
+        "damping_time": 1e-4,
+        "initial_penetration": start,
+        "a.torque": load,
+        "b.torque": -2 * load,
+    }
+    found = trajectory({"mesh": mesh}, 3e-3, 5e-6)
+    energy = found["mesh.energy.stored"] + found["mesh.energy.dissipated"]
+    assert energy == pytest.approx(energy[0] + load * (found["mesh.penetration"] - start), abs=1e-3 * energy.max())
+
+
 def test_a_common_speed_changes_no_torque():
     slow, fast = (trajectory(ringing(SHAFT, 2e3, speed, True).tables(), 0.1)["link0.torque"] for speed in (0, 1500))
     assert fast == pytest.approx(slow, abs=1e-6)

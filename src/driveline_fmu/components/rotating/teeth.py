@@ -106,8 +106,10 @@ class Teeth(Mechanical):
         self.der(self.penetration, self.closing_speed, absolute=tolerance, relative=1e-7)
         self._count_impacts(x, fabs(rate), law, contact_time)
         # Limited damping cancels the spring as the teeth part, so the motion shows nothing of how the heat builds up.
+        # Otherwise only the first heat needs a check: later on, one step's share of it is small.
         scale = inertia * (rate * rate + SPEED_TOLERANCE)
-        self.accumulate(heat, damping * rate, absolute=where(self.limit_damping, 1e-5 * scale, UNCHECKED))
+        so_far = 5e-4 * (scale + law.elastic_torque(x) ** 2 / maximum(stiffness, TINY)) + 2e-3 * heat
+        self.accumulate(heat, damping * rate, absolute=where(self.limit_damping, 1e-5 * scale, so_far))
         torque = law.elastic_torque(x) + damping
         self.add_torque(-torque, self.closing_speed, work="stored")
         self.store(law.energy(x))
