@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import chardet
-
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import note_read
 
@@ -30,6 +28,8 @@ def text_blocks(path: Path, kind: str) -> Iterator[str]:
     not_text = InputError(f"{path} is not a text file. Save it as {kind}.")
     length = len(start.rstrip(_PADDING.encode()))
     sample = start if length == len(start) else start[: length - length % 4]  # whole characters, in any encoding
+    import chardet  # here, as it would take 8 MB in each of a sweep's workers
+
     encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise not_text
