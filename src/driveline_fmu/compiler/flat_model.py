@@ -8,7 +8,7 @@ from driveline_fmu.compiler.in_step import Known, speeds_in_step
 from driveline_fmu.compiler.inner_shafts import InnerShafts
 from driveline_fmu.compiler.kinematics import Kinematics
 from driveline_fmu.compiler.mechanics import Mechanics
-from driveline_fmu.compiler.notices import out_of_bounds
+from driveline_fmu.compiler.notices import not_built_in, out_of_bounds
 from driveline_fmu.compiler.stick_slip import StickSlip
 from driveline_fmu.compiler.topology import GROUND, Topology, prefix_of
 from driveline_fmu.compiler.trace import Chosen, trace
@@ -32,7 +32,8 @@ class FlatModel:
     def __init__(self, topology: Topology, line_loads: Values | None = None, delays: Values | None = None) -> None:
         """`line_loads` and `delays` are the torque and the inertia that shafts to other FMUs put on their flanges."""
         self.topology, self.variables = topology, variables_of(topology)
-        self.traces = {part: trace(component, prefix_of(part)) for part, component in topology.parts.items()}
+        left_out = set(topology.left_out)
+        self.traces = {part: trace(kind, prefix_of(part), left_out) for part, kind in topology.parts.items()}
         self.cases = {name: condition for t in self.traces.values() for name, condition in t.cases.items()}
         self.freedoms = freedoms_of(topology)
         self.flanges = [flange for flange in self.freedoms if f"{flange}.speed" in self.variables]
@@ -162,6 +163,8 @@ class FlatModel:
             causality = self.variables[prefix + short].causality if prefix + short in self.variables else None
             if causality == "parameter":
                 found[causality].append(out_of_bounds(variable, as_set(prefix + short), kind))
+                if prefix + short in self.topology.left_out:
+                    found[causality].append(not_built_in(variable, as_set(prefix + short)))
             elif causality == "local" and variable.causality == "input":
                 found[causality].append(out_of_bounds(variable, symbol(prefix + short), kind, INPUT_SLACK))
         return found

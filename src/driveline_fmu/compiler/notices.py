@@ -53,3 +53,13 @@ def out_of_bounds(variable: Variable, value: Scalar, kind: Chosen | None = None,
     if variable.only and kind is not None:
         broken = both(broken, kind.among(variable.only))
     return Notice(broken, True, variable.complaint, (value,))
+
+
+def not_built_in(variable: Variable, value: Scalar) -> Notice:
+    """For an optional parameter or item that was left out."""
+    item = variable.optional_item
+    text = f"{variable.name} = {item or '{}'}: this FMU was built without that, for speed."
+    text += " Give it in the system file, and export again."
+    if item:
+        return Notice(Chosen(value, variable.items) == item, True, text)
+    return Notice(value != variable.default, True, text, (value,))

@@ -33,7 +33,8 @@ class Topology:
     # For a flange whose `shaft` variables stand for a shaft in this FMU: that shaft's flange, which is joined to it.
     shaft_ends: Mapping[str, str] = field(default_factory=dict)
     ramped: tuple[str, ...] = ()  # inputs that change at the rate in the slot `slope.NAME`
-    hidden: tuple[str, ...] = ()  # variables and whole flanges that are left out
+    hidden: tuple[str, ...] = ()  # variables and whole flanges that hosts do not see
+    left_out: tuple[str, ...] = ()  # parameters that must keep their default, or not take their `optional_item`
     rules: Callable[[Any], Any] | None = None  # gives the `StartRules` for the `Model`; a module's own function
 
     @property

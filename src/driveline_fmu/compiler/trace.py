@@ -4,7 +4,7 @@ import copy
 import inspect
 import re
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -34,13 +34,13 @@ _STRUCTURE |= {"in_step": "in_step", "initials": "initial", "periods": "periodic
 class Chosen:
     """An enumeration's value, which compares with the names of its items."""
 
-    def __init__(self, value: Scalar, items: tuple[str, ...]) -> None:
-        self.value, self.items = value, items
+    def __init__(self, value: Scalar, items: tuple[str, ...], never: str = "") -> None:
+        self.value, self.items, self.never = value, items, never
 
     def __eq__(self, item: Any) -> Any:
         if item not in self.items:
             raise TypeError(f"{item!r} is no item of this choice. {suggest(str(item), self.items)}")
-        return self.value == self.items.index(item) + 1
+        return item != self.never and self.value == self.items.index(item) + 1
 
     def __ne__(self, item: Any) -> Any:
         return negate(self == item)
@@ -74,7 +74,8 @@ def flanges_of(component: type[Component]) -> Mapping[str, Freedom]:
     return {name: member.freedom for name, member in walk(component()) if isinstance(member, Flange)}
 
 
-def trace(component: type[Component], prefix: str = "") -> Trace:
+def trace(component: type[Component], prefix: str = "", left_out: Collection[str] = ()) -> Trace:
+    """`left_out` is as in a `Topology`."""
     if replay := vars(component).get("_replay"):  # a transcript's
         replayed: Trace = replay(prefix)
         return replayed
@@ -92,7 +93,7 @@ def trace(component: type[Component], prefix: str = "") -> Trace:
                 raise TypeError(f"the case '{name}' is asked with two different conditions. Give each its own name")
             return asked.setdefault(f"{prefix}case:{name}", True)
 
-        said = _read(component, prefix, decide)
+        said = _read(component, prefix, decide, left_out)
         readings.append(said)
         if len(readings) > MOST_CASES:
             raise InputError(f"{place_of(component)}: its cases combine in over {MOST_CASES} ways. Use where for some.")
@@ -107,7 +108,8 @@ def trace(component: type[Component], prefix: str = "") -> Trace:
     states = {*said.rates, *said.samples, *said.reinits, *said.switches, *said.speeds}
     for name in states:
         said.outputs.pop(name, None)
-    _check_outputs(component, prefix, flanges, readings, states)
+    if not any(name.startswith(prefix) for name in left_out):  # or what belongs to those stays 0
+        _check_outputs(component, prefix, flanges, readings, states)
     return Trace(component, said, cases, flanges)
 
 
@@ -120,16 +122,23 @@ def place_of(component: type[Component], error: BaseException | None = None) -> 
     return f"{code.co_filename}, line {frames[-1].lineno if frames else code.co_firstlineno}: {component.__name__}"
 
 
-def on_symbols(component: type[Component], prefix: str, holders: dict[str, tuple[Any, Any]] | None = None) -> Any:
+def on_symbols(
+    component: type[Component],
+    prefix: str,
+    holders: dict[str, tuple[Any, Any]] | None = None,
+    left_out: Collection[str] = (),
+) -> Any:
     """The part, with a symbol for each variable. `holders` is told where those that it may assign are kept."""
     variables, holders = component.variables(), {} if holders is None else holders
 
     def bind(member: Any, path: str) -> Any:
         if isinstance(member, Variable):
-            value = symbol(path if path in SHARED else prefix + path)
-            if member.axes:
-                return Lookup.of(symbol(value.name + CELLS), value)
-            return Chosen(value, member.items) if member.items else value
+            value, is_left_out = symbol(path if path in SHARED else prefix + path), prefix + path in left_out
+            if member.items:
+                return Chosen(value, member.items, member.optional_item * is_left_out)
+            if is_left_out:
+                return Lookup.of(member.cells, member.default) if member.axes else member.default
+            return Lookup.of(symbol(value.name + CELLS), value) if member.axes else value
         bound, assignable = copy.copy(member), []
         for key, name, child in children(member, path):
             (bound if isinstance(bound, list) else vars(bound))[key] = bind(child, name)  # type: ignore[index]
@@ -143,9 +152,11 @@ def on_symbols(component: type[Component], prefix: str, holders: dict[str, tuple
     return bind(component(), "")
 
 
-def _read(component: type[Component], prefix: str, decide: Callable[[str, Scalar], bool]) -> Statements:
+def _read(
+    component: type[Component], prefix: str, decide: Callable[[str, Scalar], bool], left_out: Collection[str]
+) -> Statements:
     holders: dict[str, tuple[Any, Any]] = {}
-    part = on_symbols(component, prefix, holders)
+    part = on_symbols(component, prefix, holders, left_out)
     if flanges_of(component) and not isinstance(part, Mechanical):
         raise InputError(f"{place_of(component)}: a part with flanges must be derived from Mechanical.")
     part._statements, part._decide = Statements(prefix), decide

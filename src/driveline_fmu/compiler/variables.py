@@ -29,4 +29,7 @@ def variables_of(topology: Topology) -> dict[str, Variable]:
             present = variables_with_ends(component, ends[flange]) if flange in ends else component.variables()
             if short in present and short not in SHARED and hidden.isdisjoint((name, flange)):
                 found[name] = replace(declared, name=name, causality="local" if name in wired else declared.causality)
+    for name in topology.left_out:
+        limit = found[name].optional_item or f"other than {found[name].default:g}"
+        found[name] = replace(found[name], description=f"{found[name].description}; cannot be {limit} in this FMU")
     return found

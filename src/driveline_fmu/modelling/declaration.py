@@ -47,6 +47,8 @@ class Options(TypedDict, total=False):
     usual: tuple[float, float]
     zero_at_zero: bool
     per_gear: bool
+    optional: bool
+    optional_item: str
 
 
 class Axis(NamedTuple):
@@ -80,6 +82,8 @@ class Variable:
     cells: tuple[float, ...] = ()  # a table's default, laid out as modelling/table.py says
     zero_at_zero: bool = False  # a table's row or column of zeros at an axis's 0 is dropped, as an efficiency's at rest
     per_gear: bool = False  # its list, or else its upper bound, grows in a system with more gears than it declares
+    optional: bool = False  # a system that gives this parameter no value is compiled without it, and so runs faster
+    optional_item: str = ""  # likewise for an item that a system does not choose
     name: str = ""
 
     @property

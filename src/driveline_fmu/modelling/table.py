@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Unpack
 
 from driveline_fmu.modelling.declaration import Axis, Options, count, parameter
 from driveline_fmu.modelling.si_units import checked
-from driveline_fmu.symbolic.expression import apply, symbol
+from driveline_fmu.symbolic.expression import apply, is_number, symbol
 from driveline_fmu.symbolic.ops import TINY, Scalar, clip, floor, maximum, where
 
 Cells = tuple[float, ...]
@@ -126,6 +126,8 @@ class Lookup:
 
     def __call__(self, x: Scalar, y: Scalar = None, *, period: Scalar = None) -> Scalar:
         """Straight between the points, and level beyond them. With a `period`, the first axis repeats instead."""
+        if is_number(self.varies, 0):
+            return self.peak
         along = self._between(0, x) if period is None else self._around(x, period)
         if y is None:
             value = self._along(along, 0)

@@ -99,6 +99,9 @@ class Subject(ABC):
     def identity(self) -> str:
         """Stands for all that the results depend on."""
 
+    def vary(self, names: Sequence[str], asked: timing.Times) -> None:  # noqa: B027 - others' FMUs are as they are
+        """Build what serves any value of these parameters, so that no worker has to."""
+
     def close(self) -> None:
         if self.given:
             self.given.close()
@@ -118,7 +121,7 @@ class OwnSubject(Subject):
     as_built: Plan | None = None  # of the package that was given, or that has been built
     step_as_built: float | None = None
     _built: Archive | None = None
-    _slots: Slots | None = None
+    _slots: tuple[str, Slots] | None = None
     _columns: list[str] | None = None
 
     def backend(self, overrides: Mapping[str, Any], asked: timing.Times) -> Backend:
@@ -139,8 +142,15 @@ class OwnSubject(Subject):
             case = replace(case, package=self.given.system, changes=changes)
         if self.form == "compiled":
             return self._compiled(case, whole, self._results_of)
-        self._slots = self._slots or Slots.of(program_of(model.topology))
-        return PythonBackend(case, self._results_of(self._slots), _no_longer_than(whole, case), self._slots)
+        if not self._slots or self._slots[0] != key_of(model.topology):
+            self._slots = key_of(model.topology), Slots.of(program_of(model.topology))
+        return PythonBackend(case, self._results_of(self._slots[1]), _no_longer_than(whole, case), self._slots[1])
+
+    def vary(self, names: Sequence[str], asked: timing.Times) -> None:
+        if (model := self.model.varying(names)) is not self.model:
+            self.model = model
+            vars(self).pop("_whole", None)
+            self.backend({}, asked).close()
 
     def values(self, case: Case, name: str, raw: Any) -> dict[str, float]:
         assert case.model
@@ -160,6 +170,8 @@ class OwnSubject(Subject):
             variable = layout.settable[target]
             if target in layout.signals:
                 raise InputError(f"{target} cannot be set, as {layout.signals[target]} drives that input.")
+            if target in model.topology.left_out and variable.optional:
+                raise InputError(f"{target} can be set only if it has a value at the start. Give it one in overrides.")
             if variable.causality == "parameter" and not _is_tunable(layout, target):
                 raise InputError(f"{target} is fixed once the simulation has begun. Give it to reset(overrides=...).")
             if variable.causality == "input" and not variable.limits[0] <= value <= variable.limits[1]:

@@ -66,6 +66,7 @@ def export_fmu(
     with guarded_outputs() as outputs:
         system = excerpt.with_speeds(_system(source, parts, overrides or {}), speeds)
         setup = _model(system, maneuver, overrides or {}, {} if stimulus else columns or {})
+        setup = setup.varying(setup.layout.optional if excerpt.lone_part(setup.layout) else expose)
         name, topology = identifier(path.stem), replace(setup.topology, ramped=())
         if excerpt.driven_flanges(setup.layout) and not setup.duty.name:
             topology = replace(topology, rules=excerpt.speed_rules)

@@ -12,6 +12,7 @@ from driveline_fmu.fmi.master.overrides import far_ends, unit_of_name, variable_
 from driveline_fmu.fmi.master.structure import FmuVariable, Value
 from driveline_fmu.fmi.master.variables import can_start, checked, declared, family, items
 from driveline_fmu.runtime.backend import Case
+from driveline_fmu.runtime.simulation import Simulation
 from driveline_fmu.system import settings
 from driveline_fmu.system.builder import plain
 from driveline_fmu.system.model import Model
@@ -67,6 +68,13 @@ def is_range(text: str) -> bool:
 def unit_of(raw: Any) -> str:
     """What follows the number in a value as typed."""
     return (split_quantity(str(raw)) or ("", ""))[1]
+
+
+def parameters_to_vary(sim: Simulation, names: Iterable[str]) -> list[Parameter]:
+    """As `find_parameters`, and makes the simulation ready for any of their values."""
+    found = find_parameters(sim.case, names)
+    sim.subject.vary([target for parameter in found for target in parameter.targets], sim.asked)
+    return found
 
 
 def find_parameters(case: Case, names: Iterable[str]) -> list[Parameter]:

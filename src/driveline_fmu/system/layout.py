@@ -10,6 +10,7 @@ from typing import Any
 from driveline_fmu.compiler.inner_shafts import QUANTITIES, sign_at
 from driveline_fmu.compiler.topology import GROUND, Topology, Wire
 from driveline_fmu.compiler.trace import flanges_of
+from driveline_fmu.compiler.transcript import transcript_of
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.components.rotating.shaft import Shaft, ShaftStub
 from driveline_fmu.components.translating.spring import LooseSpring, Spring, SpringStub
@@ -125,6 +126,12 @@ class Layout:
     @cached_property
     def settable(self) -> dict[str, Variable]:
         return {name: v for name, v in self.variables.items() if v.causality in ("parameter", "input")}
+
+    @cached_property
+    def optional(self) -> dict[str, Variable]:
+        """The parameters of our own parts that a system in one piece can be compiled without."""
+        found = {name: v for name, v in self.settable.items() if v.optional or v.optional_item}
+        return {name: v for name, v in found.items() if not transcript_of(self.declared[self.split(name)[0]])}
 
     @cached_property
     def aliases(self) -> dict[str, dict[str, float]]:

@@ -145,18 +145,27 @@ class Model:
         system, ours = self.system.split(overrides)
         return assemble(system, self.duty, Settings(self.overrides, ours), self.topology)
 
+    def varying(self, names: Iterable[str]) -> "Model":
+        """The same, compiled so that these parameters can take any value."""
+        varied = tuple(name for name in names if name in self.layout.optional)
+        if not varied:
+            return self
+        return assemble(replace(self.system, varied=varied), self.duty, self.overrides, self.topology)
+
 
 def assemble(system: System, duty: Duty, overrides: Settings, topology: Topology | None = None) -> Model:
     """`topology` is the system's, if that is at hand."""
     layout = system.layout
+    given = Settings(system.settings, duty.settings(layout), overrides)
     if topology is None:
         fed = [name for name, curve in system.inputs.items() if not (curve.whole or layout.settable[name].discrete)]
         topology = replace(layout.topology(duty.model_name), rules=duty.start_rules, ramped=tuple(fed))
+    if (left_out := system.left_out(given)) != topology.left_out:
+        topology = replace(topology, left_out=left_out)
     if system.taken_over:  # it starts as it would with the signals that the controller replaces
         wired = assemble(system.uncontrolled(), duty, overrides)
         given = Settings(wired.given, wired._worked_out(system.taken_over))
         return replace(wired, system=system, topology=topology, given=given)
-    given = Settings(system.settings, duty.settings(layout), overrides)
     model = Model(system, duty, topology, overrides, given, {}, [])
     refuse_second_source(system.inputs, overrides)
     given.update({name: Setting(curve(0.0), curve.origin, "from a table") for name, curve in system.inputs.items()})

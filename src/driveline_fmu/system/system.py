@@ -12,6 +12,7 @@ from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.files import DEFAULT_VEHICLE
 from driveline_fmu.io.input_curve import InputCurve
 from driveline_fmu.io.toml_file import TomlFile, read_toml
+from driveline_fmu.modelling.declaration import Variable
 from driveline_fmu.system.builder import SystemBuilder, SystemSource, plain
 from driveline_fmu.system.gear_counts import with_enough_gears
 from driveline_fmu.system.inputs import inputs_of_layout
@@ -48,6 +49,17 @@ class System:
     record: tuple[str, ...] = ()  # patterns for the signals that results are to hold
     controlled_inputs: tuple[str, ...] = ()  # those that a controller sets
     taken_over: Mapping[str, str] = field(default_factory=dict)  # the signals that it has replaced
+    varied: tuple[str, ...] = ()  # the parameters that a study is going to change
+
+    def left_out(self, given: Settings) -> tuple[str, ...]:
+        """The optional parameters that it does not use."""
+
+        def is_used(name: str, variable: Variable) -> bool:
+            item = variable.optional_item
+            return name in given and (not item or given[name].value == variable.items.index(item) + 1)
+
+        changing = {*self.varied, *self.inputs, *self.controlled_inputs}
+        return tuple(n for n, v in self.layout.optional.items() if not (n in changing or is_used(n, v)))
 
     def controlled(self, inputs: Collection[str]) -> "System":
         """With no signal to any of these `inputs`."""

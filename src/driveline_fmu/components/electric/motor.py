@@ -32,8 +32,10 @@ class Motor(MotorLosses):
     ripple = [
         group(
             order=count(1, "Waves of this torque ripple in a turn of the rotor", at_least=1, at_most=360),
-            share=parameter("1", 0, "Its amplitude as a share of the mean torque", at_least=0, at_most=1),
-            amplitude=parameter("N.m", 0, "Its amplitude beside that, as of cogging", at_least=0),
+            share=parameter(
+                "1", 0, "Its amplitude as a share of the mean torque", at_least=0, at_most=1, optional=True
+            ),
+            amplitude=parameter("N.m", 0, "Its amplitude beside that, as of cogging", at_least=0, optional=True),
             phase=parameter("rad", 0, "Its phase, as a sine of order times rotor_angle", usual=(0, 2 * pi)),
         )
     ] * RIPPLE_ORDERS

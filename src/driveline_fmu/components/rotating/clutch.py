@@ -16,8 +16,12 @@ class Clutch(Slipping):
 
     max_torque = parameter("N.m", 100, "Torque while it slides, fully engaged", at_least=0)
     static_ratio = parameter("1", 1, "Torque that it holds over torque while it slides", at_least=1)
-    slip_curve = table("1", 1, "Factor on the torque, by the size of the slip", axis("slip", "rad/s"), at_least=0)
-    fade_curve = table("1", 1, "Factor on the torque as the plates warm", axis("temperature", "K"), at_least=0)
+    slip_curve = table(
+        "1", 1, "Factor on the torque, by the size of the slip", axis("slip", "rad/s"), at_least=0, optional=True
+    )
+    fade_curve = table(
+        "1", 1, "Factor on the torque as the plates warm", axis("temperature", "K"), at_least=0, optional=True
+    )
     engagement = signal("1", "Share of the full clamping force; 0 is open", at_least=0, at_most=1, keeps_initial=True)
     temperature = signal("K", "Temperature of the plates, for fade_curve", 293.15, keeps_initial=True)
 

@@ -14,9 +14,11 @@ MOST_HARMONICS, HIGHEST_HARMONIC = 8, 100
 
 class ExcitedTeeth(Teeth):
     transmission_error = table(
-        "rad", 0, "Amplitude at the mesh frequency, seen from a", axis("harmonic", "1"), usual=(0, 0.01)
+        "rad", 0, "Amplitude at the mesh frequency, seen from a", axis("harmonic", "1"), usual=(0, 0.01), optional=True
     )
-    stiffness_ripple = parameter("1", 0, "Amplitude at the mesh frequency, over the stiffness", at_least=0, below=1)
+    stiffness_ripple = parameter(
+        "1", 0, "Amplitude at the mesh frequency, over the stiffness", at_least=0, below=1, optional=True
+    )
 
     mesh_angle = state("rad", "Angle of a to the housing")
 

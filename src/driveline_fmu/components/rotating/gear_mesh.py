@@ -26,7 +26,7 @@ class GearMesh(ExcitedTeeth):
 
     b = gear(40)
     housing = housing()
-    kind = choice("spur", "helical", "bevel", "hypoid", "worm", description="Type of gears")
+    kind = choice("spur", "helical", "bevel", "hypoid", "worm", description="Type of gears", optional_item="worm")
     helix_angle = parameter(
         "rad", 0, "Helix angle, or mean spiral angle of a", at_least=0, below=pi / 2, only=("helical", *CONICAL)
     )

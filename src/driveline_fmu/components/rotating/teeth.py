@@ -48,7 +48,7 @@ class Teeth(Mechanical):
     sharpness = parameter("1/rad", 1000, "How abruptly the gap gives way to contact; 0 closes the gap", at_least=0)
     damping_time = parameter("s", 0, "Damping over local stiffness", at_least=0, usual=(0, 0.05))
     limit_damping = flag(False, "Keep damping within the elastic torque, so that separating teeth never pull")
-    smoothing_time = parameter("s", 0, "Time over which the sharpness rises from 0", at_least=0)
+    smoothing_time = parameter("s", 0, "Time over which the sharpness rises from 0", at_least=0, optional=True)
     normal_module = parameter(
         "m", 0.003, "Normal module; for bevels, at the mean cone distance", above=0, usual=(0, 0.02)
     )
@@ -89,7 +89,7 @@ class Teeth(Mechanical):
         declared = declared_backlash(self, base_radius)
         stiffness, half_gap, sharpness = declared.stiffness, declared.half_gap, declared.sharpness
         x, rate = self.penetration - excitation.error, self.closing_speed - excitation.error_rate
-        if self.case("ramping", self.time < self.smoothing_time):
+        if self.case("ramping", both(self.smoothing_time > 0, self.time < self.smoothing_time)):
             sharpness, sharpening = ramped_sharpness(self.time, sharpness, self.smoothing_time)
             ramp_power = Backlash(stiffness, half_gap, sharpness).energy_per_sharpness(x) * sharpening
             self.supply(excitation.stiffening * ramp_power)

@@ -29,7 +29,7 @@ from driveline_fmu.studies.fit.report import fit_report
 from driveline_fmu.studies.fit.search import CLOSE, Found, misfits, search
 from driveline_fmu.studies.fit.uncertainty import Estimate, Uncertainty, neighbours_likeness
 from driveline_fmu.studies.fit.unknowns import DELAY, Unknown, unknown
-from driveline_fmu.studies.parameters import find_parameters
+from driveline_fmu.studies.parameters import find_parameters, parameters_to_vary
 from driveline_fmu.system.builder import SystemSource
 from driveline_fmu.system.system import load_system
 from driveline_fmu.vehicle.drive import maneuver_of
@@ -112,7 +112,7 @@ def fit(
         warnings = [*log.warnings, *_unused_controls(log, source, maneuver, case), *warnings]
         duration = min(log.columns["time"][-1], (np.inf if stop_time is None else case.timing.stop) - start)
         measured = measurement(log, [signals] if isinstance(signals, str) else signals, duration)
-        asked = [unknown(parameter, bounds[parameter.name]) for parameter in find_parameters(case, bounds)]
+        asked = [unknown(parameter, bounds[parameter.name]) for parameter in parameters_to_vary(sim, bounds)]
         unknowns = asked + ([_start_speed(case)] if reads_speed and START_SPEED not in bounds else [])
         lag = log_delay(delay, log, _has_events(log, replays, case, duration))
         unknowns += [lag] if isinstance(lag, Unknown) else []

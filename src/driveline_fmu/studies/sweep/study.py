@@ -30,7 +30,7 @@ from driveline_fmu.runtime.workers import (
     workers_in_this_process,
 )
 from driveline_fmu.studies.loads.metrics import swept_damage
-from driveline_fmu.studies.parameters import find_parameters
+from driveline_fmu.studies.parameters import parameters_to_vary
 from driveline_fmu.studies.run import require_room
 from driveline_fmu.studies.sweep.design import Design, refuse_huge
 from driveline_fmu.studies.sweep.journal import REPORT, TABLE, Journal, open_journal
@@ -104,7 +104,7 @@ def sweep(
     with guarded_outputs() as outputs, ExitStack() as stack:
         sim = stack.enter_context(Simulation(source, **options, controller=controller, record=record))
         case = sim.case
-        design = Design(find_parameters(case, vary), list(vary.values()), samples, seed)
+        design = Design(parameters_to_vary(sim, vary), list(vary.values()), samples, seed)
         warnings = [*design.warnings, *sim.subject.warnings]
         require_room(sim, None, warnings.append)
         extras = Extras(swept_modes(case.model, modes, rank_by), swept_damage(sim, damage, slope, strength, rank_by))
