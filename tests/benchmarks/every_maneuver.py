@@ -1,6 +1,6 @@
 """Every car in every maneuver and form, and every rebuild alone: more than the tests have time for.
 
-python tests/benchmarks/every_maneuver.py               all but the cycles, in one piece and on pythonfmu FMUs
+python tests/benchmarks/every_maneuver.py               all but the cycles, with and without --native
 python tests/benchmarks/every_maneuver.py --cars prius --maneuvers us06 --forms native native-package
 python tests/benchmarks/every_maneuver.py --rebuilds    each rebuild of test_rebuilt_cars.py beside its original
 
@@ -22,7 +22,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.cycles import SHORT_MANEUVERS
 from support.rebuilds import COMPARED, REBUILDS, rebuilt
 
-FORMS = {"native": {"native": True}, "pythonfmu": {}, "native-package": {"native": True, "backend": "package"}}
+FORMS = {"native": {"native": True}, "plain": {}, "native-package": {"native": True, "backend": "package"}}
 UNSUITED = {("leaf", "rattle")}
 MOST_RESIDUAL, MOST_GAP = 0.005, 0.03
 
@@ -75,7 +75,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--cars", nargs="+", choices=bundled("vehicles"), default=bundled("vehicles"))
     parser.add_argument("--maneuvers", nargs="+", choices=bundled("maneuvers"), default=SHORT_MANEUVERS)
-    parser.add_argument("--forms", nargs="+", choices=FORMS, default=["native", "pythonfmu"])
+    parser.add_argument("--forms", nargs="+", choices=FORMS, default=["native", "plain"])
     parser.add_argument("--rebuilds", action="store_true", help="in place of the maneuvers and forms")
     parser.add_argument("--log", type=argparse.FileType("a"), help="gains a line of JSON with each run's metrics")
     asked, passed = parser.parse_args(), []

@@ -15,7 +15,7 @@ from driveline_fmu.fmi.package.recipe import plan_of
 from driveline_fmu.runtime.controller import Controller
 from driveline_fmu.runtime.sources import Inputs, fed, is_archive, load_model, path_of
 from driveline_fmu.runtime.subject import Archive, Form, OthersSubject, OwnSubject, Subject
-from driveline_fmu.runtime.timing import is_seen_in_a_package
+from driveline_fmu.runtime.timing import suits_a_package
 from driveline_fmu.system.builder import SystemSource, plain
 from driveline_fmu.system.inputs import inputs_of_package
 from driveline_fmu.system.model import Model, assemble
@@ -63,7 +63,8 @@ def open_subject(
             ):
                 asked.setdefault("stop_time", opened.stop_time)
             common |= {"as_built": plan, "step_as_built": opened.step}
-            return _own(model.changed(overrides), asked, native, form if is_whole else "package", **common)
+            is_as_built = not is_whole or (model.duty.times and not (native or form) and runs_here())
+            return _own(model.changed(overrides), asked, native, "package" if is_as_built else form, **common)
         return _others(path, input, columns, until, overrides, native, form, **common)
     except BaseException:
         archive.close()
@@ -71,7 +72,7 @@ def open_subject(
 
 
 def _own(model: Model, asked: Mapping[str, float], native: bool, form: Form | None, **common: Any) -> Subject:
-    warnings, is_seen = [], is_seen_in_a_package(model, asked)
+    warnings = []
     if not (native or runs_here()) and form != "python" and _needs_pythonfmu(common["given"]):
         native, warnings = True, [NO_PYTHONFMU]
     if model.system.suppliers:
@@ -79,7 +80,7 @@ def _own(model: Model, asked: Mapping[str, float], native: bool, form: Form | No
             raise InputError(f"{NOT_IN_ONE_PIECE} Leave out backend = {form!r}.")
         how = "The package runs as it is." if common["given"] else "Our parts run as separate native FMUs."
         form, warnings = "package", warnings + [f"{NOT_IN_ONE_PIECE} {how}"] * native
-    form = form or ("compiled" if native else None if is_seen else "python")
+    form = form or ("compiled" if native else None if suits_a_package(model, asked) else "python")
     return OwnSubject(model=model, form=form, native=native, warnings=warnings, **common)
 
 

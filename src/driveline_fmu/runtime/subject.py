@@ -126,7 +126,7 @@ class OwnSubject(Subject):
 
     def backend(self, overrides: Mapping[str, Any], asked: timing.Times) -> Backend:
         model = self.model.changed(overrides)
-        if self.form == "package" or (self.form is None and timing.is_seen_in_a_package(model, asked)):
+        if self.form == "package" or (self.form is None and timing.suits_a_package(model, asked)):
             backend = self._package_backend(model, asked)
             if looped := [name for name in timing.looped_signals(model, asked) if backend.has(name)]:
                 step, doubts = timing.tried_step(partial(self._trial, model, looped), backend.case.timing)

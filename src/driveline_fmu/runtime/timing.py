@@ -28,6 +28,7 @@ Times = Mapping[str, float]  # those of `step`, `stop_time` and `interval` that 
 LONGEST, USUAL_DURATION = 1e-3, 1.0  # s: the step, and the run of a file that states no stop time
 FINE = 0.03  # the step times a shaft's rate, for 1 % in its torque
 AFFORDABLE_STEPS, MOST_STEPS = 40_000, 1_000_000  # in a package: of our parts, and where a supplier's FMU forces a cut
+AFFORDABLE_DUTY = 300.0  # s; a package takes about as long as that, and one solver a tenth of it
 USUAL_FINEST = 1e-4  # s: a package that is built for another master may always take this step
 FEWEST_ROWS, MOST_ROWS_FOR_RINGING = 500, 10_000
 MOST_SAMPLED_VALUES = 4_000_000
@@ -118,11 +119,13 @@ def ties_for(model: Model, asked: Times, *, to_be_run: bool = True) -> list[tupl
     return ties
 
 
-def is_seen_in_a_package(model: Model, asked: Times) -> bool:
-    """Whether a master, which looks at its FMUs between their steps only, would see all that happens."""
-    if model.system.suppliers or "step" in {**model.times, **asked}:
+def suits_a_package(model: Model, asked: Times) -> bool:
+    """Whether a master, which looks at its FMUs between their steps only, would see all that happens, and soon."""
+    if model.system.suppliers or "step" in {**model.system.times, **asked}:
         return True
     layout, duration = model.layout, stop_time_of(model, asked)
+    if "step" in model.duty.times:
+        return duration <= AFFORDABLE_DUTY
     if ties_for(model, asked) or len(Cut(layout).lines) < len(layout.shafts) or not layout.shafts:
         return False
     affordable = _table_step(model.system.inputs.values(), duration) >= duration / AFFORDABLE_STEPS
