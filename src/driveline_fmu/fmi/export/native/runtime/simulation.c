@@ -85,20 +85,28 @@ static void look(Fmu *fmu, const Recording *r, double offset, double *values) {
     }
 }
 
+/* These loops have no branches, so that the compiler has them take several columns at once. */
+static void widen(int n, const double *restrict values, double *restrict low, double *restrict high) {
+    for (int i = 0; i < n; i++) {
+        low[i] = values[i] < low[i] ? values[i] : low[i];
+        high[i] = values[i] > high[i] ? values[i] : high[i];
+    }
+}
+
+static void time_peaks(int n, double time, const double *restrict values, const double *restrict peaks, double *restrict times) {
+    for (int i = 0; i < n; i++) {
+        double of_least = times[i], of_most = times[n + i];
+        times[i] = values[i] < peaks[i] ? time : of_least;
+        times[n + i] = values[i] > peaks[n + i] ? time : of_most;
+    }
+}
+
 static void take(Recording *r, double time, const double *values) {
     int n = r->width;
-    double *low = r->envelope, *high = low + n, *least = r->peaks, *most = least + n, *last = r->last;
-    for (int i = 0; i < n; i++) { /* apart from the next, since it has no branch and takes several columns at once */
-        double value = values[i];
-        low[i] = value < low[i] ? value : low[i];
-        high[i] = value > high[i] ? value : high[i];
-        last[i] = value;
-    }
-    for (int i = 0; i < n; i++) {
-        double value = values[i];
-        if (value < least[i]) least[i] = value, least[2 * n + i] = time;
-        if (value > most[i]) most[i] = value, most[2 * n + i] = time;
-    }
+    time_peaks(n, time, values, r->peaks, r->peaks + 2 * n);
+    widen(n, values, r->peaks, r->peaks + n);
+    widen(n, values, r->envelope, r->envelope + n);
+    memcpy(r->last, values, (size_t)n * sizeof(double));
     r->counters[LAST_TIME] = time;
     if (r->each) r->each();
 }
@@ -135,14 +143,17 @@ static void catch_up(Fmu *fmu, Recording *r, double time) {
 static unsigned near_new_peaks(const Recording *r) {
     int n = r->width;
     const double *a = r->looks, *b = a + n, *c = b + n, *least = r->peaks, *most = least + n;
-    unsigned ends = 0;
-    for (int i = 0; i < n; i++) {
+    double *restrict nearness = r->looks + 3 * n;
+    for (int i = 0; i < n; i++) { /* with no branch, so that it takes several columns at once */
         double bend = a[i] - 2 * b[i] + c[i], rise = c[i] - a[i], size = fabs(bend);
-        if (!((fabs(rise) < 2 * size) & (size > 1e-3 * (most[i] - least[i]) + 1e-9 * fabs(b[i])))) continue;
-        double vertex = b[i] - rise * rise / (8 * bend) - bend / 8;
-        if ((bend < 0 ? vertex > most[i] : vertex < least[i]) && a[i] != b[i] && b[i] != c[i])
-            ends |= 3u << (int)(PIECES * (0.5 - rise / (4 * bend)));
+        double above = most[i] - b[i], below = b[i] - least[i], room = bend < 0 ? above : below;
+        bool is_bent = (fabs(rise) < 2 * size) & (size > 1e-3 * (above + below) + 1e-9 * fabs(b[i]));
+        nearness[i] = is_bent & (rise * rise + bend * bend > 8 * size * room);
     }
+    unsigned ends = 0;
+    for (int i = 0; i < n; i++)
+        if (is_set(nearness + i) && a[i] != b[i] && b[i] != c[i])
+            ends |= 3u << (int)(PIECES * (0.5 - (c[i] - a[i]) / (4 * (a[i] - 2 * b[i] + c[i]))));
     return ends;
 }
 
