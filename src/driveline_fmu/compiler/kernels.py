@@ -15,7 +15,7 @@ from driveline_fmu.modelling.statements import Notice, Values
 from driveline_fmu.symbolic.calculus import Substitution, names_in
 from driveline_fmu.symbolic.expression import as_set, symbol
 from driveline_fmu.symbolic.graph import FIXED, MODAL, Graph
-from driveline_fmu.symbolic.ops import Scalar, any_of, both, where
+from driveline_fmu.symbolic.ops import Scalar, any_of, both, either, where
 
 _RATE_UNITS = {"J": "W", "1": "1/s"}
 _BEFORE_THE_MODES = ("guess", "initialise", "facts")
@@ -57,8 +57,12 @@ class Kernels:
         return both(symbol(f"{prefix_of(self.table_part)}row.time") < self.next_row, self.next_row <= time + 1e-9)
 
     def switched(self) -> Values:
-        """The start values stand until time runs."""
-        return {name: where(symbol("solver.running"), value, symbol(name)) for name, value in self.switches.items()}
+        """The start values stand until time runs, but for one that starts at the formula that it follows."""
+        said, starts = self.model.said("switches"), self.start.starts
+        return {
+            name: where(either(symbol("solver.running"), said[name] is starts.get(name)), value, symbol(name))
+            for name, value in self.switches.items()
+        }
 
     def starting(self, more: Values, at_start: Values, notices: list[Notice]) -> dict[str, Values]:
         """The kernels of the start. `more` are further states, and `at_start` is set once the modes have settled."""

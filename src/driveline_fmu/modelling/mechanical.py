@@ -144,7 +144,7 @@ class Mechanical(Component):
         No solver step passes over any of the first `harmonics`. A linear analysis takes the mean over a period, and
         what is left as excitation.
         """
-        if is_number(harmonics) and not (isinstance(harmonics, int) and 1 <= harmonics <= MOST_HARMONICS):
+        if is_number(harmonics) and harmonics not in range(1, MOST_HARMONICS + 1):
             raise TypeError(f"harmonics = {harmonics!r}: it must be a whole number from 1 to {MOST_HARMONICS}")
         self.der(angle, speed)
         self._statements.periods[name_of(angle)] = Period(number_or_formula(period), harmonics, when)

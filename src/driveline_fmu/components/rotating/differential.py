@@ -2,7 +2,7 @@ from math import pi, radians
 from typing import Any
 
 from driveline_fmu.modelling.component import Example
-from driveline_fmu.modelling.declaration import choice, count, output, parameter, signal, state
+from driveline_fmu.modelling.declaration import choice, count, internal, output, parameter, signal, state
 from driveline_fmu.modelling.flange import flange
 from driveline_fmu.modelling.mechanical import LOOSELY, Mechanical
 from driveline_fmu.physics import locking
@@ -98,6 +98,7 @@ class Differential(Mechanical):
     clutch_power = output("W", "Rate at which the clutches make heat")
 
     speed = state("rad/s", "Speed of the carrier")
+    on_throttle = internal("A mode, so that the equations of motion are factorised only when it changes")
 
     def equations(self) -> None:
         carrier, left, right = self.carrier, self.left, self.right
@@ -119,6 +120,9 @@ class Differential(Mechanical):
         self.locking_capacity = where(rigid, NO_LIMIT, self.locking_fraction * fabs(pins) + preload)
         self.locked = both(clutches.holds, self.locking_capacity > 0)
 
+        on_throttle = both(self.kind.among(("salisbury", "cam_and_pawl")), self.throttle > 0)
+        self.start(self.on_throttle, on_throttle)
+        self.switch(self.on_throttle, on_throttle)
         self.coordinate(self.speed, carrier.speed)
         self.coordinate(self.slip, left.speed - right.speed)
         self._start()
@@ -137,7 +141,7 @@ class Differential(Mechanical):
         )
 
     def _under_power(self, pins: Scalar) -> Scalar:
-        return where(self.ramp_selection == "throttle", self.throttle > 0, pins > 0)
+        return where(self.ramp_selection == "throttle", self.on_throttle, pins > 0)
 
     def _fraction(self, bias: Scalar, pins: Scalar) -> Scalar:
         """Only the signs of the two torques count."""
