@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from driveline_fmu import run
+from driveline_fmu import Simulation, run
 from driveline_fmu.system.model_files import bundled
 from driveline_fmu.vehicle.consumption import Consumption
 from driveline_fmu.vehicle.drive import roles_of
@@ -111,3 +111,21 @@ def test_each_car_follows_wltc_and_accounts_for_its_energy(vehicle):
     assert sum(used.destinations().values()) == pytest.approx(used.fuel_energy + used.from_the_cells, rel=0.005)
     assert {chart.title for chart in done.report().bar_charts} == {"Where the energy went [kWh]"}
     assert "Yaw rate" not in [plot.title for plot in done.plots()]
+
+
+@pytest.mark.tools
+def test_without_native_a_cycle_runs_in_one_piece_and_gives_the_same(tmp_path):
+    plain, native = run("leaf", maneuver="hwfet", out=tmp_path), run("leaf", maneuver="hwfet", native=True)
+    assert plain.subtitle.endswith("in one piece") and not plain.warnings
+    for key in ("battery_energy_per_distance", "range", "speed_error_max"):
+        assert plain.summary[key] == pytest.approx(native.summary[key], rel=1e-4)
+    # The package that it leaves runs as it is, as does any with a step or over a short time.
+    for source, options in (
+        (tmp_path / "leaf.ssp", {}),
+        ("leaf", {"maneuver": "hwfet", "step": "1 ms"}),
+        ("leaf", {"maneuver": "hwfet", "stop_time": 300}),
+    ):
+        with Simulation(source, **options) as sim:
+            sim.advance(3)
+            assert sim.so_far().subtitle.endswith("1 ms step")
+            assert sim["chassis.speed"] == pytest.approx(native.results["chassis.speed"][15], abs=0.01)

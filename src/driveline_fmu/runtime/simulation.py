@@ -157,7 +157,7 @@ class Simulation:
         record: Sequence[str] | str | None = None,
         solver_steps: Sequence[str] = (),
     ) -> None:
-        """Go back to the start, with these on top of what the simulation was made with. Nothing is built anew."""
+        """Go back to the start, with these on top of what the simulation was made with. It keeps what was built."""
         self._require_open()
         if not isinstance(overrides, Mapping | None):
             raise InputError(f'overrides = {overrides!r:.60}: it must be a dict, such as {{"load.inertia": 2}}.')
