@@ -97,6 +97,11 @@ class Program:
         return {kind: [n.removeprefix(f"{kind}.") for n in self.slots if n.startswith(f"{kind}.")] for kind in kinds}
 
     @cached_property
+    def built(self) -> list[tuple[str, str, float]]:
+        """Each slot that keeps a parameter's value as it was at the build, with that parameter and its default."""
+        return [(f"built.{name}", name, self.variables[name].default) for name in self.named_after["built"]]
+
+    @cached_property
     def settings(self) -> dict[str, int]:
         """The slots that a build fills in beside the start values, and that hosts do not see."""
         own = self.behind.variables if self.behind else {}

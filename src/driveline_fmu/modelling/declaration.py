@@ -4,6 +4,7 @@ import math
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any, Literal, NamedTuple, TypedDict, Unpack
 
@@ -98,7 +99,7 @@ class Variable:
         high = math.nextafter(self.below, -math.inf) if self.below is not None else self.at_most
         return -largest if low is None else low, largest if high is None else high
 
-    @property
+    @cached_property
     def usual_range(self) -> tuple[float, float]:
         """A car's value of another size, but for 0, gets a warning: its unit has probably been left out."""
         is_share = self.unit == "1" and (self.at_most == 1 or self.below == 1) and self.limits[0] >= 0

@@ -3,9 +3,9 @@
 import ctypes
 import pickle
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from ctypes import c_bool, c_char_p, c_double, c_int, c_size_t, c_void_p
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,13 +15,14 @@ import numpy as np
 from driveline_fmu.cache import cached
 from driveline_fmu.compiler.instance import NOW, START, TOLERANCE, Port
 from driveline_fmu.compiler.library import key_of, program_of
-from driveline_fmu.compiler.topology import Topology
+from driveline_fmu.compiler.topology import Table, Topology
 from driveline_fmu.fmi.export.native.native_fmu import simulation_library
 from driveline_fmu.fmi.package.one_piece import OnePiece
 from driveline_fmu.io.results import Floats
 from driveline_fmu.runtime.backend import Case
 from driveline_fmu.runtime.one_piece_backend import OnePieceBackend, Slots
 from driveline_fmu.runtime.recording import Recording
+from driveline_fmu.system.model import Model
 
 _LOGGER = ctypes.CFUNCTYPE(None, c_int, c_double, c_char_p)
 _EACH = ctypes.CFUNCTYPE(None)
@@ -68,42 +69,59 @@ def _loaded(binary: bytes) -> Any:
     return library
 
 
-class CompiledBackend(OnePieceBackend):
-    def __init__(self, case: Case, outputs: list[str], whole: OnePiece, library: Library) -> None:
-        super().__init__(case, outputs, whole, library.slots)
-        self._binary, self._log = library.binary, list[tuple[int, float, bytes]]()
+class _Room:
+    """The memory of one instance, filled with its start values."""
 
-    def start(self, recording: Recording) -> None:
-        self._library = library = _loaded(self._binary)
-        slots, values, log, timing = self.slots, self.values, self._log, self.case.timing
+    def __init__(
+        self, library: Library, values: Mapping[str, Any], table: Table | None, start: float, tolerance: float | None
+    ) -> None:
+        self.code, slots = _loaded(library.binary), library.slots
+        self.log = log = list[tuple[int, float, bytes]]()
         tables = {slot: values.get(name, default) for name, (slot, default) in slots.tables.items()}
         cell_count = sum(map(len, tables.values()))
-        self._room = np.zeros(library.drivelineSize(cell_count) // 8)
-        self._address, self._table = (
-            self._room.ctypes.data,
-            np.array(self.whole.table or slots.default_table or [[]], float),
-        )
+        self.whole = np.zeros(self.code.drivelineSize(cell_count) // 8)
+        self.address, self._table = self.whole.ctypes.data, np.array(table or slots.default_table or [[]], float)
         self._logger = _LOGGER(lambda *heard: log.append(heard))
         rows, columns = self._table.shape if self._table.size else (0, 0)
-        first = library.drivelineOpen(self._address, self._table.ctypes.data, rows, columns, self._logger)
-        memory = self._room[(first - self._address) // 8 :]
+        first = self.code.drivelineOpen(self.address, self._table.ctypes.data, rows, columns, self._logger)
+        memory, of_values = self.whole[(first - self.address) // 8 :], slots.of_values
         memory[: len(slots.defaults)] = slots.defaults
-        starts = {slots.of_values[name]: value for name, value in values.items() if name in slots.of_values}
-        starts |= {NOW: timing.start, START: timing.start, TOLERANCE: self.case.tolerance or 0.0}
+        starts = {of_values[name]: value for name, value in values.items() if name in of_values}
+        starts |= {NOW: start, START: start, TOLERANCE: tolerance or 0.0}
         place = len(memory) - cell_count
         for slot, cells in tables.items():
             starts[slot], memory[place : place + len(cells)], place = place, cells, place + len(cells)
-        memory[list(starts)] = list(starts.values())
         self.memory = memory.data
+        for slot, value in starts.items():
+            self.memory[slot] = value
+
+
+def started(model: Model, library: Library) -> Model:
+    """With its start from the compiled code, which is quicker. A start that fails is left to be explained."""
+    room = _Room(library, model.start_values(), model.duty.table, 0.0, None)
+    if not room.code.drivelineStart(room.address):
+        return model
+    return replace(model, known_start={name: room.memory[library.slots.by_name[name]] for name in model.start_slots})
+
+
+class CompiledBackend(OnePieceBackend):
+    def __init__(self, case: Case, outputs: list[str], whole: OnePiece, library: Library) -> None:
+        super().__init__(case, outputs, whole, library.slots)
+        self._library = library
+
+    def start(self, recording: Recording) -> None:
+        case = self.case
+        self._room = room = _Room(self._library, self.values, self.whole.table, case.timing.start, case.tolerance)
+        self.memory = room.memory
         self._take_in(recording)
-        self._heed(library.drivelineStart(self._address))
-        library.drivelineLook(self._address, self._shared)
+        self._heed(room.code.drivelineStart(room.address))
+        room.code.drivelineLook(room.address, self._shared)
 
     def save(self) -> Any:
-        return self._room.copy(), self.time
+        return self._room.whole.copy(), self.time
 
     def restore(self, saved: Any) -> None:
-        self._room[:], self.time = saved
+        self._room.whole[:], self.time = saved
 
     def _take_in(self, recording: Recording) -> None:
         (slots, scaled), timing, r = self.columns(recording.names), recording.timing, recording
@@ -116,15 +134,15 @@ class CompiledBackend(OnePieceBackend):
         self._shared = ctypes.byref(_Recording(*counts, timing.start, timing.interval, timing.sample, *addresses, each))
 
     def _set(self, port: Port, value: float) -> None:
-        self._heed(self._library.drivelineSet(self._address, port.slot, value, port.causality == "parameter"))
+        self._heed(self._room.code.drivelineSet(self._room.address, port.slot, value, port.causality == "parameter"))
 
     def _run(self, legs: Floats, on_step: Callable[[float], None]) -> None:
-        self._heed(self._library.drivelineAdvance(self._address, self._shared, legs.ctypes.data, len(legs)))
+        self._heed(self._room.code.drivelineAdvance(self._room.address, self._shared, legs.ctypes.data, len(legs)))
         on_step(float(legs[-1, 0]))
 
     def _heed(self, succeeded: bool) -> None:
-        while self._log:
-            status, time, line = self._log.pop(0)
+        while self._room.log:
+            status, time, line = self._room.log.pop(0)
             text = line.decode(errors="replace").partition(" s: ")[2]  # after the time
             if status != _WARNING:
                 raise self.failure(text, time)

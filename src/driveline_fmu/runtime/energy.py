@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from driveline_fmu.components import Chassis
 from driveline_fmu.components.rotating.shaft import ShaftStub
 from driveline_fmu.fmi.package.plan import Plan
 from driveline_fmu.fmi.supplier.installation import adapter_name
-from driveline_fmu.io.results import Results
+from driveline_fmu.io.results import Floats, Results
 from driveline_fmu.modelling.mechanical import Mechanical
 from driveline_fmu.report import EnergyRow
 from driveline_fmu.system.layout import Layout
@@ -58,17 +59,19 @@ def energy_balance(results: Results, model: Model, work: Mapping[str, Sequence[f
     needed += [f"{flange}.shaft.{term}" for flanges in ends.values() for flange in flanges for term in _TERMS[1:]]
     if not all(name in results for name in needed):
         return EnergyBalance([], None)
+
+    def total(owners: list[str], short: str) -> Floats:
+        return reduce(np.add, (results[f"{owner}.{short}"] for owner in owners))
+
     rows, scale = [], 0.0
     for part, of_part in accounts.items():
-        supplied, stored, dissipated = (
-            np.sum([results[f"{account}.energy.{term}"] for account in of_part], axis=0) for term in _TERMS
-        )
+        supplied, stored, dissipated = (total(of_part, f"energy.{term}") for term in _TERMS)
         net, put_in = (sum(each[n] for load, each in work.items() if load.startswith(f"{part}.")) for n in (0, 1))
         rows.append(EnergyRow(part, supplied[-1] - supplied[0] + net, stored[-1] - stored[0], dissipated[-1]))
         downhill = max(-stored.min(), 0.0)  # a car's potential energy counts from where it starts
         scale += stored[0] + downhill + put_in + np.diff(supplied).clip(min=0).sum()
     for name, flanges in ends.items():
-        stored, dissipated = (np.sum([results[f"{f}.shaft.{term}"] for f in flanges], axis=0) for term in _TERMS[1:])
+        stored, dissipated = (total(flanges, f"shaft.{term}") for term in _TERMS[1:])
         rows.append(EnergyRow(name, 0.0, stored[-1] - stored[0], dissipated[-1]))
         scale += stored[0]
     left_over = sum(row.supplied - row.stored - row.dissipated for row in rows)

@@ -32,6 +32,7 @@ class Slots:
     slopes: Mapping[str, int]  # of the ramped inputs
     tables: Mapping[str, tuple[int, tuple[float, ...]]]  # each with its default cells
     default_table: Table  # of times
+    of_the_start: Mapping[str, int]  # what has been worked out there
 
     @classmethod
     def of(cls, program: Program) -> "Slots":
@@ -41,12 +42,17 @@ class Slots:
             {n.removeprefix("slope."): slot for n, slot in program.slots.items() if n.startswith("slope.")},
             {name: (program.slots[name], cells) for name, cells in program.tables.items()},
             program.default_table,
+            {name: slot for name, slot in program.slots.items() if name.startswith("start.")},
         )
 
     @cached_property
     def of_values(self) -> dict[str, int]:
         """Those that a start value may be given for."""
         return {name: port.slot for name, port in self.ports.items()} | dict(self.settings)
+
+    @cached_property
+    def by_name(self) -> dict[str, int]:
+        return self.of_values | dict(self.of_the_start)
 
     @cached_property
     def defaults(self) -> Floats:

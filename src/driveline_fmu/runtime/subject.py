@@ -14,6 +14,7 @@ from typing import Any, Literal
 import numpy as np
 
 from driveline_fmu.compiler.library import key_of, program_of
+from driveline_fmu.compiler.topology import Topology
 from driveline_fmu.compiler.tuning import tuned_variables
 from driveline_fmu.errors import InputError, SimulationError
 from driveline_fmu.files import digest
@@ -34,7 +35,7 @@ from driveline_fmu.io.results import Floats
 from driveline_fmu.modelling.line_end import is_sent
 from driveline_fmu.runtime import timing
 from driveline_fmu.runtime.backend import Backend, Case
-from driveline_fmu.runtime.compiled_backend import CompiledBackend, Library
+from driveline_fmu.runtime.compiled_backend import CompiledBackend, Library, started
 from driveline_fmu.runtime.one_piece_backend import Slots
 from driveline_fmu.runtime.package_backend import PackageBackend
 from driveline_fmu.runtime.python_backend import PythonBackend
@@ -106,10 +107,14 @@ class Subject(ABC):
         if self.given:
             self.given.close()
 
+    def _library_of(self, topology: Topology) -> Library:
+        if not self._library or self._library[0] != key_of(topology):
+            self._library = key_of(topology), Library.of(topology)
+        return self._library[1]
+
     def _compiled(self, case: Case, whole: OnePiece, outputs: Callable[[Slots], list[str]]) -> Backend:
-        if not self._library or self._library[0] != key_of(whole.topology):
-            self._library = key_of(whole.topology), Library.of(whole.topology)
-        return CompiledBackend(case, outputs(self._library[1].slots), _no_longer_than(whole, case), self._library[1])
+        library = self._library_of(whole.topology)
+        return CompiledBackend(case, outputs(library.slots), _no_longer_than(whole, case), library)
 
 
 @dataclass(kw_only=True)
@@ -132,6 +137,8 @@ class OwnSubject(Subject):
                 step, doubts = timing.tried_step(partial(self._trial, model, looped), backend.case.timing)
                 backend = self._package_backend(model, asked, step, doubts)
             return backend
+        if self.form == "compiled" and model is not self.model:
+            model = started(model, self._library_of(model.topology))
         times, whole = (
             timing.in_one_piece(model, asked, self.period),
             self._whole if model is self.model else OnePiece.of(model),

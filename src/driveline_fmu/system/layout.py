@@ -143,22 +143,29 @@ class Layout:
                 found.setdefault(name.rpartition("[")[0], {})[name] = 1.0
             if part.endswith("]"):
                 found.setdefault(f"{part.rpartition('[')[0]}.{short}", {})[name] = 1.0
-        for shaft in self.shafts:
-            for flange, end in self.ends_of(shaft):
-                found |= {self.named(flange, f"shaft.{q}"): {self.named(shaft, q): sign_at(end, q)} for q in QUANTITIES}
+        found |= {name: {own: sign} for name, (own, sign) in self._ends.items()}
         for spring in self.of_type(LooseSpring):  # as a shaft's is called
             found.setdefault(f"{spring.partition('[')[0]}.backlash", {})[f"{spring}.gap"] = 1.0
         return found
 
     def at_ends(self, values: Mapping[str, float]) -> dict[str, float]:
         """What the shafts' `values` are at their flanges."""
+        return {name: sign * values[own] + 0.0 for name, (own, sign) in self._ends.items() if own in values}
+
+    @cached_property
+    def _ends(self) -> dict[str, tuple[str, float]]:
+        """For each of a shaft's values at a flange, its own name for that and the factor."""
         return {
-            self.named(flange, f"shaft.{quantity}"): sign_at(end, quantity) * values[self.named(shaft, quantity)] + 0.0
+            self.named(flange, f"shaft.{quantity}"): (self.named(shaft, quantity), sign_at(end, quantity))
             for shaft in self.shafts
             for flange, end in self.ends_of(shaft)
             for quantity in QUANTITIES
-            if self.named(shaft, quantity) in values
         }
+
+    @cached_property
+    def whole(self) -> Topology:
+        """For questions about how it is joined."""
+        return self.topology("this one")
 
     def topology(self, name: str, chosen: Collection[str] | None = None, *, lines: bool = True) -> Topology:
         """Of all parts, or of those `chosen` with the shafts among them. With `lines`, other shafts can end at it."""

@@ -33,6 +33,7 @@ class Model:
     given: Settings  # by the system, the duty and the overrides. What follows from it is in `settings`
     facts: Mapping[str, float]  # of the start rules, and the `inertia[FLANGE]` that each shaft meets
     start_warnings: list[str]  # about the start of the whole, which no FMU of a package can give
+    known_start: Mapping[str, float] | None = None  # the `start_slots`, if compiled code has worked them out
 
     @property
     def layout(self) -> Layout:
@@ -73,7 +74,7 @@ class Model:
 
     def _worked_out(self, inputs: Iterable[str]) -> Settings:
         """The parameters that follow from the start, and the first values of these `inputs`."""
-        start, found = self._started, Settings()
+        start, found = self.known_start or self._started, Settings()
         values = {name: start[f"start.{name}"] for name in self._derivable if name not in self.given}
         values |= {name: start[name] for name in inputs}
         found.update({name: Setting(value + 0.0, note="derived") for name, value in values.items()})
@@ -93,6 +94,14 @@ class Model:
     def _derivable(self) -> list[str]:
         return start_program_of(self.topology).named_after["follows"]
 
+    @property
+    def start_slots(self) -> list[str]:
+        """Those from which `settings` are read, once the whole has been initialised with `start_values`."""
+        return [*(f"start.{name}" for name in self._derivable), *self.layout.signals]
+
+    def start_values(self) -> dict[str, float]:
+        return self._with_hidden({name: s.value for name, s in self.given.items() if name not in self.layout.signals})
+
     def one_piece_values(self) -> dict[str, float]:
         """For the whole in one FMU, which works its start out anew from whatever a host changes."""
         variables = start_program_of(self.topology).variables
@@ -100,21 +109,19 @@ class Model:
         return self._with_hidden(values)
 
     def _with_hidden(self, values: dict[str, float]) -> dict[str, float]:
-        program = start_program_of(self.topology)
-        built = program.named_after["built"]
-        hidden = {f"built.{name}": values.get(name, program.variables[name].default) for name in built}
+        built = start_program_of(self.topology).built
+        hidden = {slot: values.get(name, default) for slot, name, default in built}
         hidden |= {f"follows.{name}": 1.0 for name in self._derivable if name not in self.given}
         return values | hidden | self.given.tables() | self.duty.rule_settings
 
     def _instance(self) -> Instance:
         """The parts' own kernels judge the values, since a pythonfmu FMU can fail only in a step."""
-        values = {name: setting.value for name, setting in self.given.items() if name not in self.layout.signals}
-        instance = starter(self.topology, self._with_hidden(values), self.duty.table, self._warn)
+        values = self.start_values()
+        instance = starter(self.topology, values, self.duty.table, self._warn)
         try:
-            for name in (
-                name for name in values if name in instance.ports and instance.ports[name].causality == "input"
-            ):
-                instance.set(instance.ports[name], values[name])
+            for port in filter(None, map(instance.ports.get, self.given)):
+                if port.causality == "input":
+                    instance.set(port, values[port.name])
             instance.prepare()
         except Refusal as error:
             raise self._refused(error) from None

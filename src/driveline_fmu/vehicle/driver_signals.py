@@ -33,7 +33,7 @@ def with_senses(layout: Layout, taken: Collection[str]) -> Layout:
     """With a signal to each of the driver's senses that has none, and is not `taken` by a value or a table."""
     if not is_vehicle(layout.declared):
         return layout
-    topology = layout.topology("this one")
+    topology = layout.whole
     roles, signals = roles_in(topology), dict(layout.signals)
     sources = {sense: roles.name(source) for sense, source in _SENSES.items() if not roles.lacks(source)}
     for sense, source in (sources | {"disc_speed": _disc_speed(roles, topology)}).items():
@@ -54,7 +54,7 @@ def _disc_speed(roles: Roles, topology: Topology) -> str:
 
 def idle_controls(layout: Layout, roles: Roles, maneuver: Maneuver, taken: Collection[str]) -> Iterator[str]:
     """Refuses a maneuver that needs a control which drives nothing. Inputs that are `taken` have a source already."""
-    topology = layout.topology("this one")
+    topology = layout.whole
     has_gears = any(part.role == "gearbox" for part in layout.parts.values())
     for control in _needed(roles, maneuver, has_gears):
         output = roles.name(f"driver.{control}")

@@ -9,7 +9,7 @@ def uncounted_motors(system: System, roles: Roles) -> list[str]:
     batteries = roles.peers["battery"]
     if not batteries or any(f"{battery}.power" in system.controlled_inputs for battery in batteries):
         return []
-    topology = system.uncontrolled().layout.topology("this one")
+    topology = system.uncontrolled().layout.whole
     counted = {
         owner(wire.source, topology)
         for wire in topology.wires

@@ -8,6 +8,7 @@ from typing import Any
 from driveline_fmu.report import Plot
 from driveline_fmu.runtime.run import Run
 from driveline_fmu.runtime.simulation import Simulation
+from driveline_fmu.runtime.subject import OwnSubject
 from driveline_fmu.runtime.users_code import users_code
 from driveline_fmu.studies.loads.counting import Fatigue
 from driveline_fmu.studies.loads.metrics import damage_measures
@@ -46,11 +47,12 @@ def close_up(sim: Simulation, overrides: Mapping[str, Any], extras: Extras) -> t
 
 
 def _run(sim: Simulation, overrides: Mapping[str, Any], extras: Extras) -> Run:
-    sim.reset(overrides, solver_steps=list(extras.damage))
+    has_metrics = maneuver_of(sim.subject.model if isinstance(sim.subject, OwnSubject) else None) and not sim.record
+    sim.reset(overrides, record="time" if has_metrics else None, solver_steps=list(extras.damage))
     done, model = sim.run(), sim.case.model
     lowest, warnings = mode_measures(model, extras.modes) if extras.modes and model else ([], [])
     more = lowest + (damage_measures(sim.recording.kept_looks(), extras.damage) if extras.damage else [])
-    more += [] if maneuver_of(model) and not sim.record else _extremes(done)
+    more += [] if has_metrics else _extremes(done)
     summary, warnings = {m.key: m.value for m in more} | done.summary, done.warnings + warnings
     return replace(done, measures=more + done.measures, summary=summary, warnings=list(dict.fromkeys(warnings)))
 
