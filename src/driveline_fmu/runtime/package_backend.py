@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from operator import gt, lt
 from typing import Any
 
 import numpy as np
@@ -65,17 +66,18 @@ class PackageBackend(Backend):
         # To read every output costs half as much as the step. Ours are seen to change in what they exchange.
         model, exchanged = self.case.model, master.exchanged
         may_skip = model and not (model.system.suppliers or self.case.inputs or recording.kept) and len(exchanged)
-        due, seen, margin = -math.inf, exchanged, exchanged
+        due, low, high = -math.inf, list[float](), list[float]()
         with quiet_fmus():
             while self.time < until - 1e-6 * step and not self.has_ended:
                 end = self.step_after(self.time, until)
                 master.step(end, step if abs(end - self.time - step) <= 1e-6 * step else end - self.time, stop)
                 self.time, self.has_ended = master.time, bool(master.ended_by)
-                if end > due or np.count_nonzero(np.abs(exchanged - seen) > margin):
+                if end > due or any(map(lt, now := exchanged.tolist(), low)) or any(map(gt, now, high)):
                     recording.take_step(self.time, self._reader.read(self.time))
                     if may_skip:
-                        due, seen = min(recording.next_due, until) - 1e-6 * step, exchanged.copy()
-                        margin = UNSEEN * np.maximum(self._sizes, np.abs(seen), out=self._sizes)
+                        due = min(recording.next_due, until) - 1e-6 * step
+                        margin = UNSEEN * np.maximum(self._sizes, np.abs(exchanged), out=self._sizes)
+                        low, high = (exchanged - margin).tolist(), (exchanged + margin).tolist()
                 on_step(self.time)
 
     def get(self, name: str) -> float:

@@ -29,11 +29,13 @@ class Recording:
         self.load_columns = np.array([[columns[name] for name in pair] for pair in loads.items()], np.intc).reshape(
             -1, 2
         )
+        self._loads, self._travels = self.load_columns.T.astype(np.intp)
         width = len(names)
         self._state = np.zeros(5 + 7 * width + 2 * len(loads))
         self.counters, self.last, envelope, peaks, work = np.split(self._state, 5 + width * np.array([0, 1, 3, 7]))
         self.envelope = envelope.reshape(2, width)  # the least and the greatest since the last sample
         self.peaks = peaks.reshape(4, width)  # the same since the start, and their times
+        self._extremes, self._sampled = (*self.envelope, *self.peaks), self._state[5 : 5 + 3 * width]
         self.work = work.reshape(2, len(loads))  # net, and of those steps in which it was positive
         self.envelope[:] = self.peaks[:2] = [[math.inf], [-math.inf]]
         self.rows = np.empty((BLOCK_ROWS + 2, 1 + len(in_rows)))
@@ -73,7 +75,7 @@ class Recording:
             )
 
     def take(self, time: float, values: Floats) -> None:
-        (low, high), (least, most, least_at, most_at) = self.envelope, self.peaks
+        low, high, least, most, least_at, most_at = self._extremes
         np.minimum(low, values, out=low)
         np.maximum(high, values, out=high)
         least_at[values < least], most_at[values > most] = time, time
@@ -97,9 +99,9 @@ class Recording:
 
     def take_step(self, time: float, values: Floats) -> None:
         """At the end of a master's step, over which the loads were held, or of several in which little has changed."""
-        if self.loads and self.counters[NEXT_ROW]:
-            loads, travels = self.load_columns.T
-            load = values[loads] if time - self.time < 1.5 * self.timing.step else (values + self.last)[loads] / 2
+        loads, travels = self._loads, self._travels
+        load = values[loads] if time - self.time < 1.5 * self.timing.step else (values[loads] + self.last[loads]) / 2
+        if any(load.tolist()) and self.counters[NEXT_ROW]:
             self._add_work(load * (values[travels] - self.last[travels]))
         self.take(time, values)
         self.catch_up(time + 1e-6 * self.timing.step, None)
@@ -108,7 +110,7 @@ class Recording:
         a, b, c = thirds = [look(begins + half * (ends - begins) / 2) for half in range(3)]
         bend, rise, (least, most) = a - 2 * b + c, c - a, self.peaks[:2]
         if self.loads:
-            loads, x = self.load_columns.T
+            loads, x = self._loads, self._travels
             self._add_work((b + bend / 6)[loads] * rise[x] + rise[loads] * bend[x] / 3)
         # Where the parabola through the three looks has its vertex between them, and near or beyond a peak so far.
         bent = (abs(rise) < 2 * abs(bend)) & (abs(bend) > 1e-3 * (most - least) + 1e-9 * abs(b))
@@ -127,20 +129,20 @@ class Recording:
         """The rows and samples that are due before `time`. With no way to `look`, they get the last values."""
         count, timing = self.counters, self.timing
         while True:
-            row = timing.start + count[NEXT_ROW] * timing.interval
-            sample = timing.start + count[NEXT_SAMPLE] * timing.sample
+            _, next_row, next_sample, rows, samples = count.tolist()
+            row, sample = timing.start + next_row * timing.interval, timing.start + next_sample * timing.sample
             if not (due := min(row, sample)) < time:
                 return
             if look:
                 self.take(due, look(due))
             if row < due + SAME_TIME:
-                cells = self.rows[int(count[ROWS_HELD])]
-                cells[0], cells[1:] = row, self.last[self.row_columns]
-                count[[NEXT_ROW, ROWS_HELD]] += 1
+                cells = self.rows[int(rows)]
+                cells[0], cells[1:] = row, self.last.take(self.row_columns)
+                count[NEXT_ROW], count[ROWS_HELD] = next_row + 1, rows + 1
             if sample < due + SAME_TIME:
-                self.samples[int(count[SAMPLES_HELD])] = self._sample(sample)
-                self.envelope[:] = self.last
-                count[[NEXT_SAMPLE, SAMPLES_HELD]] += 1
+                cells = self.samples[int(samples)]
+                cells[0], cells[1:], self.envelope[:] = sample, self._sampled, self.last
+                count[NEXT_SAMPLE], count[SAMPLES_HELD] = next_sample + 1, samples + 1
 
     def last_row(self) -> Floats:
         """A block with the row of the last look, unless that is a row already."""
@@ -151,7 +153,9 @@ class Recording:
         return Results(["time", *self.in_rows], self._row_spool.columns_with(self._held()[0].copy(), self.last_row()))
 
     def course(self) -> Course:
-        last = self._sample(round(self.time, 12))[None][: self._is_past(NEXT_SAMPLE, self.timing.sample)]
+        last = np.array([[round(self.time, 12), *self._sampled.tolist()]])[
+            : self._is_past(NEXT_SAMPLE, self.timing.sample)
+        ]
         return Course(["time", *self.names], self._sample_spool.columns_with(self._held()[1].copy(), last))
 
     def found_peaks(self) -> Peaks:
@@ -181,9 +185,6 @@ class Recording:
     def _is_past(self, counter: int, interval: float) -> bool:
         done = self.counters[counter]
         return bool(done and self.time > self.timing.start + (done - 1) * interval + 1e-6 * self.timing.step)
-
-    def _sample(self, time: float) -> Floats:
-        return np.concatenate([[time], self.last, *self.envelope])
 
     def _add_work(self, work: Floats) -> None:
         self.work[0] += work

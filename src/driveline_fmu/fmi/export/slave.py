@@ -10,6 +10,7 @@ import math
 import os
 import sys
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 from xml.etree import ElementTree
@@ -26,6 +27,7 @@ class Plan(NamedTuple):
     """What a host's list of value references comes to. Hosts pass the same few lists at every step."""
 
     slots: list[int]
+    pick: Callable[[list[float]], tuple[float, ...]]  # their values, and two more so that it is always a tuple
     is_current: bool  # after a step, with no call of `observe`
     is_plain: bool  # all are inputs, which a value need only be written to
     bounded: list[tuple[int, float, float]]  # places in the list, with their bounds
@@ -126,7 +128,8 @@ class Slave(Fmi2Slave):  # type: ignore[misc]
         if self.instance.mode != "stepping":
             return None
         key = (kind, *references)
-        if key not in self.plans:
+        plan = self.plans.get(key)
+        if plan is None:
             try:
                 ports = [self._port(kind, reference) for reference in references]
             except Refusal:
@@ -134,13 +137,14 @@ class Slave(Fmi2Slave):  # type: ignore[misc]
             if len(self.plans) >= MOST_PLANS:
                 self.plans.clear()
             plain = all(port.causality == "input" and not (port.rounded or port.opening) for port in ports)
-            self.plans[key] = Plan(
-                [port.slot for port in ports],
+            plan = self.plans[key] = Plan(
+                slots := [port.slot for port in ports],
+                itemgetter(*slots, 0, 0),
                 not any(port.observed for port in ports),
                 plain and not self.instance.coast,  # which must be told of every change
                 [(n, p.low, p.high) for n, p in enumerate(ports) if min(-p.low, p.high) < sys.float_info.max],
             )
-        return self.plans[key]
+        return plan
 
     def _set_all(self, kind: str, references: Sequence[int], values: Sequence[Any]) -> None:
         plan, memory = self._plan(kind, references), self.instance.memory
@@ -160,13 +164,14 @@ class Slave(Fmi2Slave):  # type: ignore[misc]
         if plan and not (plan.is_current or instance.observed):
             self._guarded(instance.observe)
         if plan and not self.failed:
-            values = map(instance.memory.__getitem__, plan.slots)
+            values = plan.pick(instance.memory)[:-2]
             return [*values] if kind == "Real" else [*map(convert, values)]
 
-        def read() -> list[Any]:
-            return [convert(instance.get(self._port(kind, reference))) for reference in references]
+        found = self._guarded(self._get_each, kind, references) or [math.nan if kind == "Real" else 0] * len(references)
+        return [*map(convert, found)]
 
-        return self._guarded(read) or [convert(float("nan") if kind == "Real" else 0)] * len(references)
+    def _get_each(self, kind: str, references: Sequence[int]) -> list[float]:
+        return [self.instance.get(self._port(kind, reference)) for reference in references]
 
     def _guarded(self, call: Callable[..., Any], *arguments: Any) -> Any:
         """No exception may escape: pythonfmu would free the instance twice. Only a step can report a failure."""

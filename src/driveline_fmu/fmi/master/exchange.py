@@ -54,7 +54,7 @@ class Bus:
         if not self._first:
             self._first = [np.abs(array, dtype=float) for array, _ in self.reals]
         for (array, members), first in zip(self.reals, self._first):  # noqa: B905 (the keyword costs time here)
-            if np.vdot(array, array) < DIVERGED * DIVERGED:
+            if math.hypot(*array.tolist()) < DIVERGED:  # for so few values, faster than NumPy
                 continue
             for index in np.flatnonzero(~(np.abs(array) < DIVERGED)):
                 (owner, variable), value = members[index], float(array[index])
