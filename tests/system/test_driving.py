@@ -74,3 +74,12 @@ def test_a_dual_mass_flywheel_cuts_the_neutral_rattle():
     )
     impacts = [np.ptp(results["mesh.impact.count"][results["time"] >= 1]) for results in (solid, dual)]
     assert impacts[0] >= 2 * 850 / 60 and impacts[1] == 0
+
+
+@pytest.mark.parametrize("vehicle", ["m3-e30", "lotus-49"])
+def test_a_rolling_start_in_a_kept_gear_is_steady_in_one_piece(tmp_path, vehicle):
+    path = tmp_path / "rolling.toml"
+    path.write_text('stop_time = 0.2\n[start]\ngear = 2\nspeed = "85 km/h"\n[[phase]]\ngear = "keep"\nthrottle = 0.4\n')
+    done = run(vehicle, maneuver=path, native=True)
+    for name in ("engine.torque", "half_shafts[1].torque"):
+        assert 0 < 0.97 * done.peaks[name].max < done.peaks[name].min

@@ -10,6 +10,7 @@ from driveline_fmu.compiler.flat_model import FlatModel
 from driveline_fmu.compiler.imposed_motion import SAMPLED
 from driveline_fmu.compiler.kernels import Kernels
 from driveline_fmu.compiler.kinematics import LONGEST_SUM
+from driveline_fmu.compiler.narrow_features import users_corners
 from driveline_fmu.compiler.part_stepper import PartStepper
 from driveline_fmu.compiler.program import TOLERANCES, USUAL_TOLERANCE, Program
 from driveline_fmu.compiler.stepping import Problem
@@ -86,6 +87,7 @@ class CoSimulation:
             never_falling=set(model.said("never_falling")),
             indicators=model.resolve(watched + stick_slip.indicators),
             roundings=model.resolve(model.roundings),
+            users_corners=model.resolve(users_corners(model.traces.values())),
             abrupt=either(model.resolve(stick_slip.abrupt), kernels.switch_due),
             out_of_date=either(
                 model.resolve(either(stick_slip.out_of_date, stick_slip.impact_due)), kernels.switch_due

@@ -208,8 +208,8 @@ class Instance:
                 kernels.relax(memory)
                 self._settle()
             kernels.resume(memory)
-            kernels.initialise(memory)
-            self._settle()
+        kernels.initialise(memory)
+        self._settle()
         kernels.verify(memory)
 
     def _settle(self) -> None:

@@ -69,8 +69,9 @@ class Kernels:
         start, steady = self.start, self.start.rules.held_speed is not None
         states = start.states(more | (start.wants_steady() if steady else {}) | {"solver.running": 0.0})
         errors = [notice for notice in self.running_notices if notice.is_error]
+        before = self.held | self.model.stick_slip.starts()
         kernels = {
-            "guess": Substitution(self.held)(start.guess(states)) | self.held,
+            "guess": Substitution(before)(start.guess(states)) | before,
             "initialise": states,
             "verify": self.notices.first_of(errors + notices + start.notices()) | at_start | start.results(),
         }

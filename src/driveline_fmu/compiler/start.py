@@ -134,15 +134,17 @@ class Start:
         return where(fabs(value) < 1e-9, 0.0, value) if self.model.variables[name].at_least == 0 else value
 
     def states(self, more: Values) -> Values:
-        """Every state's start, and those of `more`, in terms of parameters and inputs alone."""
+        """Every state's start, and those of `more`, in terms of parameters, inputs and the contacts' present modes.
+
+        So one that hangs on whether a gear is engaged is right once the modes have settled and it is set again.
+        """
         model = self.model
-        own = {name: self.starts.get(name, 0.0) for name in model.states()} | model.stick_slip.starts()
-        starts = model.resolve(own | more)
+        starts = model.resolve({name: self.starts.get(name, 0.0) for name in model.states()} | more)
         try:
             values: Values = Substitution(starts, recursive=True)(starts)
         except CircularDefinition as circle:
             raise InputError(f"The starts of {', '.join(circle.args[0])} depend on each other in a loop.") from None
-        return values
+        return values | model.stick_slip.starts()
 
     def before_it(self, values: Values) -> Values:
         """Resolves `values` for use before there are states. Factors that vary are as they will start."""

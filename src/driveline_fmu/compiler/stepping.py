@@ -24,6 +24,7 @@ class Problem:
     never_falling: set[str]
     indicators: list[tuple[Scalar, Scalar]]  # an overshoot may use the step, as the symbol `solver.trying`
     roundings: list[Scalar]  # for those of them, from the first, that mark a kink in the rates, as where teeth meet
+    users_corners: list[Scalar]  # of which nothing else tells
     abrupt: Scalar  # a mode is due to change, and no indicator leads up to that
     out_of_date: Scalar  # any mode is due to change
     looseness: Scalar  # the factor on all tolerances

@@ -7,6 +7,7 @@ size, whatever the speed and the load on which it rides. The parts' tolerances a
 from collections.abc import Collection
 
 from driveline_fmu.compiler.event_search import EventSearch
+from driveline_fmu.compiler.narrow_features import NarrowFeatures
 from driveline_fmu.compiler.rounded_corners import longest_step
 from driveline_fmu.compiler.stages import Stages, entry, slot
 from driveline_fmu.compiler.stepping import SHORTEST, Problem, moved_on
@@ -55,6 +56,9 @@ class SystemStepper:
         self.problem, self.speeds = problem, speeds
         self.stages = Stages(problem.rates, problem.tolerances, problem.never_falling, problem.watched(), widest)
         self.search = EventSearch(problem, self.stages)
+        rates = self.stages.rates
+        moving = {name: rates[name] for name in self.stages.solved} | {"": problem.out_of_date}
+        self.features = NarrowFeatures(moving, [rates[name] for name in self.stages.integrals], problem.users_corners)
         self.kernels = self._stages() | {"judge": self._judge(), "conclude": self._conclude()}
         steps: Routine = [If("solver.low_order", self.stages.routine(RODAS3), self.stages.routine(RODAS5P)), "judge"]
         search = [While("solver.searching", ["probe"])] if self.search.is_needed else []
@@ -65,7 +69,7 @@ class SystemStepper:
         }
         self.slots = self.stages.slots
         memories = [slot(vector, name) for vector in ("motion", "scale") for name in problem.tolerances]
-        self.starts: Values = dict.fromkeys([*memories, *self.search.memories], 0.0)
+        self.starts: Values = dict.fromkeys([*memories, *self.search.memories], 0.0) | self.features.starts
         self.starts |= _named(patience=0.0, refused=0.0, mean_step=0.0, even_steps=0.0, since_kink=BETWEEN_IMPACTS)
 
     def _stages(self) -> dict[str, Values]:
@@ -73,7 +77,7 @@ class SystemStepper:
         reach, wish = problem.reach(), minimum(_own("proposed"), problem.longest)
         at_corner = longest_step(problem, wish)
         is_at_corner, wish = at_corner <= wish, minimum(wish, at_corner)
-        h, stale = where(reach < 1.05 * wish, reach, wish), problem.stale()
+        h, stale = self.features.limited(where(reach < 1.05 * wish, reach, wish)), problem.stale()
         # The third order takes rates at a step's ends alone, and would miss the heat of a clutch that a ramp opens.
         low_order = both(SHORT_BY * reach <= wish, _own("patience") <= 0, negate(problem.is_ramped))
         first, later = self.stages.kernels(h, where(low_order, RODAS3.gamma, RODAS5P.gamma))
@@ -110,7 +114,8 @@ class SystemStepper:
         is_doubtful = both(self.search.spans_kink(), _own("error") > _own("kink_margin") ** 2, h > SHORTEST)
         # The third order's parabola is too rough to go on from, so a step of it that has an event is taken again.
         is_rough = both(low_order, share < 1)
-        kept = both(accurate, negate(either(is_doubtful, is_rough)))
+        passed = where(accurate, self.features.first_passed(share * h, self.stages.within(share)), 1.0)
+        kept = both(accurate, negate(either(is_doubtful, is_rough, passed < 1)))
         patience = where(accurate, 1.0, PATIENCE)
         mean, even_steps, refused_before = map(_own, ("mean_step", "even_steps", "refused"))
         growth = piecewise(_own("error"), [(AIM / factor**5) ** 2 for factor in FACTORS], [*FACTORS, 0.1])
@@ -121,9 +126,13 @@ class SystemStepper:
         shorter = where(both(share < 1, negate(refused_before)), share, minimum(share, growth))
         shorter = where(accurate, SHORT_OF_KINK * share, maximum(shorter, LEAST_RETRY))
         has_died_down = both(h > DIED_DOWN * mean, _own("since_kink") >= BETWEEN_IMPACTS)
-        return self.stages.finished_integrals(h, share, negate(low_order)) | _named(
+        values = self.stages.finished_integrals(h, share, negate(low_order))
+        values |= self.features.remembered(share * h, passed, kept)
+        return values | _named(
             pending=where(kept, share * h, 0.0),
-            proposed=where(low_order, proposed, where(kept, onward, maximum(h * shorter, SHORTEST))),
+            proposed=where(
+                either(low_order, passed < 1), proposed, where(kept, onward, maximum(h * shorter, SHORTEST))
+            ),
             patience=where(both(low_order, negate(kept)), patience, maximum(_own("patience") - 1, 0.0)),
             mean_step=where(kept, mean + (h - mean) / 10, mean),
             even_steps=where(kept, where(has_died_down, 0.0, even_steps + 1), even_steps),

@@ -4,7 +4,7 @@ import copy
 import inspect
 import re
 import traceback
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -111,6 +111,19 @@ def trace(component: type[Component], prefix: str = "", left_out: Collection[str
     if not any(name.startswith(prefix) for name in left_out):  # or what belongs to those stays 0
         _check_outputs(component, prefix, flanges, readings, states)
     return Trace(component, said, cases, flanges)
+
+
+def read_in(traced: Trace) -> Iterator[Scalar]:
+    """Every formula in its statements."""
+    return (leaf for leaf in leaves([vars(traced.said), traced.cases]) if not isinstance(leaf, str))
+
+
+def leaves(nest: Any) -> Iterator[Any]:
+    if isinstance(nest, Iterable) and not isinstance(nest, str):
+        for each in nest.values() if isinstance(nest, Mapping) else nest:
+            yield from leaves(each)
+    else:
+        yield nest
 
 
 def place_of(component: type[Component], error: BaseException | None = None) -> str:

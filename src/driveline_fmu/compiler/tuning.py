@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from driveline_fmu.cache import remembered
-from driveline_fmu.compiler.trace import Trace, trace
+from driveline_fmu.compiler.trace import Trace, leaves, trace
 from driveline_fmu.compiler.variables import LONGEST_STEP
 from driveline_fmu.modelling.component import Component
 from driveline_fmu.modelling.declaration import Variable
@@ -83,16 +83,6 @@ def _fixing(traced: Trace) -> Iterator[tuple[str, Any]]:
 
 def _names(used: Any, traced: Trace) -> set[str]:
     """All that is read anywhere in `used`, by way of the part's cases too."""
-    leaves = list(_leaves(used))
-    names = {leaf for leaf in leaves if isinstance(leaf, str)} | names_in(
-        *(x for x in leaves if not isinstance(x, str))
-    )
+    read = list(leaves(used))
+    names = {leaf for leaf in read if isinstance(leaf, str)} | names_in(*(x for x in read if not isinstance(x, str)))
     return names | names_in(*(condition for case, condition in traced.cases.items() if case in names))
-
-
-def _leaves(used: Any) -> Iterator[Any]:
-    if isinstance(used, Iterable) and not isinstance(used, str):
-        for each in used.values() if isinstance(used, Mapping) else used:
-            yield from _leaves(each)
-    else:
-        yield used

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Unpack
 from driveline_fmu.modelling.declaration import Axis, Options, count, parameter
 from driveline_fmu.modelling.si_units import checked
 from driveline_fmu.symbolic.expression import apply, is_number, symbol
-from driveline_fmu.symbolic.ops import TINY, Scalar, clip, floor, maximum, where
+from driveline_fmu.symbolic.ops import TINY, Scalar, clip, floor, maximum, minimum, where
 
 Cells = tuple[float, ...]
 CELLS = ":table"
@@ -72,6 +72,17 @@ def rows_in_use(default: int, description: str, rows: int, columns: int = 1, **o
 
 def _cell(cells: Scalar, place: Scalar) -> Scalar:
     return apply("cell", cells, place)
+
+
+def share_to_bend(cells: Scalar, first: Scalar, count: Scalar, line: Scalar, a: Scalar, b: Scalar) -> Scalar:
+    """Of the way from `a` to `b` along the axis that begins at `first`, or 1. On the other axis, `line` or the next."""
+    rows, columns, is_down = _cell(cells, ROWS), _cell(cells, COLUMNS), first == POINTS
+    values = POINTS + rows + columns + line * where(is_down, 1.0, columns)
+    near, far = (
+        apply("bend", cells, first, count, place, where(is_down, columns, 1.0), a, b)
+        for place in (values, values + where(is_down, 1.0, columns))
+    )
+    return where(line + 1 < where(is_down, columns, rows), minimum(near, far), near)
 
 
 class _Between(NamedTuple):

@@ -112,7 +112,7 @@ def _derived(
 ) -> tuple[list[Values], dict[str, Values]]:
     """`seed` gives the name of the direction in which a symbol changes, and its rate there."""
     nodes, partials = ordered(roots), Partials()
-    guards, known = _guards(roots, nodes), partials.sources
+    guards, known = guards_of(roots, nodes), partials.sources
     for node in nodes:
         edges: list[tuple[Hashable, Scalar, Guard]] = []
         if node.operation == "load" and (seeded := seed(node.name)):
@@ -144,7 +144,8 @@ def _branch(node: Expression, position: int) -> Guard:
     return {(test.index, position == 1): test} if node.operation == "select" and position else {}
 
 
-def _guards(roots: list[Scalar], nodes: list[Expression]) -> dict[int, Guard]:
+def guards_of(roots: list[Scalar], nodes: list[Expression]) -> dict[int, Guard]:
+    """For each of the `ordered` nodes, the tests that hold wherever its value is needed."""
     guards: dict[int, Guard] = {root.index: {} for root in roots if type(root) is Expression}
     for node in reversed(nodes):
         own = guards[node.index]

@@ -17,7 +17,7 @@ Values = dict[str, Scalar]
 ON_NUMBERS: dict[str, Callable[..., Any]] = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "lt", "le", "eq", "ne")},
     **{name: getattr(math, name) for name in ("sqrt", "sin", "cos", "tan", "atan", "atan2", "exp", "log", "pow")},
-    **{name: getattr(cells, name) for name in ("cell", "put", "seek", "floor")},
+    **{name: getattr(cells, name) for name in ("cell", "put", "seek", "bend", "floor")},
     "div": operator.truediv,
     "fabs": abs,
     "not": operator.not_,

@@ -15,6 +15,7 @@ _ARITHMETIC = {"add": "({} + {})", "sub": "({} - {})", "mul": "({} * {})", "div"
 _FUNCTIONS = {name: name + "({})" for name in ("sqrt", "sin", "cos", "tan", "atan", "fabs", "exp", "log")}
 _FUNCTIONS |= {"atan2": "atan2({}, {})", "pow": "pow({}, {})"}
 _FUNCTIONS |= {"floor": "floor({})", "cell": "{}[int({})]", "put": "put({}, {}, {})", "seek": "seek({}, {}, {}, {})"}
+_FUNCTIONS |= {"bend": "bend({}, {}, {}, {}, {}, {}, {})"}
 _COMPARISONS = {"lt": "({} < {})", "le": "({} <= {})", "eq": "({} == {})", "ne": "({} != {})"}
 _TESTS = {"select": 1, "not": 1, "and": 2, "or": 2}  # how many of the operands count only as true or false
 MOST_LAST_STORES = 100  # in one function
@@ -59,7 +60,8 @@ C = Language(
         for name, form in (_COMPARISONS | {"not": "(!{})", "and": "({} && {})", "or": "({} || {})"}).items()
     }
     | {"select": "({} ? {} : {})", "floor": "rounded_down({})"}
-    | {"cell": "cell(m, {}, {})", "put": "put(m, {}, {}, {})", "seek": "seek(m, {}, {}, {}, {})"},
+    | {"cell": "cell(m, {}, {})", "put": "put(m, {}, {}, {})", "seek": "seek(m, {}, {}, {}, {})"}
+    | {"bend": "bend(m, {}, {}, {}, {}, {}, {}, {})"},
     infinity="HUGE_VAL",
     not_a_number="NAN",
     declaration="double {};",

@@ -73,9 +73,9 @@ static void start(Fmu *fmu) {
             model_settle(fmu, 0);
         }
         equations->resume(m);
-        equations->initialise(m);
-        model_settle(fmu, 0);
     }
+    equations->initialise(m); /* for a state whose start hangs on a mode */
+    model_settle(fmu, 0);
     equations->verify(m);
     fmu->progress.observed = false;
     observe(fmu);

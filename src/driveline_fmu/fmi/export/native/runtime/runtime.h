@@ -66,6 +66,38 @@ static inline double seek(const double *m, double cells, double first, double co
     return low;
 }
 
+typedef struct {
+    const double *xs, *ys;
+    int count, stride;
+} Curve;
+
+static inline int span_of(const Curve *c, double x) {
+    if (x < c->xs[0]) return 0;
+    return x < c->xs[c->count - 1] ? (int)seek(c->xs, 0, 0, c->count, x) + 1 : c->count;
+}
+
+static inline double y_of(const Curve *c, int point) {
+    return c->ys[(point < 0 ? 0 : point < c->count ? point : c->count - 1) * c->stride];
+}
+
+static inline double slope_of(const Curve *c, int span) {
+    return 0 < span && span < c->count ? (y_of(c, span) - y_of(c, span - 1)) / (c->xs[span] - c->xs[span - 1]) : 0;
+}
+
+static inline double bend(const double *m, double cells, double first, double count, double values, double stride, double a,
+                          double b) {
+    Curve c = {m + (int)(cells + first), m + (int)(cells + values), (int)count, (int)stride};
+    int span = span_of(&c, a), here = span, there = span_of(&c, b), way = there > here ? 1 : -1;
+    for (double off = 0; span != there;) {
+        span += way;
+        int entry = span - (way > 0);
+        off += (slope_of(&c, span) - slope_of(&c, here)) * ((span == there ? b : c.xs[entry + way]) - c.xs[entry]);
+        double near = fabs(y_of(&c, entry)), far = fabs(y_of(&c, entry + way));
+        if (fabs(off) > 0.02 * (near < far ? far : near)) return (c.xs[entry] - a) / (b - a);
+    }
+    return 1;
+}
+
 /* A model's memory is an array of doubles, `m`. These are `RUNTIME_SLOTS` of compiler/program.py. */
 enum { NOW, STEP, START, FIRST_STEP, TIME, TOLERANCE, REMAINING, PROPOSED, PENDING, UNSETTLED, DISTURBED };
 enum { UNTIL = DISTURBED + 1, INPUTS_SINCE, RELAXING, NOTICE, NOTICE_VALUES };

@@ -1,0 +1,130 @@
+"""Keeps a step from passing over a narrow bump in a table, or a pulse in a user's formula.
+
+Error control knows the rates only at the stages, so a long step through calm motion would see nothing of either. A step
+that has passed a corner is taken again up to there, and a very short one then crosses it.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import permutations
+
+from driveline_fmu.compiler.trace import Trace, read_in, trace
+from driveline_fmu.components import COMPONENTS
+from driveline_fmu.modelling.statements import Values
+from driveline_fmu.modelling.table import share_to_bend
+from driveline_fmu.symbolic.calculus import Substitution, guards_of, ordered
+from driveline_fmu.symbolic.expression import Expression, is_number, symbol
+from driveline_fmu.symbolic.ops import Scalar, both, clip, fabs, minimum, where
+
+CLEARANCE = 3e-5  # s before a corner at which a step ends. One of three times that length may cross it
+NONE_AHEAD = 1e30
+NOISE = 1e-9  # a change of sign that is no larger is rounding
+
+
+def users_corners(traces: Iterable[Trace]) -> list[Scalar]:
+    """The comparisons, absolute values and squares in users' parts and formulas, but for those that they inherit."""
+    found = []
+    for traced in (traced for traced in traces if traced.is_users):
+        base = traced.component.__mro__[1]
+        inherited = ordered(read_in(trace(base, traced.said.prefix))) if base in COMPONENTS.values() else []
+        ours = {node.index for node in inherited}
+        found += [node for node in ordered(read_in(traced)) if node.index not in ours and _turns(node) is not None]
+    return found
+
+
+def _turns(node: Expression) -> Scalar:
+    """What is zero at its corner. A square counts, as a smooth pulse is made of one."""
+    if node.operation in ("lt", "le"):
+        return node.operands[0] - node.operands[1]
+    is_square = node.operation == "mul" and node.operands[0] is node.operands[1]
+    return node.operands[0] if node.operation == "fabs" or is_square else None
+
+
+@dataclass(frozen=True)
+class _Feature:
+    node: Expression  # a corner, or the search along one of a table's axes
+    tests: list[tuple[Scalar, bool]]  # the branches that it lies in, innermost first
+    line: Scalar  # of a map: the search along its other axis
+
+    def share(self, at_end: Substitution) -> Scalar:
+        """Of the step, at which it lies; or 1."""
+        if self.node.operation == "seek":
+            cells, first, count, x = self.node.operands
+            found = share_to_bend(cells, first, count, self.line, x, at_end(x))
+        else:
+            before, after = _turns(self.node), at_end(_turns(self.node))
+            found = where(both(before * after < 0, fabs(before - after) > NOISE), before / (before - after), 1.0)
+        for test, holds in self.tests:
+            for then in (test, at_end(test)):
+                found = where(then, found, 1.0) if holds else where(then, 1.0, found)
+        return found
+
+
+class NarrowFeatures:
+    def __init__(self, moving: Values, integrated: Sequence[Scalar], corners: Sequence[Scalar]) -> None:
+        """`moving` has the solved states' rates and what events hang on, and `integrated` the other rates.
+
+        Only tables count in those, as every damper's heat is a square.
+        """
+        roots = [*moving.values(), *integrated]
+        nodes = ordered(roots)
+        varying = _downstream(nodes, lambda node: bool(node.name) and node.name in moving)
+        wanted = {x.index for x in corners if not is_number(x)} & {x.index for x in ordered(moving.values())} & varying
+        found = [(node, 0.0) for node in nodes if node.index in wanted and _turns(node) is not None]
+        # A table that repeats with an angle has a step limit of its own.
+        passable = varying - _downstream(nodes, lambda node: node.operation == "floor" and node.index in varying)
+        found += [(search, line) for search, line in _table_axes(nodes) if search.index in passable]
+        guards = guards_of(roots, nodes) if found else {}
+
+        def tests(node: Expression) -> list[tuple[Scalar, bool]]:
+            own = [(test, holds) for (_, holds), test in guards[node.index].items()]
+            return sorted(own, key=lambda each: -len(guards[each[0].index]))
+
+        self._features = [_Feature(node, tests(node), line) for node, line in found]
+
+        self.starts = {"solver.to_corner": NONE_AHEAD} if found else {}
+
+    def limited(self, h: Scalar) -> Scalar:
+        ahead = symbol("solver.to_corner")
+        return minimum(h, where(ahead > 2 * CLEARANCE, ahead - CLEARANCE, 3 * CLEARANCE)) if self._features else h
+
+    def first_passed(self, length: Scalar, ends: Values) -> Scalar:
+        """The share of a step of this `length`, to the states `ends`, at which it passes a corner; or 1."""
+        at_end = Substitution(ends)
+        share = reduce(minimum, (feature.share(at_end) for feature in self._features), 1.0)
+        return where(length > 3 * CLEARANCE, share, 1.0)
+
+    def remembered(self, length: Scalar, passed: Scalar, kept: Scalar) -> Values:
+        """After an attempt of this `length`, with what `first_passed` gave for it."""
+        ahead = symbol("solver.to_corner")
+        # The place is a guess by a straight line, which would creep toward a jump or along a plateau.
+        found = length * clip(passed, 0.1, where(ahead < NONE_AHEAD, 0.9, 1.0))
+        left = where(kept, where(both(ahead > length, ahead < NONE_AHEAD), ahead - length, NONE_AHEAD), ahead)
+        return {"solver.to_corner": where(passed < 1, found, left)} if self._features else {}
+
+
+def _downstream(nodes: Iterable[Expression], is_source: Callable[[Expression], bool]) -> set[int]:
+    found = set[int]()
+    for node in nodes:
+        if is_source(node) or any(not is_number(x) and x.index in found for x in node.operands):
+            found.add(node.index)
+    return found
+
+
+def _table_axes(nodes: Iterable[Expression]) -> list[tuple[Expression, Scalar]]:
+    """The search along each axis, with that along the map's other one, or 0. A value's place is made of both."""
+    pairs, alone = dict[tuple[int, ...], tuple[Expression, Scalar]](), dict[int, Expression]()
+    for node in (node for node in nodes if node.operation == "cell"):
+        searches = {search.index: search for search in _searches(node.operands[1])}
+        pairs |= {(one, other): (searches[one], searches[other]) for one, other in permutations(searches, 2)}
+        alone |= searches
+    paired = {one for one, _ in pairs}
+    return [*pairs.values(), *((search, 0.0) for index, search in alone.items() if index not in paired)]
+
+
+def _searches(place: Scalar) -> Iterator[Expression]:
+    if not is_number(place) and place.operation == "seek":
+        yield place
+    elif not is_number(place) and place.operation in ("add", "mul"):
+        yield from (found for operand in place.operands for found in _searches(operand))

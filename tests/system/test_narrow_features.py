@@ -1,0 +1,108 @@
+"""A long step through calm motion must not pass over a bump in a table or a pulse in a formula."""
+
+from math import log, pi, sqrt
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.native import system_file
+
+from driveline_fmu import Simulation, SystemBuilder, run
+from driveline_fmu.modelling import Mechanical, exp, flange, parameter, where
+
+laws = settings(max_examples=25, deadline=None, derandomize=True, database=None)
+middles, half_widths = st.floats(12, 48), st.floats(0.02, 3)
+RUNNING_UP = {"type": "Inertia", "inertia": 2, "a.torque": 100}  # at 50 rad/s2
+BRAKE = {"type": "Clutch", "a.inertia": 1, "initial_speed": 60, "initial_slip": 60, "max_torque": 50, "engagement": 1}
+
+
+def last(done, name):
+    return done.results[name][-1]
+
+
+@pytest.fixture(scope="module", params=["python", "compiled"])
+def brake(request):
+    rig = system_file({"stop_time": 1.05, "rigid": [["brake.b", "ground"]], "brake": BRAKE | {"slip_curve": 1}})
+    with Simulation(rig, backend=request.param) as sim:
+        yield sim
+
+
+@laws
+@given(middles, half_widths, st.sampled_from([3, 21]))
+def test_a_bump_in_a_curve_saves_its_time(brake, middle, half_width, points):
+    across = np.linspace(-1, 1, points)
+    brake.reset({"brake.slip_curve": np.c_[middle + half_width * across, 2 - np.abs(across)]})
+    lost = 2 * half_width * (1 - log(2))
+    assert 7.5 - last(brake.run(), "brake.slip") == pytest.approx(lost, rel=0.02, abs=1e-3)
+
+
+@laws
+@given(middles, half_widths)
+def test_a_hole_in_an_engines_curve_costs_its_time(middle, half_width):
+    speeds = 200 + np.array([-150, middle - half_width, middle, middle + half_width, 500])
+    engine = {"type": "Engine", "inertia": 1.99, "initial_speed": 200, "throttle": 1, "response_time": 1e-4}
+    done = run(
+        system_file({"stop_time": 1.2, "engine": engine}),
+        overrides={"engine.curve": np.c_[speeds, [100, 100, 50, 100, 100]]},
+    )
+    assert 260 - last(done, "engine.speed") == pytest.approx(2 * half_width * (2 * log(2) - 1), rel=0.02, abs=1e-3)
+
+
+@laws
+@given(middles, half_widths)
+def test_a_hot_spot_in_a_map_makes_its_heat(middle, half_width):
+    speeds = [0, middle - half_width, middle, middle + half_width, 100]
+    values = [[1000, 1000, 1000 + 9000 * (speed == middle), 1000] for speed in speeds]
+    motor = {"type": "Motor", "inertia": 2, "torque_request": 100, "initial_speed": 5}
+    motor["loss"] = {"speed": speeds, "torque": [0, 50, 100, 150], "values": values}
+    done = run(system_file({"stop_time": 1, "motor": motor}))
+    assert last(done, "motor.energy.dissipated") - 1000 == pytest.approx(9000 * half_width / 50, rel=0.01)
+
+
+@pytest.mark.parametrize("half_width", [1, 0.05])
+@pytest.mark.parametrize(
+    ("formula", "area"),
+    [("max(0, 1 - abs(U))", 1), ("max(0, 1 - U * U)", 4 / 3), ("clip(U + 1, 0, 1) - clip(U, 0, 1)", 1)],
+)
+@pytest.mark.parametrize(("signal", "middle", "rate"), [("a.speed", 30, 50), ("a.a.angle * 10", 90, 300)])
+def test_a_pulse_in_a_formula_gives_its_impulse(formula, area, signal, middle, rate, half_width):
+    pulse = formula.replace("U", f"(({signal} - {middle}) / {half_width})")
+    parts = {"stop_time": 1, "a": RUNNING_UP, "b": {"type": "Inertia", "inertia": 1}}
+    done = run(system_file(parts | {"signals": {"b.a.torque": f"1000 * ({pulse})"}}))
+    assert last(done, "b.speed") == pytest.approx(1000 * area * half_width / rate, rel=0.01)
+
+
+def test_the_solver_does_not_creep_along_a_plateau_beside_a_corner():
+    parts = {"stop_time": 1, "a": RUNNING_UP, "b": {"type": "Inertia", "inertia": 1}}
+    with Simulation(system_file(parts | {"signals": {"b.a.torque": "max(max(a.speed - 45, 0), 1e-6)"}})) as sim:
+        steps = sim.solver_steps(["b.speed"])
+    assert steps["b.speed"][-1] == pytest.approx(0.25, rel=1e-4)
+    assert len(steps["time"]) < 9 * 300  # to creep would take thousands of steps
+
+
+def test_a_brief_release_lets_a_held_clutch_slip():
+    held = BRAKE | {"initial_speed": 0, "initial_slip": 0, "a.torque": 10}
+    del held["engagement"]
+    parts = {"stop_time": 1, "rigid": [["brake.b", "ground"]], "a": RUNNING_UP, "brake": held}
+    done = run(system_file(parts | {"signals": {"brake.engagement": "clip(1e4 * (abs(a.speed - 30) - 0.5), 0, 1)"}}))
+    assert done.peaks["brake.slip"].max == pytest.approx(10 * 0.02, rel=0.01)
+
+
+class Resonant(Mechanical):
+    a = flange()
+    smooth = parameter("1", 0, "Whether its drag is a bell or a block")
+
+    def equations(self):
+        speed = self.a.speed
+        self.add_body(2, speed)
+        block = where(speed > 29.9, where(speed < 30.1, 30 / speed, 0), 0)  # which must not be worked out at rest
+        self.add_torque(100 - 50 * where(self.smooth > 0, exp(-((10 * (speed - 30)) ** 2)), block), speed)
+
+
+@pytest.mark.parametrize(
+    ("smooth", "lost"), [(0, 0.2), (1, 0.1 * sqrt(pi) * sum(0.5**n / sqrt(n) for n in range(1, 60)))]
+)
+def test_an_own_parts_narrow_drag_costs_its_time(smooth, lost):
+    done = run(SystemBuilder("rig", stop_time=1).add("part", Resonant, smooth=smooth))
+    assert last(done, "part.a.speed") == pytest.approx(50 - lost, rel=1e-4)
