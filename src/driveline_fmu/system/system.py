@@ -52,14 +52,16 @@ class System:
     varied: tuple[str, ...] = ()  # the parameters that a study is going to change
 
     def left_out(self, given: Settings) -> tuple[str, ...]:
-        """The optional parameters that it does not use."""
+        """The optional parameters that it does not use. A list is kept whole, as it is one array in FMI 3."""
 
         def is_used(name: str, variable: Variable) -> bool:
             item = variable.optional_item
             return name in given and (not item or given[name].value == variable.items.index(item) + 1)
 
         changing = {*self.varied, *self.inputs, *self.controlled_inputs}
-        return tuple(n for n, v in self.layout.optional.items() if not (n in changing or is_used(n, v)))
+        optional = self.layout.optional
+        used = {name.partition("[")[0] for name, each in optional.items() if name in changing or is_used(name, each)}
+        return tuple(name for name in optional if name.partition("[")[0] not in used)
 
     def controlled(self, inputs: Collection[str]) -> "System":
         """With no signal to any of these `inputs`."""
