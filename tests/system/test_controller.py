@@ -132,6 +132,7 @@ def test_a_sweep_resumes_until_what_its_controller_reads_has_changed(rotor, tmp_
         f"{head}{GAIN_FROM[way]}\nmine = Controller(law, period=0.5, sets='rotor.a.torque')"
     )
     options = {"overrides": {"rotor.initial_speed": 0}, "stop_time": 1, "controller": tmp_path / "law.py"}
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     for gain, resumed in ((2, 0), (2, 2), (3, 0)):
         (tmp_path / "gains.py").write_text(f"GAIN = {gain}")
         monkeypatch.setenv("GAIN", str(gain))

@@ -33,14 +33,16 @@ class _UsersCode:
     """Entered while the user's code runs."""
 
     def __init__(self) -> None:
-        self._depth, self._is_hooked = 0, False
+        self._before, self._is_hooked = list[bool](), False
         self._reads: dict[str, str] | None = None
 
     def __enter__(self) -> None:
-        self._depth += 1
+        """What it imports leaves no bytecode, which an edit within the second would not outdate."""
+        self._before.append(sys.dont_write_bytecode)
+        sys.dont_write_bytecode = True
 
     def __exit__(self, *_: object) -> None:
-        self._depth -= 1
+        sys.dont_write_bytecode = self._before.pop()
 
     @contextlib.contextmanager
     def noting_reads(self) -> Iterator[dict[str, str]]:
@@ -55,7 +57,7 @@ class _UsersCode:
             self._reads = None
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if not self._depth or (reads := self._reads) is None:
+        if not self._before or (reads := self._reads) is None:
             return
         if event.startswith(_UNTRACEABLE) and arguments[:1] != (None,):
             reads[UNKNOWN] = event
@@ -99,9 +101,7 @@ def importing_beside(path: Path) -> Iterator[None]:
     _known_before[folder], _folders[:] = set(sys.modules), [folder] * (folder not in sys.path)
     importlib.invalidate_caches()
     sys.path[:] = [folder, *sys.path, *_folders]
-    quiet, sys.dont_write_bytecode = sys.dont_write_bytecode, True  # which an edit within the second would not outdate
     try:
         yield
     finally:
         sys.path.remove(folder)
-        sys.dont_write_bytecode = quiet
