@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from driveline_fmu import InputError, copy_model, run
+from driveline_fmu import InputError, Simulation, copy_model, run
 from driveline_fmu.runtime.sources import load_model
 from driveline_fmu.system.system import load_system
 from driveline_fmu.vehicle.drive import roles_of
@@ -83,3 +83,35 @@ def test_a_rolling_start_in_a_kept_gear_is_steady_in_one_piece(tmp_path, vehicle
     done = run(vehicle, maneuver=path, native=True)
     for name in ("engine.torque", "half_shafts[1].torque"):
         assert 0 < 0.97 * done.peaks[name].max < done.peaks[name].min
+
+
+def trace_from(folder, speed, grade, acceleration=0.0):
+    path = folder / "trace.csv"
+    path.write_text(f"time [s],speed [km/h],grade [%]\n0,{speed},{grade}\n1,{speed + 3.6 * acceleration},{grade}\n")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("vehicle", "speed", "grade", "acceleration", "gear"),
+    [
+        ("m3-e30", 30, 8, 0, 1),
+        ("m3-e30", 50, 3, 0, 2),
+        ("m3-e30", 80, 8, 0, 5),
+        ("leaf", 120, 8, 0, 1),
+        ("quattro", 80, 0, -1.5, 5),
+    ],
+)
+def test_a_trace_starts_with_the_pedal_that_follows_it_and_not_on_the_floor(
+    tmp_path, vehicle, speed, grade, acceleration, gear
+):
+    model = load_model(vehicle, trace_from(tmp_path, speed, grade, acceleration), {"driver.initial_gear": gear})
+    assert model.at_start["chassis.acceleration"] == pytest.approx(acceleration, abs=0.03)
+
+
+@pytest.mark.tools
+@pytest.mark.parametrize("vehicle", ["sedan-8at", "compact-cvt"])
+@pytest.mark.parametrize(("speed", "grade"), [(80, 3), (50, 8), (110, 0)])
+def test_an_automatic_starts_in_the_gear_or_at_the_ratio_that_it_keeps(tmp_path, vehicle, speed, grade):
+    with Simulation(vehicle, maneuver=trace_from(tmp_path, speed, grade), native=True) as sim:
+        torque = sim.run().peaks["half_shafts[1].torque"]
+    assert 0 < 0.99 * torque.max < torque.min

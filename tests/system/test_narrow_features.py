@@ -63,7 +63,7 @@ def test_a_hot_spot_in_a_map_makes_its_heat(middle, half_width):
 @pytest.mark.parametrize("half_width", [1, 0.05])
 @pytest.mark.parametrize(
     ("formula", "area"),
-    [("max(0, 1 - abs(U))", 1), ("max(0, 1 - U * U)", 4 / 3), ("clip(U + 1, 0, 1) - clip(U, 0, 1)", 1)],
+    [("max(0, 1 - abs(U))", 1), ("max(0, (1 - U) * (1 + U))", 4 / 3), ("clip(U + 1, 0, 1) - clip(U, 0, 1)", 1)],
 )
 @pytest.mark.parametrize(("signal", "middle", "rate"), [("a.speed", 30, 50), ("a.a.angle * 10", 90, 300)])
 def test_a_pulse_in_a_formula_gives_its_impulse(formula, area, signal, middle, rate, half_width):
@@ -89,6 +89,17 @@ def test_a_brief_release_lets_a_held_clutch_slip():
     assert done.peaks["brake.slip"].max == pytest.approx(10 * 0.02, rel=0.01)
 
 
+@pytest.mark.parametrize("stiffness", [6, 10, 17, 31])
+def test_a_torque_that_barely_passes_the_holding_limit_breaks_the_hold(stiffness):
+    """A flywheel winds a spring to 0.05 % over the limit. The brake then swings under the 20 N.m too much."""
+    parts = {"stop_time": 2.2 * sqrt(100 / stiffness), "rigid": [["brake.b", "ground"]]}
+    parts["wheel"] = {"type": "Inertia", "inertia": 100, "initial_speed": 100.05 / sqrt(100 * stiffness)}
+    parts["spring"] = {"type": "Shaft", "between": ["wheel.b", "brake.a"], "stiffness": stiffness}
+    parts["brake"] = BRAKE | {"a.inertia": 0.01, "max_torque": 80, "static_ratio": 1.25, "initial_speed": 0}
+    del parts["brake"]["initial_slip"]
+    assert run(system_file(parts)).peaks["brake.slip"].max == pytest.approx(20 / sqrt(0.01 * stiffness), rel=0.01)
+
+
 class Resonant(Mechanical):
     a = flange()
     smooth = parameter("1", 0, "Whether its drag is a bell or a block")
@@ -97,7 +108,7 @@ class Resonant(Mechanical):
         speed = self.a.speed
         self.add_body(2, speed)
         block = where(speed > 29.9, where(speed < 30.1, 30 / speed, 0), 0)  # which must not be worked out at rest
-        self.add_torque(100 - 50 * where(self.smooth > 0, exp(-((10 * (speed - 30)) ** 2)), block), speed)
+        self.add_torque(100 - 50 * where(self.smooth > 0, exp(-(speed - 30) * (speed - 30) / 0.01), block), speed)
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,19 @@ from driveline_fmu.compiler.stepping import SHORTEST, Problem
 from driveline_fmu.modelling.statements import Values
 from driveline_fmu.symbolic.calculus import Substitution
 from driveline_fmu.symbolic.expression import is_number, symbol
-from driveline_fmu.symbolic.ops import Scalar, any_of, both, either, fabs, maximum, negate, where
+from driveline_fmu.symbolic.ops import Scalar, any_of, both, either, fabs, maximum, minimum, negate, where
 
 TIMING = 1e-4  # s, times the looseness: how late a switch may come
 SECANT_PROBES, MOST_PROBES = 10, 50  # after the first number, the search only halves
 NEAR, FADING = 2.0, 0.8  # steps at its steepest recent slope; the share of that slope which the next probe remembers
 NONE_YET = 2.0  # as the share at which an event is known to be past
+
+
+def dip(first: Scalar, middle: Scalar, last: Scalar) -> Scalar:
+    """The share of a step at which a parabola through these three is lowest, if that is below 0 or nearly; or 1."""
+    curve, fall = 2 * (first - 2 * middle + last), 3 * first - 4 * middle + last
+    dips = both(fall > 0, fall < 2 * curve, 4 * curve * first - fall * fall < 0.2 * curve * curve)
+    return where(dips, fall / (2 * curve), 1.0)
 
 
 class EventSearch:
@@ -52,7 +59,7 @@ class EventSearch:
         abrupt = where(accurate, there(problem.abrupt), False)
         beyond, crossed = both(abrupt, (share - before) * h > TIMING * problem.looseness), abrupt
         values: Values = {}
-        roots, kinked = [], []
+        roots, kinked, lowest = [], [], 1.0
         for number, (indicator, overshoot) in enumerate(problem.indicators):
             opening, earlier = symbol(f"solver.opening{number}"), symbol(f"solver.probed{number}")
             now, allowed = there(indicator), problem.looseness * there(overshoot)
@@ -61,6 +68,7 @@ class EventSearch:
             kinked += [both(now < 0, opening >= 0)] * (number < len(problem.roundings))
             falls = (now - earlier) * (share - last) < 0
             roots.append(where(falls, share - (now + allowed / 2) * (share - last) / (now - earlier), NONE_YET))
+            lowest = minimum(lowest, dip(opening, earlier, now))
             steepest = symbol(self.memories[number])
             recent = maximum(fabs(now - opening) * (1 / (share * h)), FADING * steepest)
             values |= {f"solver.probed{number}": now, self.memories[number]: where(accurate, recent, steepest)}
@@ -72,8 +80,11 @@ class EventSearch:
         inside = where(both(secant < past, probes < SECANT_PROBES), secant, (before + past) / 2)
         cornered = either(probes >= MOST_PROBES, (share - before) * h <= SHORTEST)
         found = where(beyond, cornered, either(crossed, share >= 1, probes >= MOST_PROBES))
+        # Having found nothing in the middle and at the end, it looks once more where an indicator may have dipped.
+        lowest = where(both(probes == 1, last == 0.5, share >= 1, negate(either(beyond, crossed))), lowest, 1.0)
+        found, before = both(found, lowest >= 1), where(lowest < 1, 0.0, before)
         own = {"last_share": share, "before_event": before, "past_event": past, "probes": probes + 1}
-        own["share"] = where(found, share, where(past <= 1, inside, 1.0))
+        own["share"] = where(found, share, where(past <= 1, inside, lowest))
         own["searching"] = both(accurate, negate(found))
         own["spans_kink"] = any_of(kinked)
         own["ends_in_event"] = where(both(accurate, found), there(problem.out_of_date), False)

@@ -145,7 +145,7 @@ class Instance:
             if memory[NOTICE]:
                 self._report()
             if memory[UNSETTLED]:
-                self._settle()
+                self.settle()
             if not memory[PENDING]:
                 if not memory[REMAINING] > 0:
                     break
@@ -202,17 +202,17 @@ class Instance:
         self._load_rows(0.0)
         kernels.guess(memory)
         kernels.initialise(memory)
-        self._settle()
+        self.settle()
         if memory[RELAXING]:
             while memory[RELAXING]:
                 kernels.relax(memory)
-                self._settle()
+                self.settle()
             kernels.resume(memory)
         kernels.initialise(memory)
-        self._settle()
+        self.settle()
         kernels.verify(memory)
 
-    def _settle(self) -> None:
+    def settle(self) -> None:
         """Change modes until none is contradicted. Should they go round in a circle, the last ones will do."""
         memory, kernels = self.memory, self.kernels
         self._load_rows(memory[TIME])

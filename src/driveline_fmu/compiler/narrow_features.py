@@ -4,11 +4,11 @@ Error control knows the rates only at the stages, so a long step through calm mo
 that has passed a corner is taken again up to there, and a very short one then crosses it.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
-from functools import reduce
 from itertools import permutations
 
+from driveline_fmu.compiler.event_search import dip
 from driveline_fmu.compiler.trace import Trace, read_in, trace
 from driveline_fmu.components import COMPONENTS
 from driveline_fmu.modelling.statements import Values
@@ -23,42 +23,52 @@ NOISE = 1e-9  # a change of sign that is no larger is rounding
 
 
 def users_corners(traces: Iterable[Trace]) -> list[Scalar]:
-    """The comparisons, absolute values and squares in users' parts and formulas, but for those that they inherit."""
+    """The comparisons and absolute values in users' parts and formulas, but for those that they inherit.
+
+    With them come the products in an exponent or a divisor, of which a smooth pulse is made.
+    """
     found = []
     for traced in (traced for traced in traces if traced.is_users):
         base = traced.component.__mro__[1]
         inherited = ordered(read_in(trace(base, traced.said.prefix))) if base in COMPONENTS.values() else []
         ours = {node.index for node in inherited}
-        found += [node for node in ordered(read_in(traced)) if node.index not in ours and _turns(node) is not None]
+        own = [node for node in ordered(read_in(traced)) if node.index not in ours]
+        shaping = ordered(node.operands[-1] for node in own if node.operation in ("exp", "div"))
+        found += [node for node in own if node.operation in ("lt", "le", "fabs")]
+        found += [node for node in shaping if node.operation in ("mul", "pow") and node.index not in ours]
     return found
 
 
-def _turns(node: Expression) -> Scalar:
-    """What is zero at its corner. A square counts, as a smooth pulse is made of one."""
+def _turning(node: Expression, varying: Set[int]) -> Scalar:
+    """What is zero at its corner, or None."""
+    moves = [not is_number(x) and x.index in varying for x in node.operands]
     if node.operation in ("lt", "le"):
         return node.operands[0] - node.operands[1]
-    is_square = node.operation == "mul" and node.operands[0] is node.operands[1]
-    return node.operands[0] if node.operation == "fabs" or is_square else None
+    return node.operands[0] if node.operation in ("fabs", "pow") or (node.operation == "mul" and all(moves)) else None
 
 
 @dataclass(frozen=True)
-class _Feature:
-    node: Expression  # a corner, or the search along one of a table's axes
-    tests: list[tuple[Scalar, bool]]  # the branches that it lies in, innermost first
+class _Corner:
+    signal: Scalar  # which changes its sign there
+
+    def share(self, halfway: Substitution, at_end: Substitution) -> Scalar:
+        """Of the step, at which it lies; or 1."""
+        side = where(self.signal < 0, -1.0, 1.0)
+        first, middle, last = (side * x for x in (self.signal, halfway(self.signal), at_end(self.signal)))
+        found = where(last < 0, first / (first - last), dip(first, middle, last))
+        return where(first > 0, where(fabs(first - last) + fabs(first - middle) > NOISE, found, 1.0), 1.0)
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """Of a table."""
+
+    search: Expression
     line: Scalar  # of a map: the search along its other axis
 
-    def share(self, at_end: Substitution) -> Scalar:
-        """Of the step, at which it lies; or 1."""
-        if self.node.operation == "seek":
-            cells, first, count, x = self.node.operands
-            found = share_to_bend(cells, first, count, self.line, x, at_end(x))
-        else:
-            before, after = _turns(self.node), at_end(_turns(self.node))
-            found = where(both(before * after < 0, fabs(before - after) > NOISE), before / (before - after), 1.0)
-        for test, holds in self.tests:
-            for then in (test, at_end(test)):
-                found = where(then, found, 1.0) if holds else where(then, 1.0, found)
-        return found
+    def share(self, halfway: Substitution, at_end: Substitution) -> Scalar:
+        cells, first, count, x = self.search.operands
+        return share_to_bend(cells, first, count, self.line, x, at_end(x))
 
 
 class NarrowFeatures:
@@ -71,17 +81,19 @@ class NarrowFeatures:
         nodes = ordered(roots)
         varying = _downstream(nodes, lambda node: bool(node.name) and node.name in moving)
         wanted = {x.index for x in corners if not is_number(x)} & {x.index for x in ordered(moving.values())} & varying
-        found = [(node, 0.0) for node in nodes if node.index in wanted and _turns(node) is not None]
+        signals = [(node.index, _turning(node, varying)) for node in nodes if node.index in wanted]
+        found: list[tuple[int, _Corner | _Axis]] = [(at, _Corner(x)) for at, x in signals if x is not None]
         # A table that repeats with an angle has a step limit of its own.
         passable = varying - _downstream(nodes, lambda node: node.operation == "floor" and node.index in varying)
-        found += [(search, line) for search, line in _table_axes(nodes) if search.index in passable]
+        found += [(axis.search.index, axis) for axis in _table_axes(nodes) if axis.search.index in passable]
         guards = guards_of(roots, nodes) if found else {}
 
-        def tests(node: Expression) -> list[tuple[Scalar, bool]]:
-            own = [(test, holds) for (_, holds), test in guards[node.index].items()]
+        def branches(index: int) -> list[tuple[Scalar, bool]]:
+            """Those that a node lies in, innermost first. Outside them it may have no value."""
+            own = [(test, holds) for (_, holds), test in guards[index].items()]
             return sorted(own, key=lambda each: -len(guards[each[0].index]))
 
-        self._features = [_Feature(node, tests(node), line) for node, line in found]
+        self._features = [(feature, branches(index)) for index, feature in found]
 
         self.starts = {"solver.to_corner": NONE_AHEAD} if found else {}
 
@@ -89,11 +101,16 @@ class NarrowFeatures:
         ahead = symbol("solver.to_corner")
         return minimum(h, where(ahead > 2 * CLEARANCE, ahead - CLEARANCE, 3 * CLEARANCE)) if self._features else h
 
-    def first_passed(self, length: Scalar, ends: Values) -> Scalar:
-        """The share of a step of this `length`, to the states `ends`, at which it passes a corner; or 1."""
-        at_end = Substitution(ends)
-        share = reduce(minimum, (feature.share(at_end) for feature in self._features), 1.0)
-        return where(length > 3 * CLEARANCE, share, 1.0)
+    def first_passed(self, length: Scalar, middles: Values, ends: Values) -> Scalar:
+        """The share of a step of this `length`, through these states, at which it passes a corner; or 1."""
+        halfway, at_end, first = Substitution(middles), Substitution(ends), 1.0
+        for feature, branches in self._features:
+            share = feature.share(halfway, at_end)
+            for test, holds in branches:
+                for then in (test, halfway(test), at_end(test)):
+                    share = where(then, share, 1.0) if holds else where(then, 1.0, share)
+            first = minimum(first, share)
+        return where(length > 3 * CLEARANCE, first, 1.0)
 
     def remembered(self, length: Scalar, passed: Scalar, kept: Scalar) -> Values:
         """After an attempt of this `length`, with what `first_passed` gave for it."""
@@ -112,15 +129,15 @@ def _downstream(nodes: Iterable[Expression], is_source: Callable[[Expression], b
     return found
 
 
-def _table_axes(nodes: Iterable[Expression]) -> list[tuple[Expression, Scalar]]:
-    """The search along each axis, with that along the map's other one, or 0. A value's place is made of both."""
-    pairs, alone = dict[tuple[int, ...], tuple[Expression, Scalar]](), dict[int, Expression]()
+def _table_axes(nodes: Iterable[Expression]) -> list[_Axis]:
+    """The place of a map's value is made of the searches along both."""
+    pairs, alone = dict[tuple[int, ...], _Axis](), dict[int, Expression]()
     for node in (node for node in nodes if node.operation == "cell"):
         searches = {search.index: search for search in _searches(node.operands[1])}
-        pairs |= {(one, other): (searches[one], searches[other]) for one, other in permutations(searches, 2)}
+        pairs |= {(one, other): _Axis(searches[one], searches[other]) for one, other in permutations(searches, 2)}
         alone |= searches
     paired = {one for one, _ in pairs}
-    return [*pairs.values(), *((search, 0.0) for index, search in alone.items() if index not in paired)]
+    return [*pairs.values(), *(_Axis(search, 0.0) for index, search in alone.items() if index not in paired)]
 
 
 def _searches(place: Scalar) -> Iterator[Expression]:

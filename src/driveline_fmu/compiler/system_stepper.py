@@ -115,7 +115,8 @@ class SystemStepper:
         is_doubtful = both(self.search.spans_kink(), _own("error") > _own("kink_margin") ** 2, h > SHORTEST)
         # The third order's parabola is too rough to go on from, so a step of it that has an event is taken again.
         is_rough = both(low_order, share < 1)
-        passed = where(accurate, self.features.first_passed(share * h, self.stages.within(share)), 1.0)
+        middles, ends = self.stages.within(share / 2), self.stages.within(share)
+        passed = where(accurate, self.features.first_passed(share * h, middles, ends), 1.0)
         kept = both(accurate, negate(either(is_doubtful, is_rough, passed < 1)))
         patience = where(accurate, 1.0, PATIENCE)
         mean, even_steps, refused_before = map(_own, ("mean_step", "even_steps", "refused"))

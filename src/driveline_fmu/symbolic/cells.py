@@ -24,7 +24,7 @@ def floor(x: float) -> float:
 
 
 def bend(cells: Sequence[float], first: float, count: float, values: float, stride: float, a: float, b: float) -> float:
-    """The share of the way from `a` to `b` beyond which a curve is over 2 % off its tangent at `a`; or 1.
+    """The share of the way from `a` to `b` beyond which a curve is over 0.5 % off its tangent at `a`; or 1.
 
     Its points are as for `seek`, its values lie `stride` apart, and it is level beyond its ends.
     """
@@ -44,6 +44,6 @@ def bend(cells: Sequence[float], first: float, count: float, values: float, stri
         entry = span - (way > 0)
         length = (b if span == there else cells[entry + way]) - cells[entry]
         off += (slope(span) - slope(here)) * length
-        if abs(off) > 0.02 * max(abs(y(entry)), abs(y(entry + way))):
+        if abs(off) > 0.005 * max(abs(y(entry)), abs(y(entry + way))):
             return (cells[entry] - a) / (b - a)
     return 1.0

@@ -1,6 +1,6 @@
 """What a system is put through. A rig is left to itself; a vehicle's duty is its maneuver."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -11,6 +11,8 @@ from driveline_fmu.system.layout import Layout
 from driveline_fmu.system.locking_gears import loop_facts
 from driveline_fmu.system.settings import Settings
 from driveline_fmu.system.system import System
+
+Trial = Callable[[Settings], Mapping[str, float]]  # every slot at the first instant, with these further values
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,8 @@ class Duty:
     def check(self, layout: Layout, given: Settings) -> None:
         """Refuse values that do not suit it."""
 
-    def choices(self, system: System, given: Settings, overrides: Settings, facts: Mapping[str, float]) -> Settings:
+    def choices(
+        self, system: System, given: Settings, overrides: Settings, facts: Mapping[str, float], trial: Trial
+    ) -> Settings:
         """What it adds to the `given` values once the `facts` of the start rules are known, with any warnings."""
         return Settings()

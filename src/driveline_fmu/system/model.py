@@ -64,13 +64,24 @@ class Model:
 
     @cached_property
     def _started(self) -> dict[str, Any]:
+        return self._by_name(self._initialised())
+
+    def _tried(self, values: Settings) -> dict[str, Any]:
+        instance = replace(self, given=Settings(self.given, values), start_warnings=[])._initialised()
+        instance.settle()
+        return self._by_name(instance)
+
+    def _by_name(self, instance: Instance) -> dict[str, Any]:
+        return dict(zip(start_program_of(self.topology).slots, instance.memory, strict=True))
+
+    def _initialised(self) -> Instance:
         instance = self._instance()
         instance.enter_initialisation()
         try:
             instance.exit_initialisation()
         except Refusal as error:
             raise self._refused(error) from None
-        return dict(zip(start_program_of(self.topology).slots, instance.memory, strict=True))
+        return instance
 
     def _worked_out(self, inputs: Iterable[str]) -> Settings:
         """The parameters that follow from the start, and the first values of these `inputs`."""
@@ -186,7 +197,7 @@ def assemble(system: System, duty: Duty, overrides: Settings, topology: Topology
     refuse_locked_gears(facts)
     stated = list(given)
     given.warnings += [*model.oddities, *doubts(layout)]
-    given.take(duty.choices(system, given, overrides, facts))
+    given.take(duty.choices(system, given, overrides, facts, model._tried))
     if lossy_shafts(layout, {name: setting.value for name, setting in given.items()}):
         frequencies = loss_frequencies(layout, topology, model.at_start)
         given.update({name: Setting(value, note="derived") for name, value in frequencies.items()})

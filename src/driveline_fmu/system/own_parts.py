@@ -51,7 +51,7 @@ def load_part(text: str, folder: Path = Path(), label: str = "") -> type[Compone
 def suspects(parts: Mapping[str, type[Component]]) -> list[str]:
     """What to add to the message of a run that has failed."""
     places = dict.fromkeys(place_of(kind) for kind in parts.values() if transcript_of(kind))
-    faults = "a division by 0, the root or logarithm of a negative number, or a torque that jumps"
+    faults = "a division by 0, the root or logarithm of a negative number, or a torque or a rate that jumps"
     return [f"Look in {' and '.join(places)} for {faults}."] if places else []
 
 

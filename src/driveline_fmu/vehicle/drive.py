@@ -8,7 +8,7 @@ from driveline_fmu.compiler.flat_model import FlatModel
 from driveline_fmu.compiler.start import StartRules
 from driveline_fmu.compiler.topology import Table
 from driveline_fmu.errors import InputError
-from driveline_fmu.system.duty import Duty
+from driveline_fmu.system.duty import Duty, Trial
 from driveline_fmu.system.layout import Layout
 from driveline_fmu.system.model import Model
 from driveline_fmu.system.settings import Settings, Values, refusal
@@ -86,13 +86,15 @@ class Drive(Duty):
                 shown = shaft.partition("[")[0]
                 raise refusal(given, name, f"{shown}.stiffness = 0 N.m/rad: in a car it must be above 0.{remedy}")
 
-    def choices(self, system: System, given: Settings, overrides: Settings, facts: Mapping[str, float]) -> Settings:
+    def choices(
+        self, system: System, given: Settings, overrides: Settings, facts: Mapping[str, float], trial: Trial
+    ) -> Settings:
         layout = system.layout
         taken = {*given, *layout.signals, *system.controlled_inputs}
         warnings = list(idle_controls(layout, self.roles, self.maneuver, taken))
         if ANALYSES[self.maneuver.analysis].metrics == "trace" and (motors := uncounted_motors(system, self.roles)):
             warnings.append(uncounted_warning(motors, self.roles))
-        chosen = start_choices(self.roles, self.maneuver, given, facts)
+        chosen = start_choices(self.roles, self.maneuver, given, facts, trial)
         chosen.warnings += [*warnings, *self._idle_overrides(Values(layout, given), overrides)]
         return chosen
 

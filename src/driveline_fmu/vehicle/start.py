@@ -1,8 +1,9 @@
 """How a maneuver starts a vehicle, as far as that is a matter of choice and not of equations."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from driveline_fmu.components.vehicle.orders import COLUMNS
+from driveline_fmu.system.duty import Trial
 from driveline_fmu.system.settings import Setting, Settings, refusal
 from driveline_fmu.vehicle.analyses import ANALYSES
 from driveline_fmu.vehicle.maneuver import FASTEST_GEAR, TOP_GEAR, Maneuver
@@ -12,6 +13,7 @@ from driveline_fmu.vehicle.train import refuse_faults
 
 # Where vibration is not the subject, the shafts' delay matters once it adds this share of the car's mass to a part.
 USUALLY_TOLERATED = 0.005
+RATIO_TOLERANCE = 1e-3  # of a variator's start
 
 
 def hidden_settings(maneuver: Maneuver) -> dict[str, float]:
@@ -20,7 +22,9 @@ def hidden_settings(maneuver: Maneuver) -> dict[str, float]:
     return {REVS: revs, REVVED: float(start.revved), TOLERATED_MASS: tolerated}
 
 
-def start_choices(roles: Roles, maneuver: Maneuver, given: Settings, facts: Mapping[str, float]) -> Settings:
+def start_choices(
+    roles: Roles, maneuver: Maneuver, given: Settings, facts: Mapping[str, float], trial: Trial
+) -> Settings:
     """The gear, and the speed unless an engine speed sets it. What the user has `given` outranks the maneuver."""
     refuse_faults(roles, facts)
     start, top, chosen = maneuver.start, int(facts["gears"]), Settings()
@@ -44,8 +48,38 @@ def start_choices(roles: Roles, maneuver: Maneuver, given: Settings, facts: Mapp
     if gear is None:
         pulling = (n for n in range(1, top + 1) if speed * facts[f"gearing[{n}]"] > 0.8 * facts["cruise_shift_speed"])
         gear = max(pulling, default=1)
+        if "shift_controller" in roles and speed > 0:
+            scheduled = _as_scheduled(roles, gear, given, lambda values: trial(Settings(chosen, _derived(values))))
+            return Settings(chosen, _derived(scheduled))
     chosen[gear_name] = Setting(min(int(gear), top), note="derived")  # "top" comes as a number beyond any gearbox's
     return chosen
+
+
+def _derived(values: Mapping[str, float]) -> Settings:
+    settings = Settings()
+    settings.update({name: Setting(value, note="derived") for name, value in values.items()})
+    return settings
+
+
+def _as_scheduled(
+    roles: Roles, gear: int, given: Settings, trial: Callable[..., Mapping[str, float]]
+) -> dict[str, float]:
+    """A gear or a ratio that an automatic does not leave at once. That hangs on the throttle, which a start gives."""
+    gear_name, tried = roles.name("driver.initial_gear"), set()
+    while gear not in tried:
+        tried.add(gear)
+        found = trial({gear_name: gear})
+        gear = int(found.get(roles.name("gearbox.next_gear"), gear))
+    name, aim, request = (roles.name(f"gearbox.{short}") for short in ("initial_ratio", "aim", "ratio_request"))
+    if not (name in found and aim in found) or name in given:
+        return {gear_name: gear}
+    # A higher ratio takes less throttle, and so lowers the aim: the two lie on either side of where they agree.
+    low, high = sorted((found[request], found[aim]))
+    while high - low > RATIO_TOLERANCE * high:
+        ratio = (low + high) / 2
+        wanted = trial({gear_name: gear, name: ratio})[aim]
+        low, high = (ratio, min(high, wanted)) if wanted > ratio else (max(low, wanted), ratio)
+    return {gear_name: gear, name: (low + high) / 2}
 
 
 def _check_gears(roles: Roles, maneuver: Maneuver, given: Settings, top: int) -> None:

@@ -28,6 +28,7 @@ class VariatorController(LockUp):
     response_time = parameter("s", 0.5, "Lag of the ratio behind its aim", above=0)
     fastest_change = parameter("1/s", 0.8, "Greatest rate of the ratio, as a share of itself", above=0)
     initial_gear = count(1, "Step at the start", at_least=-1, at_most=MOST_GEARS, per_gear=True)
+    initial_ratio = parameter("1", 0, "If above 0, the ratio at the start in drive; a vehicle works it out", at_least=0)
 
     gear = signal(
         "Integer", "The step asked for", 1, at_least=-1, at_most=MOST_GEARS, per_gear=True, keeps_initial=True
@@ -37,6 +38,7 @@ class VariatorController(LockUp):
     output_speed = signal("rad/s", "Speed of the variator's output", keeps_initial=True)
 
     ratio_request = output("1", "For the variator")
+    aim = output("1", "The ratio that ratio_request is on its way to")
     direction = output("Integer", "For a reversing gearbox: 1 is forward, 0 neutral and -1 reverse")
     engaged_gear = output("Integer", "The step nearest to the ratio")
 
@@ -45,7 +47,10 @@ class VariatorController(LockUp):
         wanted = (line.light + self.throttle**2 * (line.full - line.light)) / maximum(self.output_speed, TINY)
         aim = where(self.in_drive, clip(wanted, self.min_ratio, self.max_ratio), self._step(self.gear))
         most = self.fastest_change * ratio
-        self.start(ratio, self._step(self.initial_gear))
+        self.start(
+            ratio, where(self.in_drive & (self.initial_ratio > 0), self.initial_ratio, self._step(self.initial_gear))
+        )
+        self.aim = aim
         self.der(ratio, clip((aim - ratio) / self.response_time, -most, most), absolute=1e-5)
 
         self.direction = where(self.in_drive, 1, sign(self.gear))

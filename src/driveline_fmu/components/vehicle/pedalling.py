@@ -67,7 +67,8 @@ class Pedalling(GearChanging):
         noticed = self._noticed(error, now.slope / SPEED_GAIN)
         demand = where(now.follows_speed, climbing + SPEED_GAIN * noticed + self.trim, now.effort)
         creeping, braking = self._off_the_throttle(engine)
-        pulling = engine.load_for(self.engine_speed, demand / per_torque - where(now.follows_speed, creeping, 0))
+        asked = demand / per_torque - where(now.follows_speed, creeping, 0)
+        pulling = engine.load_for(self.engine_speed, asked)
         # Once the foot is on its way to the brake, an automatic's creep does not call it off.
         waiting = both(now.speed < STANDING, both(now.slope <= 0, self.speed < STANDING + 10 * self.hold))
         throttle = where(waiting, 0, pulling * where(self.under_way, 1, clip(demand / 0.05, 0, 1)))
@@ -84,10 +85,11 @@ class Pedalling(GearChanging):
         known = where(both(self.under_way, negate(waiting)), holding - climbing, 0)
         self.start(self.trim, known + self.initial_trim)
         self.initial(self.initial_trim, self.trim - known)
-        self.steady(
-            self.trim,
-            rate=where(both(self.under_way, negate(waiting)), 10 * learning * (now.slope - self.acceleration), 0),
-        )
+        # The search for it may overshoot to the floor, and must find its way back.
+        too_much = maximum(asked - engine.net_torque(self.engine_speed, 1), 0) * per_torque
+        too_much -= maximum(slowing - self.full_braking, 0)
+        follows = both(now.follows_speed, negate(changing), self.under_way, negate(waiting))
+        self.steady(self.trim, rate=where(follows, 10 * (now.slope - self.acceleration) - 100 * too_much, 0))
         told = maximum(now.throttle, where(now.effort > 0, pulling, 0))
         eagerness = where(now.follows_speed, where(waiting, 0, demand / EAGER_DEMAND), told / EAGER_THROTTLE)
         return (

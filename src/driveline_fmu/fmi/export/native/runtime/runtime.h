@@ -93,7 +93,7 @@ static inline double bend(const double *m, double cells, double first, double co
         int entry = span - (way > 0);
         off += (slope_of(&c, span) - slope_of(&c, here)) * ((span == there ? b : c.xs[entry + way]) - c.xs[entry]);
         double near = fabs(y_of(&c, entry)), far = fabs(y_of(&c, entry + way));
-        if (fabs(off) > 0.02 * (near < far ? far : near)) return (c.xs[entry] - a) / (b - a);
+        if (fabs(off) > 0.005 * (near < far ? far : near)) return (c.xs[entry] - a) / (b - a);
     }
     return 1;
 }
