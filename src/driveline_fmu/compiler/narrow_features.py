@@ -75,7 +75,7 @@ class NarrowFeatures:
     def __init__(self, moving: Values, integrated: Sequence[Scalar], corners: Sequence[Scalar]) -> None:
         """`moving` has the solved states' rates and what events hang on, and `integrated` the other rates.
 
-        Only tables count in those, as every damper's heat is a square.
+        Only tables count in those, since a user's own integrals are among the solved states.
         """
         roots = [*moving.values(), *integrated]
         nodes = ordered(roots)
