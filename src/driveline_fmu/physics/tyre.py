@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from math import pi
 
-from driveline_fmu.symbolic.ops import TINY, Scalar, atan, clip, fabs, hypot, maximum, sin, where
+from driveline_fmu.physics.odd_series import ATAN, SIN, Series, composed, over_argument
+from driveline_fmu.symbolic.ops import TINY, Scalar, atan, clip, fabs, maximum, sin, sqrt, where
 
 MOST_STEERING = pi / 3  # that a maneuver may ask for, at the road wheels
 GRAVITY = 9.80665
+SMALL_SQUARE = 0.025  # of the formula's argument, up to which its series is right to eight digits
 
 
 @dataclass(frozen=True)
@@ -24,16 +26,26 @@ class MagicFormula:
         x = normalised_slip / self.shape
         return self.peak * sin(self.shape * atan(x - self.curvature * (x - atan(x))))
 
+    def force_per_slip(self, square: Scalar) -> Scalar:
+        """From the square of the normalised slip. Everyday driving stays on the series, which is much the quicker."""
+        slip, x_squared = sqrt(square), square / self.shape**2
+        is_small = x_squared < SMALL_SQUARE / maximum(1, fabs(self.curvature))
+        return where(is_small, over_argument(self._series(), x_squared), self.force(slip) / slip)
+
+    def _series(self) -> Series:
+        curved = [1.0, *(self.curvature * term for term in ATAN[1:])]
+        angle = [self.shape * term for term in composed(ATAN, curved)]
+        return [self.peak / self.shape * term for term in composed(SIN, angle)]
+
 
 def combined_forces(
     along: MagicFormula, across: MagicFormula, slips: tuple[Scalar, Scalar], grip: Scalar
 ) -> tuple[Scalar, Scalar]:
     """Forces per unit of load, by the similarity method. `grip` scales the peaks and leaves the stiffnesses."""
     x, y = along.normalised(slips[0]), across.normalised(slips[1])
-    total = maximum(hypot(x, y), TINY)
-    utilisation, share = total / maximum(grip, TINY), grip / total
+    square = (x * x + y * y + TINY) / maximum(grip * grip, TINY * TINY)
     # Most runs go straight but for rounding, and skip the lateral formula.
-    return along.force(utilisation) * share * x, where(fabs(y) < 1e-9, 0, across.force(utilisation) * share * y)
+    return along.force_per_slip(square) * x, where(fabs(y) < 1e-9, 0, across.force_per_slip(square) * y)
 
 
 def load_factor(load: Scalar, static_load: Scalar, sensitivity: Scalar) -> Scalar:
