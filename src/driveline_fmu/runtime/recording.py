@@ -31,11 +31,12 @@ class Recording:
         )
         self._loads, self._travels = self.load_columns.T.astype(np.intp)
         width = len(names)
-        self._state = np.zeros(5 + 7 * width + 2 * len(loads))
-        self.counters, self.last, envelope, peaks, work = np.split(self._state, 5 + width * np.array([0, 1, 3, 7]))
+        self._state = np.zeros(7 * width + 2 * len(loads) + 5)
+        self.last, envelope, peaks, rest = np.split(self._state, width * np.array([1, 3, 7]))
+        work, self.counters = rest[:-5], rest[-5:]
         self.envelope = envelope.reshape(2, width)  # the least and the greatest since the last sample
         self.peaks = peaks.reshape(4, width)  # the same since the start, and their times
-        self._extremes, self._sampled = (*self.envelope, *self.peaks), self._state[5 : 5 + 3 * width]
+        self._extremes, self._sampled = (*self.envelope, *self.peaks), self._state[: 3 * width]
         self.work = work.reshape(2, len(loads))  # net, and of those steps in which it was positive
         self.envelope[:] = self.peaks[:2] = [[math.inf], [-math.inf]]
         self.rows = np.empty((BLOCK_ROWS + 2, 1 + len(in_rows)))

@@ -85,28 +85,20 @@ static void look(Fmu *fmu, const Recording *r, double offset, double *values) {
     }
 }
 
-/* These loops have no branches, so that the compiler has them take several columns at once. */
-static void widen(int n, const double *restrict values, double *restrict low, double *restrict high) {
-    for (int i = 0; i < n; i++) {
-        low[i] = values[i] < low[i] ? values[i] : low[i];
-        high[i] = values[i] > high[i] ? values[i] : high[i];
-    }
-}
-
-static void time_peaks(int n, double time, const double *restrict values, const double *restrict peaks, double *restrict times) {
-    for (int i = 0; i < n; i++) {
-        double of_least = times[i], of_most = times[n + i];
-        times[i] = values[i] < peaks[i] ? time : of_least;
-        times[n + i] = values[i] > peaks[n + i] ? time : of_most;
-    }
-}
-
 static void take(Recording *r, double time, const double *values) {
     int n = r->width;
-    time_peaks(n, time, values, r->peaks, r->peaks + 2 * n);
-    widen(n, values, r->peaks, r->peaks + n);
-    widen(n, values, r->envelope, r->envelope + n);
-    memcpy(r->last, values, (size_t)n * sizeof(double));
+    double *low = r->envelope, *high = low + n, *least = r->peaks, *most = least + n, *times = most + n, *last = r->last;
+#pragma clang loop vectorize(assume_safety) /* with no branch, it takes several columns at once */
+    for (int i = 0; i < n; i++) {
+        double value = values[i], below = least[i], above = most[i], of_least = times[i], of_most = times[n + i];
+        low[i] = low[i] < value ? low[i] : value;
+        high[i] = high[i] > value ? high[i] : value;
+        least[i] = value < below ? value : below;
+        most[i] = value > above ? value : above;
+        times[i] = value < below ? time : of_least;
+        times[n + i] = value > above ? time : of_most;
+        last[i] = value;
+    }
     r->counters[LAST_TIME] = time;
     if (r->each) r->each();
 }
@@ -143,17 +135,20 @@ static void catch_up(Fmu *fmu, Recording *r, double time) {
 static unsigned near_new_peaks(const Recording *r) {
     int n = r->width;
     const double *a = r->looks, *b = a + n, *c = b + n, *least = r->peaks, *most = least + n;
-    double *restrict nearness = r->looks + 3 * n;
-    for (int i = 0; i < n; i++) { /* with no branch, so that it takes several columns at once */
-        double bend = a[i] - 2 * b[i] + c[i], rise = c[i] - a[i], size = fabs(bend);
-        double above = most[i] - b[i], below = b[i] - least[i], room = bend < 0 ? above : below;
-        bool is_bent = (fabs(rise) < 2 * size) & (size > 1e-3 * (above + below) + 1e-9 * fabs(b[i]));
-        nearness[i] = is_bent & (rise * rise + bend * bend > 8 * size * room);
+    double *restrict may_peak = r->looks + 3 * n;
+    /* No vertex lies further from the middle look than its bend, which rules most columns out, several at once. */
+    for (int i = 0; i < n; i++) {
+        double size = fabs(a[i] - 2 * b[i] + c[i]), above = most[i] - b[i], below = b[i] - least[i];
+        double room = above < below ? above : below, slightest = 1e-3 * (above + below) + 1e-9 * fabs(b[i]);
+        may_peak[i] = size > (room > slightest ? room : slightest) ? 1.0 : 0.0;
     }
     unsigned ends = 0;
-    for (int i = 0; i < n; i++)
-        if (is_set(nearness + i) && a[i] != b[i] && b[i] != c[i])
-            ends |= 3u << (int)(PIECES * (0.5 - (c[i] - a[i]) / (4 * (a[i] - 2 * b[i] + c[i]))));
+    for (int i = 0; i < n; i++) {
+        if (!is_set(may_peak + i) || a[i] == b[i] || b[i] == c[i]) continue;
+        double bend = a[i] - 2 * b[i] + c[i], rise = c[i] - a[i], room = bend < 0 ? most[i] - b[i] : b[i] - least[i];
+        if (fabs(rise) < 2 * fabs(bend) && rise * rise + bend * bend > 8 * fabs(bend) * room)
+            ends |= 3u << (int)(PIECES * (0.5 - rise / (4 * bend)));
+    }
     return ends;
 }
 
