@@ -3,13 +3,11 @@
 from bisect import bisect_left
 from dataclasses import replace
 from functools import cached_property
-from math import inf
 
 from driveline_fmu.compiler.coupling import Clock, ShaftEnd, uneven_steps
 from driveline_fmu.compiler.flat_model import FlatModel
 from driveline_fmu.compiler.imposed_motion import SAMPLED
 from driveline_fmu.compiler.kernels import Kernels
-from driveline_fmu.compiler.kinematics import LONGEST_SUM
 from driveline_fmu.compiler.narrow_features import users_corners
 from driveline_fmu.compiler.part_stepper import PartStepper
 from driveline_fmu.compiler.program import TOLERANCES, USUAL_TOLERANCE, Program
@@ -61,10 +59,8 @@ class CoSimulation:
     @cached_property
     def stepper(self) -> PartStepper | SystemStepper:
         if not self.model.topology.is_one_part:
-            mechanics = self.model.mechanics
-            is_long = any(len(group) > LONGEST_SUM for group in mechanics.groups.values())
             problem = self._problem(self._system_tolerances(), self._system_coarseness())
-            return SystemStepper(problem, mechanics.coordinates, LONGEST_SUM if is_long else inf)
+            return SystemStepper(problem, self.model.mechanics.coordinates)
         (part,) = self.model.topology.parts.values()
         jumps = {f"{end.flange}.far.torque": -end["jump"] for end in self.ends}
         return PartStepper(self._problem(self.model.tolerances, part.coarseness), jumps, stiff=part.stiff)

@@ -1,7 +1,6 @@
 """One step of a Rosenbrock method as two kernels, `first_stage` and `next_stage`, under a routine from its tableau."""
 
 from collections.abc import Collection, Set
-from math import inf
 
 from driveline_fmu.compiler.tableaus import RODAS5P, Tableau
 from driveline_fmu.modelling.statements import Values
@@ -11,6 +10,7 @@ from driveline_fmu.symbolic.ops import Scalar, clip, maximum, minimum, where
 from driveline_fmu.symbolic.routine import Routine, Sums
 from driveline_fmu.symbolic.sparse import Factors, dot
 
+WIDEST_SUM = 6.5  # one that ties more states to as many rates is an unknown of its own, which keeps the matrix sparse
 _BENDS = ("bend0", "bend1", "bend2")
 _SPANS = ("whole", "half")  # of a step, over which the integrals are taken
 _KEPT_STAGES = tuple(f"stage{number}" for number in range(len(RODAS5P.shifts)))
@@ -30,17 +30,9 @@ class Stages:
     """A state that no rate depends on, such as an energy, is an integral, and stays out of the linear equations."""
 
     def __init__(
-        self,
-        rates: Values,
-        checked: Collection[str],
-        never_falling: Collection[str],
-        watched: Set[str],
-        widest: float = inf,
+        self, rates: Values, checked: Collection[str], never_falling: Collection[str], watched: Set[str]
     ) -> None:
-        """The error is known for the states that feed back and for those in `checked`. Events hang on `watched`.
-
-        A sum of over `widest` states is an unknown of its own, which keeps the equations sparse.
-        """
+        """The error is known for the states that feed back and for those in `checked`. Events hang on `watched`."""
         self.rates, self.never_falling = rates | {"time": 1.0}, never_falling
         feeding_back = names_in(*rates.values()) | watched
         self.solved = [name for name in self.rates if name in feeding_back or name in checked]
@@ -57,7 +49,7 @@ class Stages:
         self._slots: dict[int, str] = {}
 
         derived = [self.rates[name] for name in (*self.solved, *self.integrals)]
-        slopes, self._sums = sparse_gradients(derived, set(self.solved), widest)
+        slopes, self._sums = sparse_gradients(derived, set(self.solved), WIDEST_SUM)
         self._jacobian = dict(zip(self.solved, slopes, strict=False))
         self._sum_slopes = {name: self._keep(row) for name, row in self._sums.items()}
         self._integral_slopes = {

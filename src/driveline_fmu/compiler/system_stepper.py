@@ -52,9 +52,9 @@ def _named(**values: Scalar) -> Values:
 
 
 class SystemStepper:
-    def __init__(self, problem: Problem, speeds: Collection[str], widest: float) -> None:
+    def __init__(self, problem: Problem, speeds: Collection[str]) -> None:
         self.problem, self.speeds = problem, speeds
-        self.stages = Stages(problem.rates, problem.tolerances, problem.never_falling, problem.watched(), widest)
+        self.stages = Stages(problem.rates, problem.tolerances, problem.never_falling, problem.watched())
         self.search = EventSearch(problem, self.stages)
         rates = self.stages.rates
         moving = {name: rates[name] for name in self.stages.solved} | {"": problem.out_of_date}
