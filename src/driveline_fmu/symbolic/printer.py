@@ -59,7 +59,7 @@ C = Language(
         name: "(double)" + form
         for name, form in (_COMPARISONS | {"not": "(!{})", "and": "({} && {})", "or": "({} || {})"}).items()
     }
-    | {"select": "({} ? {} : {})", "floor": "rounded_down({})"}
+    | {"select": "({} ? {} : {})", "floor": "rounded_down({})", "sin": "sine({})", "cos": "cosine({})"}
     | {"cell": "cell(m, {}, {})", "put": "put(m, {}, {}, {})", "seek": "seek(m, {}, {}, {}, {})"}
     | {"bend": "bend(m, {}, {}, {}, {}, {}, {}, {})"},
     infinity="HUGE_VAL",

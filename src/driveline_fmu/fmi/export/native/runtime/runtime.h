@@ -42,6 +42,10 @@ static inline double rounded_down(double x) {
     return whole > x ? whole - 1 : whole;
 }
 
+/* These save a call for an angle that stays at 0, as a car's heading mostly does, and give the same to the last bit. */
+static inline double sine(double x) { return fabs(x) < 1e-9 ? x : sin(x); }
+static inline double cosine(double x) { return fabs(x) < 1e-9 ? 1 : cos(x); }
+
 /* A table's slot holds the place of its cells in the memory. symbolic/cells.py says what these do. */
 static inline double cell(const double *m, double cells, double place) { return m[(int)(cells + place)]; }
 
