@@ -59,6 +59,14 @@ def test_its_own_part_with_lash_still_has_its_equations():
     assert done.results["mesh.mesh_torque"][-1] == pytest.approx(1, rel=1e-3)
 
 
+def test_its_own_rack_comes_to_rest_where_its_spring_balances_the_pinion():
+    """The spring has 2,000 N/m, and the pinion a pitch radius of 30 mm."""
+    rack = part_from(lzma.decompress(ARCHIVE.with_name("own-rack.json.xz").read_bytes()).decode())
+    system = SystemBuilder("rig", stop_time=3).add("rack", rack, **{"a.torque": 3, "damping_time": 2e-3})
+    system.add("damper", "Shaft", between=["rack.a", "ground"], stiffness=0, damping=0.3)
+    assert run(system).results["rack.b.position"][-1] == pytest.approx(3 / 0.03 / 2000, rel=1e-3)
+
+
 def test_its_folder_compares_with_a_new_one_and_takes_a_new_run_with_nothing_lost(folder):
     before = {path.name: path.read_bytes() for path in (folder / "rig").iterdir()}
     run(folder / "rig.toml", out=folder / "new")

@@ -11,6 +11,7 @@ from support import foreign
 from support.rig import built
 from support.supplier import AXLE, BOX, IDEAL, LOSSLESS_GEARBOX, assert_alike, vehicle
 
+from driveline_fmu import SystemBuilder
 from driveline_fmu.errors import InputError, SimulationError
 from driveline_fmu.fmi.export.native import this_platform
 from driveline_fmu.fmi.package.plan import Plan
@@ -254,3 +255,11 @@ def test_a_derived_file_amends_or_drops_the_supplier(tmp_path):
 def test_faults_are_named_with_their_line(tmp_path, old, new, message):
     with pytest.raises(InputError, match=message):
         run(vehicle(tmp_path, BOX.replace(old, new, 1)), **SHORT)
+
+
+@pytest.mark.parametrize("native", [False, True])
+def test_an_adapter_that_no_shaft_joins_to_another_fmu_still_tells_its_speed(native):
+    """2 N.m on 0.01 kg.m2, and a port that counts in tens of rad/s."""
+    values = {"takes": "speed", "a.torque": 2, "scale.speed": 10}
+    done = run(SystemBuilder("rig", stop_time=0.5).add("adapter", "ShaftAdapter", **values), native=native)
+    assert done.results["adapter.port.speed"][-1] == pytest.approx(10)

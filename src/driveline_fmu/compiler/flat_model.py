@@ -58,6 +58,9 @@ class FlatModel:
 
         self.definitions = self.said("outputs") | kinematics.definitions() | mechanics.definitions
         self.definitions |= self.stick_slip.definitions() | self.shafts.definitions() | self._wired()
+        # Where no line ends there is no step to take a mean over, so a part that reads what it sends gets its speed.
+        uncut = [f for f in self.flanges if f"{f}.send.speed" in self.variables and f not in topology.line_ends]
+        self.definitions |= {f"{flange}.send.speed": symbol(f"{flange}.speed") for flange in uncut}
         reflected = self.said("reflected") | {
             f"{flange}:reflected": symbol(f"{flange}.speed") for flange in self.flanges
         }

@@ -129,6 +129,10 @@ def part_from(text: str) -> type[Component]:
         return Trace(part, said, cases, [prefix + name for name in flanges_of(part)], is_users=True)
 
     members = {_named(name): _read(member) for name, member in data["members"].items()}
+    rates = data["equations"]["named"].get("rates", {}).get("named", ())
+    if data["base"] == "RackAndPinion" and f"{_PREFIX}b.position" in rates:  # in earlier releases, b was no flange
+        rack = _BASES[data["base"]]().members()["b"].members()
+        members.setdefault("b", Group(**{name: member for name, member in rack.items() if name != "speed"}))
     members |= {name: value for name, value in data["options"].items() if name in _OPTIONS}
     members["example"] = Example(**data["example"])
     members |= {"__doc__": data["summary"], "_place": data["place"], "_transcript": data, "_replay": replay}
