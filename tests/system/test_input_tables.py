@@ -85,3 +85,9 @@ def test_a_table_of_half_a_million_rows_fits_into_the_package(rotor):
     rows = "".join(f"{row / 997},{row / 997}\n" for row in range(500_000))
     rotor[1].write_text(f"time,rotor.a.torque\n{rows}")
     assert run(rotor[0], input=rotor[1], stop_time=0.2).results["rotor.a.speed"][-1] == pytest.approx(0.01)
+
+
+@pytest.mark.parametrize("columns", [{"time": [0, 1], "rotor.a.torque": [0, 1]}, np.zeros((2, 2))])
+def test_columns_in_place_of_a_file_are_refused_with_a_remedy(rotor, columns):
+    with pytest.raises(InputError, match="it must be the name of a file"):
+        run(rotor[0], input=columns)

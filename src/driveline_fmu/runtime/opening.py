@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,6 +13,7 @@ from driveline_fmu.fmi.master.fmu_reader import is_ours
 from driveline_fmu.fmi.master.libraries import is_python
 from driveline_fmu.fmi.package.one_piece import NOT_IN_ONE_PIECE, is_wired_as
 from driveline_fmu.fmi.package.recipe import plan_of
+from driveline_fmu.io.input_curve import InputCurve
 from driveline_fmu.runtime.controller import Controller
 from driveline_fmu.runtime.sources import Inputs, fed, is_archive, load_model, path_of
 from driveline_fmu.runtime.subject import Archive, Form, OthersSubject, OwnSubject, Subject
@@ -39,6 +41,12 @@ def open_subject(
     """`asked` gains the stop time that a package of ours has."""
     if form not in (None, *get_args(Form)):
         raise InputError(f"backend = {form!r} is not known. {suggest(str(form), get_args(Form))}")
+    curves = input.values() if isinstance(input, Mapping) else [input]
+    if not isinstance(input, str | PathLike | None) and not all(isinstance(each, InputCurve) for each in curves):
+        raise InputError(
+            f"input is a {type(input).__name__}: it must be the name of a file with a table. Save the columns as a"
+            " CSV file, or set the inputs of a Simulation as you advance it."
+        )
     common: dict[str, Any] = {"tolerance": _tolerance(tolerance), "period": controller and controller.seconds}
     sets, native = controller.sets if controller else (), native or form == "compiled"
     until = asked.get("stop_time", math.inf)
