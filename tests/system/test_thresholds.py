@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from driveline_fmu import Simulation, SystemBuilder
+from driveline_fmu import Simulation, SystemBuilder, run
 from driveline_fmu.modelling import Component, both, clip, either, output, parameter, sign, signal, state, where
 
 FORMS = ["python", "compiled", "package"]
@@ -95,8 +95,8 @@ def test_what_a_thermostat_switches_is_its_mean(form):
 
 
 class RateLimiter(Component):
-    asked = signal("1", "What it follows")
-    given = output("1", "At no more than 2 per second")
+    asked = signal("rad/s", "What it follows")
+    given = output("rad/s", "At no more than 2 rad/s2")
 
     def equations(self):
         self.der(self.given, 2 * sign(self.asked - self.given))
@@ -109,3 +109,11 @@ def test_a_rate_limiter_catches_up_and_follows(form, tmp_path):
         results = sim.run().results
     expected = np.interp(results["time"], [0, 1, 2, 3], [0, 2, 3, 1])
     assert results["limiter.given"] == pytest.approx(expected, abs=5e-3)
+
+
+@settings(max_examples=30, deadline=None, derandomize=True, database=None)
+@given(st.floats(-1.9, 1.9))
+def test_a_rate_limiter_follows_any_ramp_that_it_can(slope):
+    system = SystemBuilder("rig", stop_time=1).add("limiter", RateLimiter)
+    system.add("load", "Inertia", inertia=1, **{"a.torque": slope}).signal("limiter.asked", "load.speed")
+    assert run(system, native=True).results["limiter.given"][-1] == pytest.approx(slope, abs=1e-4)

@@ -18,7 +18,7 @@ from driveline_fmu.symbolic.sparse import dot
 
 CROSSING_TIME = 1e-5  # s, in which the jump in the rate would carry the state through the layer
 LEAST_JUMP = 1e-6  # of the rate. A law that is continuous has none, but for rounding
-MOST_THRESHOLDS = 4  # on one signal. More are the points of a look_up
+MOST_THRESHOLDS = 6  # on one signal. More are the points of a look_up
 _PARTIAL = ("div", "sqrt", "log", "pow", "exp")  # which may have no value on the far side of a threshold
 _NOT_MIXED = ("contacts", "motions", "samples", "reinits", "switches")
 
@@ -33,11 +33,10 @@ def with_riding_states(traced: Trace) -> Trace:
     # A mode or a whole number cannot be mixed, and would stay on one side.
     unmixed = {node.index for node in ordered(inline([*leaves([whole, [getattr(said, k) for k in _NOT_MIXED]])]))}
     fixed = {name for name, variable in declared.items() if variable.causality == "parameter"}
-    shares = {
-        test.index: share
-        for test in _thresholds(rates, inline(users_corners([traced])))
-        if test.index not in unmixed and (share := _share(test, rates, fixed)) is not None
-    }
+    shares: dict[int, Scalar] = {}
+    for tests in _thresholds(rates, inline(users_corners([traced]))):
+        if unmixed.isdisjoint(test.index for test in tests) and (share := _share(tests, rates, fixed)) is not None:
+            shares |= _of_each(tests, share)
     if not shares:
         return traced
     rates, real, torques = (_mixed(inline(values), shares) for values in (rates, real, _torques(traced)))
@@ -49,14 +48,23 @@ def _torques(traced: Trace) -> Values:
     return {str(key): torque for key, (torque, _) in traced.said.torques.items()}
 
 
-def _thresholds(rates: Values, corners: Iterable[Scalar]) -> list[Expression]:
-    """The comparisons at which a rate may jump."""
+def _thresholds(rates: Values, corners: Iterable[Scalar]) -> list[list[Expression]]:
+    """The comparisons at which a rate may jump. Those of the same two things, as in `sign`, go together."""
     nodes = ordered(rates.values())
     used = {x.index for node in nodes if not _is_limit(node) for x in node.operands if not is_number(x)}
     used |= {x.index for x in rates.values() if not is_number(x)}
     tests = [x for x in corners if not is_number(x) and x.operation in ("lt", "le") and x.index in used]
     counts = Counter(x.index for test in tests for x in test.operands if not is_number(x))
-    return [test for test in tests if all(is_number(x) or counts[x.index] <= MOST_THRESHOLDS for x in test.operands)]
+    alike: dict[frozenset[Scalar], list[Expression]] = {}
+    for test in tests:
+        if all(is_number(x) or counts[x.index] <= MOST_THRESHOLDS for x in test.operands):
+            alike.setdefault(frozenset(x if is_number(x) else (x.index,) for x in test.operands), []).append(test)
+    return list(alike.values())
+
+
+def _of_each(tests: list[Expression], share: Scalar) -> dict[int, Scalar]:
+    """From the `share` of the first."""
+    return {test.index: share if same(test.operands[0], tests[0].operands[0]) else 1 - share for test in tests}
 
 
 def _is_limit(node: Expression) -> bool:
@@ -64,11 +72,11 @@ def _is_limit(node: Expression) -> bool:
     return node.operation == "select" and any(same(node.operands[1], x) for x in node.operands[0].operands)
 
 
-def _share(test: Expression, rates: Values, fixed: Set[str]) -> Scalar:
-    """Of the time, for which it holds. None if no state can ride on it."""
-    signal = test.operands[0] - test.operands[1]
+def _share(tests: list[Expression], rates: Values, fixed: Set[str]) -> Scalar:
+    """Of the time, for which the first holds. None if no state can ride on them."""
+    signal = tests[0].operands[0] - tests[0].operands[1]
     read = {name: rate for name, rate in rates.items() if name in names_in(signal)}
-    below, above = (_mixed(read, {test.index: holds}) for holds in (1.0, 0.0))
+    below, above = (_mixed(read, _of_each(tests, holds)) for holds in (1.0, 0.0))
     jumping = [name for name in read if not same(below[name], above[name])]
     nodes = ordered(rates[name] for name in jumping)
     critical = (x for n in nodes if n.operation in _PARTIAL for x in n.operands[n.operation == "div" :])
@@ -80,7 +88,7 @@ def _share(test: Expression, rates: Values, fixed: Set[str]) -> Scalar:
     rising, falling = (dot(slopes, on_it(side)) for side in (below, above))
     jump = rising - falling
     holds_back = jump > LEAST_JUMP * (fabs(rising) + fabs(falling)) + TINY
-    return where(holds_back, clip(0.5 - signal / (CROSSING_TIME * jump), 0.0, 1.0), test)
+    return where(holds_back, clip(0.5 - signal / (CROSSING_TIME * jump), 0.0, 1.0), tests[0])
 
 
 def _between(share: Scalar, then: Scalar, otherwise: Scalar) -> Scalar:
