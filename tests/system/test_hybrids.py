@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support.rebuilds import Car
 
-from driveline_fmu import run
+from driveline_fmu import InputError, run
 
 pytestmark = pytest.mark.tools  # each vehicle has to be compiled
 
@@ -167,3 +167,32 @@ def test_the_variator_holds_the_engine_at_its_greatest_power():
     late = results["time"] > 10
     assert results["engine.speed"][late] == pytest.approx(6000 * RPM, rel=0.05)
     assert results["chassis.speed"][-1] > 1.2 * results["chassis.speed"][late][0]
+
+
+@pytest.mark.parametrize("grade", [0.15, 0.2])
+def test_a_parallel_hybrid_whose_motor_cannot_climb_moves_off_on_its_engine(grade):
+    given = {"motor.max_torque": 55, "chassis.road.grade": grade}
+    done = run("p2-dct", maneuver="hill-start", overrides=given, native=True)
+    assert done.warnings == [] and done.summary["rollback"] < 0.1 and done.summary["final_speed"] > 5
+
+
+def test_a_parallel_hybrid_that_is_not_told_its_ratio_is_refused(tmp_path):
+    (tmp_path / "car.toml").write_text('format = 2\nbase = "p2-dct"\n[signals]\n"controller.relative_ratio" = false\n')
+    with pytest.raises(InputError, match="relative_ratio has no source"):
+        run(tmp_path / "car.toml", native=True)
+
+
+def test_a_car_that_runs_flat_and_rolls_back_says_so_and_gets_no_range(tmp_path):
+    (tmp_path / "hill.csv").write_text("time [s],speed [km/h],grade [%]\n0,60,8\n200,60,8\n")
+    done = run("leaf", maneuver=tmp_path / "hill.csv", overrides={"battery.initial_charge": 0.1}, native=True)
+    assert any("battery runs empty" in text for text in done.warnings)
+    assert not any("Check the gear" in text for text in done.warnings)
+    assert done.summary["range"] is None and done.summary["battery_energy_per_distance"] is None
+
+
+def test_a_car_that_spins_on_the_brakes_says_so(tmp_path):
+    text = 'stop_time = 8\n[start]\nspeed = "100 km/h"\n[set]\nchassis.road.left_friction = 0.1\n[[phase]]\nbrake = 1\n'
+    (tmp_path / "stop.toml").write_text(text)
+    done = run("leaf", maneuver=tmp_path / "stop.toml", native=True)
+    assert done.peaks["chassis.heading"].min < -np.pi / 2
+    assert any("The car spun" in text for text in done.warnings)

@@ -7,6 +7,7 @@ from math import pi
 import numpy as np
 
 from driveline_fmu.compiler.transcript import transcript_of
+from driveline_fmu.components.electric.battery import FADE
 from driveline_fmu.io.results import Results
 from driveline_fmu.system.model import Model
 from driveline_fmu.vehicle.analyses import ANALYSES
@@ -22,6 +23,7 @@ JERK_WINDOW = 0.01  # s over which jerk is averaged, as an accelerometer's filte
 UNLOADED = 0.05  # of the peak torque
 SHUFFLE_WINDOW, SHUFFLE_BAND = 0.9, (1.0, 25.0)  # s and Hz
 FAST_IN_REVERSE = 40 / 3.6  # m/s
+SLIDING = 3.0  # m/s sideways, which no parking reaches
 LEAST_ROLLBACK = 1e-3  # m; less is the give in the tyres
 # A car's clutch warms by about 100 K from the larger of these, which are in J and J/kg of the car, within that time.
 MOST_CLUTCH_HEAT, MOST_CLUTCH_HEAT_PER_MASS, CLUTCH_COOLING_TIME = 2e5, 150.0, 60.0
@@ -217,8 +219,7 @@ def _doubts(run: Driven, found: dict[str, float | None]) -> Iterator[str]:
         yield f"The car still {change} {abs(gain):.2g} m/s2, so its top speed is {truth}. Give a later --stop-time."
     if "time_0_100" in found and run.starts_rolling:
         yield "The car does not start from rest, so it gets no 0-100 km/h or quarter-mile figures."
-    if (backward := -run["chassis.speed"].min()) > FAST_IN_REVERSE:
-        yield f"The car runs backward at up to {3.6 * backward:.0f} km/h. Check the gear and the speed's sign."
+    yield from _mishaps(run, found)
     if found.get("shuffle_frequency", 0) is None and all(map(run.roles.lacks, run.lacking)):
         yield (
             f"No shuffle from {SHUFFLE_BAND[0]:g} to {SHUFFLE_BAND[1]:g} Hz stands out. It takes {FEWEST_CYCLES} "
@@ -229,8 +230,29 @@ def _doubts(run: Driven, found: dict[str, float | None]) -> Iterator[str]:
     if (error := found.get("speed_error_max") or 0) > 1.5:
         yield f"The car could not keep to the speed trace: it was up to {3.6 * error:.1f} km/h off."
     yield from _hot_clutch(run)
+
+
+def _mishaps(run: Driven, found: dict[str, float | None]) -> Iterator[str]:
+    """A car that runs backward has the likeliest cause named."""
+    speed, causes = run["chassis.speed"], list(_empty_batteries(run))
+    sideways = run.results[name][run.window] if (name := run.roles.name("chassis.lateral_speed")) in run.results else 0
     if (found.get("peak_body_slip_angle") or 0) > 0.35:
-        yield "The car spun: its body slip angle passed 20 deg."
+        causes.append("The car spun: its body slip angle passed 20 deg.")
+    elif (np.abs(sideways) > np.maximum(np.abs(speed), SLIDING)).any():
+        causes.append("The car spun. Its speed and its distance count only the travel along its nose.")
+    yield from causes
+    if not causes and (backward := -speed.min()) > FAST_IN_REVERSE:
+        yield f"The car runs backward at up to {3.6 * backward:.0f} km/h. Check the gear and the speed's sign."
+
+
+def _empty_batteries(run: Driven) -> Iterator[str]:
+    """Of a car that has nothing else to go on."""
+    for part in () if "engine" in run.roles else run.roles.peers["battery"]:
+        if f"{part}.charge" in run.results and f"{part}.min_charge" in run.model.layout.settable:
+            is_empty = run.results[f"{part}.charge"][run.window] < run.model.stated[f"{part}.min_charge"] + FADE / 2
+            for at in np.flatnonzero(is_empty)[:1]:
+                distance = run["chassis.distance"][at]
+                yield f"{part} runs empty at {run.time[at]:.4g} s, after {distance / 1e3:.3g} km."
 
 
 def _hot_clutch(run: Driven) -> Iterator[str]:

@@ -56,7 +56,8 @@ def _regenerated(run: Driven, generated: Floats) -> float:
 def _consumption(run: Driven) -> Iterator[Measure]:
     used, roles = Consumption(run.model, run.roles, run.own_change), run.roles
     distance = float(np.abs(np.diff(run["chassis.distance"])).sum())
-    distance = distance if distance >= LEAST_DISTANCE and not uncounted_motors(run.model.system, roles) else np.nan
+    if distance < LEAST_DISTANCE or uncounted_motors(run.model.system, roles) or _rolls_away(run):
+        distance = np.nan
     if "battery" in roles:
         drawn = used.total("battery", "terminal_energy") / distance
         yield Measure("battery_energy_per_distance", "Battery energy", drawn, "J/m", _WH_PER_KM)
@@ -71,3 +72,11 @@ def _consumption(run: Driven) -> Iterator[Measure]:
         yield Measure("fuel_per_distance", label + mark, fuel, "m3/m", _LITRES_PER_100_KM)
         yield Measure("fuel_economy", f"Fuel economy{mark}", 1 / fuel if fuel > 0 else None, "m/m3", ("mpg", MPG))
         yield Measure("fuel_used", f"Fuel burnt{mark}", used.fuel_volume, "m3", ("l", 1e3))
+
+
+def _rolls_away(run: Driven) -> bool:
+    """Against the way that the trace asks for, which would count as distance for no energy."""
+    if not run.maneuver.first("follows_speed"):
+        return False
+    against = run["chassis.speed"] * np.sign(run["driver.target_speed"])
+    return bool(np.trapezoid(np.minimum(against, 0), run.time) < -LEAST_DISTANCE)

@@ -21,7 +21,6 @@ class DualClutchController(ClutchToClutch):
 
     engagement = [output("1", "For this gearbox's clutch")] * 2
     selection = [output("Integer", "For this gearbox's gear, counted among its own")] * 2
-    relative_ratio = output("1", "The engaged gear's ratio over first gear's")
 
     selecting = internal("A shift waits for its gear to be engaged")
 
@@ -44,7 +43,6 @@ class DualClutchController(ClutchToClutch):
             was, will_be = (both(gear != 0, self._is_odd(gear) == (box == 0)) for gear in (old, new))
             asked = where(shifting, where(was, leaving, where(will_be, coming, 0)), where(was, 1, 0))
             self.engagement[box] = minimum(asked, self._launching())
-        self.relative_ratio = pick(old, self.ratio) / self.ratio[0]
         self._check_schedule()
 
     def _is_odd(self, gear: Scalar) -> Scalar:

@@ -1,4 +1,5 @@
 from driveline_fmu.components.control.hybrid import Hybrid
+from driveline_fmu.components.control.motor_controller import UNLIMITED
 from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import internal, output, parameter, signal, state
 from driveline_fmu.symbolic.ops import both, clip, either, maximum, negate, where
@@ -8,6 +9,7 @@ IN_STEP = 5.0  # rad/s of slip, below which the clutch is taken to hold
 DROPPING = 0.85  # share of least_speed at which the engine is let go
 CLUTCH_LAG = 0.03  # s
 BITE = 1.1  # times idle speed, from which the clutch takes hold when the engine moves the car off
+MOTORS_SHARE = 0.8  # of the demand, that the motor must have if it is to drive alone
 CRANKING_TIME = 2.0  # s, after which an engine that still stands has no starter
 
 
@@ -19,24 +21,28 @@ class ParallelHybridController(Hybrid):
     least_speed = parameter("rad/s", 120, "Motor speed from which the engine can be started", above=0)
     starting_torque = parameter("N.m", 80, "Torque with which the clutch drags the engine up to speed", above=0)
     clutch_torque = parameter("N.m", 400, "Torque that the clutch carries when it is closed", above=0)
+    motor_torque = parameter("N.m", UNLIMITED, "The motor's highest torque", above=0)
 
     engine_speed = signal("rad/s", "The engine's speed", keeps_initial=True)
     relative_ratio = signal("1", "The gearbox's ratio over that of first gear", 1, above=0, keeps_initial=True)
 
     disconnect = output("1", "For the engine's clutch; 1 is open")
-    starter = output("1", "For the engine's starter, which cranks it if the battery is too weak to")
+    starter = output("1", "For the engine's starter, which cranks it if the motor or the battery is too weak to")
     passed_torque = output("N.m", "Torque that the clutch is reckoned to put on the motor's shaft")
 
     coupled = internal("The engine has come up to speed, and the clutch may close")
-    launching = internal("The engine moves the car off on the slipping clutch, as the battery is too weak to")
+    launching = internal("The engine moves the car off on the slipping clutch, as the motor cannot")
     clamping = state("1", "Share of the clutch's torque that is applied; below 0 it stands clear")
 
     def equations(self) -> None:
         speed, slip = self.motor_speed, self.engine_speed - self.motor_speed
         is_fast, is_slow, launching = speed > self.least_speed, speed < DROPPING * self.least_speed, self.launching
-        is_weak = self.discharge_limit < self.starting_torque * self.least_speed
-        self.switch(launching, both(self.throttle > 0, where(launching, negate(is_fast), both(is_weak, is_slow))))
-        power = self._engine_power(can_run=is_fast, must_stop=is_slow, must_run=launching)
+        falls_short = self.motor_torque < MOTORS_SHARE * self.throttle * self._driving_torque()
+        is_weak = either(self.discharge_limit < self.starting_torque * self.least_speed, falls_short)
+        needs_starter = both(is_weak, either(is_slow, negate(either(is_fast, self.coupled))))
+        self.switch(launching, both(self.throttle > 0, where(launching, negate(is_fast), needs_starter)))
+        must_run = either(launching, both(falls_short, is_fast))
+        power = self._engine_power(can_run=is_fast, must_stop=is_slow, must_run=must_run)
         runs = self.engine_wanted
         self.switch(self.coupled, both(runs, negate(launching), either(self.coupled, slip > -IN_STEP)))
         feeding = clip((self.engine_speed - BITE * self.engine.idle_speed) / self.least_speed, 0, 1) ** 2
@@ -59,7 +65,7 @@ class ParallelHybridController(Hybrid):
         self.torque_request = self._blend(self._driving_torque(), self.relative_ratio) - self.passed_torque
         self.warn(
             both(launching, runs, negate(is_turning), self.time > self.started_at + CRANKING_TIME),
-            "the battery is too weak to start the engine, at a charge of {}, and no starter has. Under [signals], give"
-            " the engine's starter this controller's.",
+            "the motor, or the battery at a charge of {}, is too weak to start the engine, and no starter has. Under"
+            " [signals], give the engine's starter this controller's.",
             self.charge,
         )
