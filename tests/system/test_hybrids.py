@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support.rebuilds import Car
 
-from driveline_fmu import InputError, run
+from driveline_fmu import run
 
 pytestmark = pytest.mark.tools  # each vehicle has to be compiled
 
@@ -176,10 +176,20 @@ def test_a_parallel_hybrid_whose_motor_cannot_climb_moves_off_on_its_engine(grad
     assert done.warnings == [] and done.summary["rollback"] < 0.1 and done.summary["final_speed"] > 5
 
 
-def test_a_parallel_hybrid_that_is_not_told_its_ratio_is_refused(tmp_path):
-    (tmp_path / "car.toml").write_text('format = 2\nbase = "p2-dct"\n[signals]\n"controller.relative_ratio" = false\n')
-    with pytest.raises(InputError, match="relative_ratio has no source"):
-        run(tmp_path / "car.toml", native=True)
+@pytest.mark.parametrize("gear", [1, 2])
+def test_the_brake_pedal_slows_a_two_speed_electric_car_as_its_friction_brakes_alone_would(tmp_path, gear):
+    car = Car("leaf")
+    box = car.add(type="Gearbox", gears=2, ratio=[1.8, 0.8])
+    car.rigid[:1] = [["motor.b", f"{box}.a"], [f"{box}.b", "first_stage.a"]]
+    car.signals[f"{box}.gear"] = "driver.gear"
+    car.write(tmp_path / "car.toml")
+    text = f'stop_time = 2\n[start]\nspeed = "50 km/h"\ngear = {gear}\n[[phase]]\ngear = "keep"\nbrake = 0.08\n'
+    blended, plain = (
+        drive(tmp_path / "car.toml", tmp_path, text, overrides={"controller.coast_torque": 0} | more)
+        for more in ({}, {"controller.max_regeneration": 0})
+    )
+    assert blended["motor.torque"][-1] < -20
+    assert blended["chassis.acceleration"][-1] == pytest.approx(plain["chassis.acceleration"][-1], rel=0.04)
 
 
 def test_a_car_that_runs_flat_and_rolls_back_says_so_and_gets_no_range(tmp_path):

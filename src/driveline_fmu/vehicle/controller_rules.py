@@ -72,11 +72,6 @@ def controller_knowledge(train: Train, motors: MotorPower) -> Formulas:
         if issubclass(kind, ParallelHybridController):
             yield from _taken_from(train, controller.disconnect, {"clutch_torque": controller.clutch_torque})
             yield from _taken_from(train, controller.torque_request, {"max_torque": controller.motor_torque})
-            if "gearbox" in train.roles and f"{part}.relative_ratio" not in sources:
-                raise InputError(
-                    f"{part}.relative_ratio has no source, so the brakes would be blended as in first gear. Under"
-                    " [signals], give it the shift controller's relative_ratio, or a formula."
-                )
 
 
 def _taken_from(train: Train, output: Scalar, parameters: dict[str, Scalar]) -> Formulas:

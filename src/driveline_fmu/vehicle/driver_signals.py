@@ -30,14 +30,20 @@ _CONTROLS = {
 
 
 def with_senses(layout: Layout, taken: Collection[str]) -> Layout:
-    """With a signal to each of the driver's senses that has none, and is not `taken` by a value or a table."""
+    """With a signal to each of the driver's senses that has none, and is not `taken` by a value or a table.
+
+    A motor's controller is likewise told the gear.
+    """
     if not is_vehicle(layout.declared):
         return layout
     topology = layout.whole
     roles, signals = roles_in(topology), dict(layout.signals)
-    sources = {sense: roles.name(source) for sense, source in _SENSES.items() if not roles.lacks(source)}
-    for sense, source in (sources | {"disc_speed": _disc_speed(roles, topology)}).items():
-        name = roles.name(f"driver.{sense}")
+    senses = {sense: roles.name(source) for sense, source in _SENSES.items() if not roles.lacks(source)}
+    senses["disc_speed"] = _disc_speed(roles, topology)
+    sources = {roles.name(f"driver.{sense}"): source for sense, source in senses.items()}
+    told = roles.names("motor_controller.engaged_gear").values()
+    sources |= {name: senses.get("engaged_gear", "") for name in told if name in layout.settable}
+    for name, source in sources.items():
         is_ours = all(layout.split(each)[0] not in layout.supplied for each in (name, source))
         if source and is_ours and name not in taken:
             signals.setdefault(name, source)

@@ -143,6 +143,10 @@ class Knowledge:
         for controller in motors.controllers.values() if motors.motors else ():
             gearing = sum(map(motors.per_speed, motors.worked_by(controller)))
             yield controller.full_brake_torque, self._braking / maximum(gearing, 1e-3)
+            ratios = getattr(controller, "relative_ratio", ()) if "gearbox" in self.roles else ()
+            for gear, ratio in enumerate(ratios[: max(self.gearing)], 1):
+                in_gear = sum(motors.per_speed(motor, gear) for motor in motors.worked_by(controller))
+                yield ratio, where(gearing > 0, in_gear / maximum(gearing, TINY), 1.0)
         if self.power is not motors:
             return
         limit = motors.limit_speed

@@ -86,9 +86,9 @@ class MotorPower:
             for role in ("motor", "motor_controller")
         )
 
-    def per_speed(self, part: str) -> Scalar:
-        """Its speed over road speed, in first gear."""
-        return fabs(self.train.running[1](self.train.as_speeds(f"{part}.speed")))
+    def per_speed(self, part: str, gear: int = 1) -> Scalar:
+        """Its speed over road speed."""
+        return fabs(self.train.running[gear](self.train.as_speeds(f"{part}.speed")))
 
     def worked_by(self, controller: Any) -> list[str]:
         """The motors that take its request as it is, or else the one whose speed it reads."""

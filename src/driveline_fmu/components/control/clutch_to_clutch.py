@@ -48,7 +48,6 @@ class ClutchToClutch(Component):
 
     engaged_gear = output("Integer", "The gear that is engaged, or that a shift is leaving")
     next_gear = output("Integer", "The gear that a shift is going to, or else engaged_gear")
-    relative_ratio = output("1", "The engaged gear's ratio over first gear's")
     flare = output("rad/s", "How far the input runs ahead of the lower of those gears; 0 outside a forward shift")
 
     began_at = internal("When the last shift began")
@@ -63,7 +62,6 @@ class ClutchToClutch(Component):
         self.start(old, self.initial_gear)
         self.start(new, self.initial_gear)
         self.start(self.began_at, -self._duration() - PAUSE)
-        self.relative_ratio = pick(old, self.ratio) / self.ratio[0]
         begins = both(old == new, wanted != old)
         self.switch(new, wanted, when=begins)
         self.switch(self.began_at, self.time, when=begins)

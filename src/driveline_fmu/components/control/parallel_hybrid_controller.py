@@ -24,7 +24,6 @@ class ParallelHybridController(Hybrid):
     motor_torque = parameter("N.m", UNLIMITED, "The motor's highest torque", above=0)
 
     engine_speed = signal("rad/s", "The engine's speed", keeps_initial=True)
-    relative_ratio = signal("1", "The gearbox's ratio over that of first gear", 1, above=0, keeps_initial=True)
 
     disconnect = output("1", "For the engine's clutch; 1 is open")
     starter = output("1", "For the engine's starter, which cranks it if the motor or the battery is too weak to")
@@ -62,7 +61,7 @@ class ParallelHybridController(Hybrid):
         # Going by the slip itself would feed the ringing of the engine's damper.
         is_dragged = both(runs, negate(either(self.coupled, launching)))
         self.passed_torque = where(is_dragged, -carried, clip(self.engine_torque, -carried, carried))
-        self.torque_request = self._blend(self._driving_torque(), self.relative_ratio) - self.passed_torque
+        self.torque_request = self._blend(self._driving_torque()) - self.passed_torque
         self.warn(
             both(launching, runs, negate(is_turning), self.time > self.started_at + CRANKING_TIME),
             "the motor, or the battery at a charge of {}, is too weak to start the engine, and no starter has. Under"

@@ -38,7 +38,6 @@ class VariatorController(LockUp):
     output_speed = signal("rad/s", "Speed of the variator's output", keeps_initial=True)
 
     ratio_request = output("1", "For the variator")
-    relative_ratio = output("1", "ratio_request over max_ratio")
     aim = output("1", "The ratio that ratio_request is on its way to")
     direction = output("Integer", "For a reversing gearbox: 1 is forward, 0 neutral and -1 reverse")
     engaged_gear = output("Integer", "The step nearest to the ratio")
@@ -51,7 +50,7 @@ class VariatorController(LockUp):
         self.start(
             ratio, where(self.in_drive & (self.initial_ratio > 0), self.initial_ratio, self._step(self.initial_gear))
         )
-        self.aim, self.relative_ratio = aim, ratio / self.max_ratio
+        self.aim = aim
         self.der(ratio, clip((aim - ratio) / self.response_time, -most, most), absolute=1e-5)
 
         self.direction = where(self.in_drive, 1, sign(self.gear))
