@@ -10,7 +10,6 @@ from driveline_fmu.compiler.kinematics import Kinematics
 from driveline_fmu.compiler.mechanics import Mechanics
 from driveline_fmu.compiler.notices import not_built_in, out_of_bounds
 from driveline_fmu.compiler.stick_slip import StickSlip
-from driveline_fmu.compiler.thresholds import with_riding_states
 from driveline_fmu.compiler.topology import GROUND, Topology, prefix_of
 from driveline_fmu.compiler.trace import Chosen, trace
 from driveline_fmu.compiler.variables import LONGEST_STEP, freedoms_of, variables_of
@@ -34,9 +33,7 @@ class FlatModel:
         """`line_loads` and `delays` are the torque and the inertia that shafts to other FMUs put on their flanges."""
         self.topology, self.variables = topology, variables_of(topology)
         left_out = set(topology.left_out)
-        self.traces = {
-            part: with_riding_states(trace(kind, prefix_of(part), left_out)) for part, kind in topology.parts.items()
-        }
+        self.traces = {part: trace(kind, prefix_of(part), left_out) for part, kind in topology.parts.items()}
         self.cases = {name: condition for t in self.traces.values() for name, condition in t.cases.items()}
         self.freedoms = freedoms_of(topology)
         self.flanges = [flange for flange in self.freedoms if f"{flange}.speed" in self.variables]

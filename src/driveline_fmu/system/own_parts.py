@@ -52,7 +52,8 @@ def suspects(parts: Mapping[str, type[Component]]) -> list[str]:
     """What to add to the message of a run that has failed."""
     places = dict.fromkeys(place_of(kind) for kind in parts.values() if transcript_of(kind))
     faults = "a division by 0, the root or logarithm of a negative number, or a torque or a rate that jumps"
-    return [f"Look in {' and '.join(places)} for {faults}."] if places else []
+    remedy = "Fade a jump out with clip or smooth_step."
+    return [f"Look in {' and '.join(places)} for {faults}. {remedy}"] if places else []
 
 
 def _run(path: Path) -> ModuleType:
