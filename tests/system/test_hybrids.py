@@ -176,16 +176,25 @@ def test_a_parallel_hybrid_whose_motor_cannot_climb_moves_off_on_its_engine(grad
     assert done.warnings == [] and done.summary["rollback"] < 0.1 and done.summary["final_speed"] > 5
 
 
-@pytest.mark.parametrize("gear", [1, 2])
-def test_the_brake_pedal_slows_a_two_speed_electric_car_as_its_friction_brakes_alone_would(tmp_path, gear):
+def two_speed_leaf(folder):
     car = Car("leaf")
     box = car.add(type="Gearbox", gears=2, ratio=[1.8, 0.8])
     car.rigid[:1] = [["motor.b", f"{box}.a"], [f"{box}.b", "first_stage.a"]]
     car.signals[f"{box}.gear"] = "driver.gear"
-    car.write(tmp_path / "car.toml")
+    return car.write(folder / "car.toml")
+
+
+def test_an_electric_car_with_a_reverse_gear_reverses(tmp_path):
+    text = "stop_time = 3\n[start]\ngear = -1\n[[phase]]\ngear = -1\nthrottle = 0.25\n"
+    results = drive(two_speed_leaf(tmp_path), tmp_path, text)
+    assert results["chassis.speed"][-1] < -2 and results["motor.speed"][-1] > 0
+
+
+@pytest.mark.parametrize("gear", [1, 2])
+def test_the_brake_pedal_slows_a_two_speed_electric_car_as_its_friction_brakes_alone_would(tmp_path, gear):
     text = f'stop_time = 2\n[start]\nspeed = "50 km/h"\ngear = {gear}\n[[phase]]\ngear = "keep"\nbrake = 0.08\n'
     blended, plain = (
-        drive(tmp_path / "car.toml", tmp_path, text, overrides={"controller.coast_torque": 0} | more)
+        drive(two_speed_leaf(tmp_path), tmp_path, text, overrides={"controller.coast_torque": 0} | more)
         for more in ({}, {"controller.max_regeneration": 0})
     )
     assert blended["motor.torque"][-1] < -20
@@ -206,3 +215,61 @@ def test_a_car_that_spins_on_the_brakes_says_so(tmp_path):
     done = run("leaf", maneuver=tmp_path / "stop.toml", native=True)
     assert done.peaks["chassis.heading"].min < -np.pi / 2
     assert any("The car spun" in text for text in done.warnings)
+
+
+@pytest.mark.parametrize("maneuver", ["tip-in", "top-speed"])
+def test_a_range_extender_starts_at_idle_however_the_car_gathers_speed(tmp_path, maneuver):
+    car = Car("leaf")
+    engine = car.add(type="Engine", idle_speed=100, throttle=0.1)
+    generator = car.add(type="Motor", inertia=0.05)
+    car.add(type="Shaft", between=[f"{engine}.b", f"{generator}.b"], stiffness=1500, damping=3)
+    car.signals["battery.power"] = f"motor.electrical_power + {generator}.electrical_power"
+    results = run(car.write(tmp_path / "car.toml"), maneuver=maneuver, stop_time=0.01, native=True).results
+    assert [results[f"{part}.speed"][0] for part in (engine, generator)] == pytest.approx([100, 100], rel=1e-3)
+
+
+def test_a_second_axle_with_a_gearbox_starts_steadily_beyond_first_gears_speed(tmp_path):
+    car = Car("leaf")
+    motor, box = car.add(**car.data["motor"]), car.add(type="Gearbox", gears=2, ratio=[16, 8])
+    axle, controller = car.add(type="Differential", kind="open"), car.add(**car.data["controller"])
+    car.rigid += [[f"{motor}.b", f"{box}.a"], [f"{box}.b", f"{axle}.carrier"]]
+    car.add(
+        **car.data["half_shafts"] | {"between": [[f"{axle}.{side}", f"chassis.{side}"] for side in ("left", "right")]}
+    )
+    for target, source in list(car.signals.items()):
+        if target.startswith(("controller.", "motor.")):
+            ours = (
+                name.replace("controller.", f"{controller}.").replace("motor.", f"{motor}.")
+                for name in (target, source)
+            )
+            car.signals.update([tuple(ours)])
+    car.signals |= {f"{box}.gear": "driver.gear", "battery.power": f"motor.electrical_power + {motor}.electrical_power"}
+    done = run(car.write(tmp_path / "car.toml"), maneuver=steady_trace(tmp_path, 100, 0), native=True)
+    assert done.warnings == [] and done.summary["speed_error_max"] < 0.1 / 3.6
+
+
+def test_a_parallel_hybrid_with_a_manual_gearbox_comes_to_a_stop(tmp_path):
+    car, hybrid = Car("m3-e30"), Car("p2-dct")
+    car.data |= {name: hybrid.data[name] for name in ("controller", "motor", "battery", "damper")}
+    car.data["damper"]["between"] = ["engine.b", "motor.b"]
+    car.data["input_shaft"]["between"][0] = f"{car.add(type='Clutch', max_torque=500, b={'inertia': 0.01})}.b"
+    clutch = car.data["input_shaft"]["between"][0].removesuffix(".b")
+    car.rigid.append(["motor.b", f"{clutch}.a"])
+    theirs = ("controller.", "engine.", "motor.", "battery.", "chassis.brake")
+    car.signals |= {target: source for target, source in hybrid.signals.items() if target.startswith(theirs)}
+    car.signals[f"{clutch}.engagement"] = "1 - driver.clutch"
+    (tmp_path / "stop.csv").write_text("time [s],speed [km/h]\n0,0\n2,0\n8,17\n20,60\n24,60\n40,0\n45,0\n")
+    done = run(car.write(tmp_path / "car.toml"), maneuver=tmp_path / "stop.csv", native=True)
+    assert done.warnings == [] and done.summary["final_speed"] == 0 and done.summary["speed_error_max"] < 2 / 3.6
+
+
+def test_a_shuffle_of_little_over_a_hertz_is_that_of_the_motor_on_its_half_shafts():
+    """A heavy motor, soft shafts, and front tyres that slip as a damper does at 14.7 m/s; all as seen at the wheels."""
+    given = {"motor.inertia": 1, "half_shafts.stiffness": 1500, "half_shafts.damping": 30}
+    rotor, body = 0.97 * (31 * 74 / 17**2) ** 2, 1613 * 0.306**2 + 4 * 0.9
+    tyres = 22.303 * 0.57 * 1613 * 9.81 * 0.306**2 / 14.7
+    # The impedances in a row add up to zero: 1 / (rotor s) + s / (3000 + 60 s) + 1 / tyres + 1 / (body s).
+    poles = np.roots(np.polyadd([1, 0, 0], np.polymul([60, 3000], [1 / tyres, 1 / rotor + 1 / body])))
+    expected = poles.imag.max() / (2 * np.pi)
+    found = [run("leaf", maneuver="tip-in", overrides=given, stop_time=stop, native=True).summary for stop in (4, 8)]
+    assert [each["shuffle_frequency"] for each in found] == pytest.approx([expected] * 2, rel=0.03)

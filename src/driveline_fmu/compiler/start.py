@@ -38,7 +38,7 @@ class StartRules:
     in_step: list[tuple[Scalar, Scalar]] = field(default_factory=list)  # beside the parts' own: speed and firmness
     held_speed: Scalar = None  # the speed that stays as it is while steady running is sought
     steady: Scalar = False  # whether it is sought
-    kept: Values = field(default_factory=dict)  # for other speeds, whether they stay too while the held speed is 0
+    kept: Values = field(default_factory=dict)  # for other speeds, whether they stay too
     unmoved: Values = field(default_factory=dict)  # for other states, whether they stay as they start
     resumed: Values = field(default_factory=dict)  # in place of what an `initial` statement says
     facts: Values = field(default_factory=dict)  # further values to be read off, in terms of parameters
@@ -164,11 +164,14 @@ class Start:
         rates = model.resolve({name: model.said("steady_rates").get(name, model.rates[name]) for name in names})
         rates |= {name: where(stays, 0.0, rates[name]) for name, stays in model.resolve(rules.unmoved).items()}
         held_speed, kept = model.resolve(rules.held_speed), model.resolve(rules.kept)
-        for speed, stays in kept.items():  # as if a torque held it
+        own = {name: symbol(name) for name in speeds}
+        for speed, stays in kept.items():  # as if a torque held it, also against growing with the others
             pushed = model.resolve(model.mechanics.solve(model.kinematics.row(symbol(speed)), {}, {}))
-            own_rate, mobility = (changes({"": model.resolve(symbol(speed))}, each)[""] for each in (rates, pushed))
-            torque = where(both(stays, mobility > 0), own_rate / maximum(mobility, TINY), 0.0)
-            rates |= {name: rates[name] - torque * pushed[name] for name in speeds}
+            mobility = changes({"": model.resolve(symbol(speed))}, pushed)[""]
+            for vector in (rates, own):
+                along = changes({"": model.resolve(symbol(speed))}, vector)[""]
+                torque = where(both(stays, mobility > 0), along / maximum(mobility, TINY), 0.0)
+                vector.update({name: vector[name] - torque * pushed[name] for name in speeds})
         rolling = fabs(held_speed) > AT_REST
 
         time = where(symbol("start.rounds") == 0, FIRST_TIME, minimum(2 * symbol("start.time"), LAST_TIME))
@@ -179,7 +182,7 @@ class Start:
             matrix[name] = {other: -slope for other, slope in slopes.items()}
             matrix[name][name] = matrix[name].get(name, 0.0) + 1 / time
         # The rate at which all speeds grow is one more unknown, and is such that the held speed stays.
-        solve, own = Factors(matrix).solve, {name: symbol(name) for name in speeds}
+        solve = Factors(matrix).solve
         left, grown = solve(rates), solve(own)
         drifts = [changes({"": held_speed}, each)[""] for each in (left, grown)]
         growth = where(rolling, drifts[0] / where(rolling, drifts[1], 1.0), 0.0)

@@ -9,7 +9,7 @@ from driveline_fmu.modelling.statements import Values
 from driveline_fmu.physics.tyre import GRAVITY
 from driveline_fmu.symbolic.calculus import Substitution
 from driveline_fmu.symbolic.expression import symbol
-from driveline_fmu.symbolic.ops import TINY, Scalar, exp, fabs, log, maximum, minimum, where
+from driveline_fmu.symbolic.ops import TINY, Scalar, any_of, exp, fabs, log, maximum, minimum, where
 from driveline_fmu.vehicle.controller_rules import Formulas, controller_knowledge
 from driveline_fmu.vehicle.power import EnginePower, MotorPower
 from driveline_fmu.vehicle.settling import Settling
@@ -143,6 +143,11 @@ class Knowledge:
         for controller in motors.controllers.values() if motors.motors else ():
             gearing = sum(map(motors.per_speed, motors.worked_by(controller)))
             yield controller.full_brake_torque, self._braking / maximum(gearing, 1e-3)
+            if hasattr(controller, "reverses"):
+                yield (
+                    controller.reverses,
+                    where(any_of(map(motors.is_reversed_for, motors.worked_by(controller))), 0.0, 1.0),
+                )
             ratios = getattr(controller, "relative_ratio", ()) if "gearbox" in self.roles else ()
             for gear, ratio in enumerate(ratios[: max(self.gearing)], 1):
                 in_gear = sum(motors.per_speed(motor, gear) for motor in motors.worked_by(controller))

@@ -8,7 +8,7 @@ import numpy as np
 
 from driveline_fmu.compiler.transcript import transcript_of
 from driveline_fmu.components.electric.battery import FADE
-from driveline_fmu.io.results import Results
+from driveline_fmu.io.results import Floats, Results
 from driveline_fmu.system.model import Model
 from driveline_fmu.vehicle.analyses import ANALYSES
 from driveline_fmu.vehicle.maneuver import Maneuver
@@ -28,6 +28,7 @@ LEAST_ROLLBACK = 1e-3  # m; less is the give in the tyres
 # A car's clutch warms by about 100 K from the larger of these, which are in J and J/kg of the car, within that time.
 MOST_CLUTCH_HEAT, MOST_CLUTCH_HEAT_PER_MASS, CLUTCH_COOLING_TIME = 2e5, 150.0, 60.0
 FEWEST_CYCLES = 3  # from which a shuffle is measured, if the run ends within the window
+SLOW_CYCLES = 2  # with fewer in the window, it is widened to hold as many of the slowest shuffle
 STOPPED = 1e-6  # m/s; less is rounding
 
 
@@ -57,7 +58,7 @@ def _top_speed(run: Driven) -> Iterator[Measure]:
     yield Measure("top_speed", "Top speed", float(run["chassis.speed"][at_the_end].max()), "m/s")
     yield Measure(
         "top_engine_speed",
-        "Engine speed there" if "engine" in run.roles else "Motor speed there",
+        "Engine speed there" if run.roles.get("power_source") in run.roles.peers["engine"] else "Motor speed there",
         run["power_source.speed"][-1],
         "rad/s",
         ("rpm", 30 / pi),
@@ -71,12 +72,7 @@ def _tip_in(run: Driven) -> Iterator[Measure]:
     hits = ends_of_lash = np.flatnonzero(np.diff(impacts) > 0) + 1
     if np.isnan(impacts).any() and "final_drive" in run.roles:  # a supplier's counts none, but its lash has no torque
         ends_of_lash = np.flatnonzero(np.abs(torque) < UNLOADED * np.abs(torque).max())
-    # The vibration is linear once the teeth have met for the last time and the pedal has stopped.
-    settled = max([run.maneuver.event_time + run.maneuver.event_ramp + 0.03, *(time[ends_of_lash[-1:]] + 0.01)])
-    window = (time >= settled) & (time < settled + SHUFFLE_WINDOW) & (time < run.time[-1]) & ~np.isnan(torque)
-    frequency, damping = dominant_mode(time[window], torque[window], *SHUFFLE_BAND) or (None, None)
-    if frequency and run.time[-1] - settled < min(SHUFFLE_WINDOW, FEWEST_CYCLES / frequency):
-        frequency = damping = None
+    frequency, damping = _shuffle(run, torque, time[ends_of_lash]) or (None, None)
     yield Measure("shuffle_frequency", "Shuffle frequency", frequency, "Hz")
     yield Measure("shuffle_damping", "Shuffle damping ratio", damping, "1")
     jerk = (
@@ -91,6 +87,24 @@ def _tip_in(run: Driven) -> Iterator[Measure]:
     speed, flight = max(_crossings(run) if len(hits) else (), default=(None, None))
     yield Measure("lash_crossing_time", "Lash crossing time", flight, "s", ("ms", 1e3))
     yield Measure("impact_speed", "Impact speed, at the pinion", speed, "rad/s")
+
+
+def _shuffle(run: Driven, torque: Floats, lash_times: Floats) -> tuple[float, float] | None:
+    """The vibration is linear once the pedal has stopped and the teeth stay together."""
+    time, settled = run.time[run.event :], run.maneuver.event_time + run.maneuver.event_ramp + 0.03
+    for moment in lash_times:
+        settled = max(settled, moment + 0.01) if moment < settled + SHUFFLE_WINDOW else settled
+    calm = min([run.time[-1], *lash_times[lash_times > settled]]) - settled
+
+    def within(length: float) -> tuple[float, float] | None:
+        window = (time >= settled) & (time < settled + min(length, calm)) & ~np.isnan(torque)
+        return dominant_mode(time[window], torque[window], *SHUFFLE_BAND)
+
+    found = within(SHUFFLE_WINDOW)
+    if found and found[0] * SHUFFLE_WINDOW >= SLOW_CYCLES:
+        return found if calm >= min(SHUFFLE_WINDOW, FEWEST_CYCLES / found[0]) else None
+    found = within(SLOW_CYCLES / SHUFFLE_BAND[0])
+    return found if found and calm * found[0] >= SLOW_CYCLES else None
 
 
 def _crossings(run: Driven) -> Iterator[tuple[float, float]]:

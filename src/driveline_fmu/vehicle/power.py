@@ -11,7 +11,7 @@ from driveline_fmu.symbolic.calculus import Substitution, gradients, names_in
 from driveline_fmu.symbolic.expression import symbol
 from driveline_fmu.symbolic.ops import TINY, Scalar, clip, fabs, maximum, minimum, where
 from driveline_fmu.vehicle.settling import Settling
-from driveline_fmu.vehicle.train import Train
+from driveline_fmu.vehicle.train import STILL, Train
 
 FASTEST_MOTOR = 2000.0  # rad/s, which stands for the limit of one that has none
 POINTS, HIGHEST = 17, 0.97  # at which an engine is tried, from idle to this share of its limit
@@ -89,6 +89,11 @@ class MotorPower:
     def per_speed(self, part: str, gear: int = 1) -> Scalar:
         """Its speed over road speed."""
         return fabs(self.train.running[gear](self.train.as_speeds(f"{part}.speed")))
+
+    def is_reversed_for(self, part: str) -> Scalar:
+        """Whether a gearbox lets it keep its way in reverse."""
+        forward, backward = (self.train.running[gear](self.train.as_speeds(f"{part}.speed")) for gear in (1, -1))
+        return forward * backward < -STILL
 
     def worked_by(self, controller: Any) -> list[str]:
         """The motors that take its request as it is, or else the one whose speed it reads."""

@@ -81,8 +81,12 @@ def roles_in(topology: Topology) -> Roles:
     throttled = f"{driver}.throttle" in (
         w.source for w in topology.wires if owner(w.target, topology) in peers["engine"]
     )
-    by_engine = drivetrain == "manual" or throttled or (peers["converter"] and not peers["motor_controller"])
-    peers["power_source"] = (peers["engine"] if by_engine else peers["motor"]) or peers["engine"] or peers["motor"]
+    # A parallel hybrid's engine comes and goes by itself, so its driver goes by the motor.
+    is_managed = any("disconnect" in parts[name].variables() for name in peers["motor_controller"])
+    by_hand = drivetrain == "manual" and not is_managed
+    by_engine = by_hand or throttled or (peers["converter"] and not peers["motor_controller"])
+    motors = _geared_first(peers["motor"], chassis, topology)
+    peers["power_source"] = (peers["engine"] if by_engine else motors) or peers["engine"] or motors
     roles = Roles({role: names[0] for role, names in peers.items() if names})
     by_motor = roles.get("power_source") in peers["motor"] and not peers["shift_controller"]
     roles.peers, roles.drivetrain = peers, "electric" if by_motor else drivetrain
@@ -150,6 +154,14 @@ def _drivetrain(peers: Mapping[str, Sequence[str]], topology: Topology) -> Liter
     by_itself = any(part.role == "clutch" and "engagement" not in part.variables() for part in topology.parts.values())
     launches = peers["motor"] or peers["converter"] or worked or by_itself
     return "automatic" if launches and wired.isdisjoint(peers["gearbox"]) else "manual"
+
+
+def _geared_first(motors: Sequence[str], chassis: str, topology: Topology) -> list[str]:
+    """The driver changes gear by a motor that drives through the gearbox."""
+    boxes = {name for name, part in topology.parts.items() if part.role == "gearbox"}
+    others = [join for join in topology.joins if boxes.isdisjoint(flange.rpartition(".")[0] for flange in join)]
+    geared = set(_outward(chassis, topology.joins)) - set(_outward(chassis, others))
+    return sorted(motors, key=lambda motor: motor not in geared)
 
 
 def _parts_the_axles(differential: str, chassis: str, topology: Topology) -> bool:

@@ -1,6 +1,6 @@
 from driveline_fmu.components.rotating.gearbox import MOST_GEARS
 from driveline_fmu.modelling.component import Component, Example
-from driveline_fmu.modelling.declaration import output, parameter, signal
+from driveline_fmu.modelling.declaration import flag, output, parameter, signal
 from driveline_fmu.symbolic.ops import TINY, Scalar, both, clip, either, fabs, maximum, minimum, pick, sign, where
 
 UNLIMITED = 1e30
@@ -30,6 +30,7 @@ class MotorController(Component):
     relative_ratio = [
         parameter("1", 1, "The motor's gearing in this gear over that in first", at_least=0, per_gear=True)
     ] * MOST_GEARS
+    reverses = flag(True, "The motor turns backward in reverse; off where a gearbox reverses for it")
 
     throttle = signal("1", "Accelerator pedal; 1 is down", at_least=0, at_most=1, keeps_initial=True)
     brake = signal("1", "Brake pedal; 1 is down", at_least=0, at_most=1, keeps_initial=True)
@@ -51,7 +52,8 @@ class MotorController(Component):
 
     def _blend(self, driving: Scalar) -> Scalar:
         """The torque at the motor that the pedals ask for, if a full throttle is `driving`. The brakes get the rest."""
-        speed, way, own = self.motor_speed, sign(self.gear), self.available_braking_torque
+        speed, own = self.motor_speed, self.available_braking_torque
+        way = where(self.reverses, sign(self.gear), fabs(sign(self.gear)))
         charging = self.max_charging_power / maximum(fabs(speed), TINY)
         fade = clip(way * speed / self.fade_speed, 0, 1)
         available = where(own < UNLIMITED, own, self.available_torque)
