@@ -273,3 +273,13 @@ def test_a_shuffle_of_little_over_a_hertz_is_that_of_the_motor_on_its_half_shaft
     expected = poles.imag.max() / (2 * np.pi)
     found = [run("leaf", maneuver="tip-in", overrides=given, stop_time=stop, native=True).summary for stop in (4, 8)]
     assert [each["shuffle_frequency"] for each in found] == pytest.approx([expected] * 2, rel=0.03)
+
+
+def test_a_start_at_no_revs_is_one_at_rest_in_a_package_too():
+    done = run("prius", maneuver="rattle", stop_time=0.01)
+    assert done.warnings == [] and abs(done.results["motor.speed"][0]) < 1e-9
+
+
+def test_a_power_split_that_starts_down_a_steep_hill_has_its_engine_at_rest(tmp_path):
+    (tmp_path / "down.csv").write_text("time [s],speed [km/h],grade [%]\n0,30,-8\n1,32,-8\n")
+    assert run("prius", maneuver=tmp_path / "down.csv", native=True).results["engine.speed"][0] == pytest.approx(0)

@@ -167,10 +167,11 @@ class Start:
         own = {name: symbol(name) for name in speeds}
         for speed, stays in kept.items():  # as if a torque held it, also against growing with the others
             pushed = model.resolve(model.mechanics.solve(model.kinematics.row(symbol(speed)), {}, {}))
-            mobility = changes({"": model.resolve(symbol(speed))}, pushed)[""]
-            for vector in (rates, own):
-                along = changes({"": model.resolve(symbol(speed))}, vector)[""]
-                torque = where(both(stays, mobility > 0), along / maximum(mobility, TINY), 0.0)
+            now = model.resolve(symbol(speed))
+            mobility, strayed = changes({"": now}, pushed)[""], now - Substitution(starts)(now)  # by an impact
+            for vector, wanted in ((rates, -strayed / FIRST_TIME), (own, 0.0)):
+                excess = changes({"": now}, vector)[""] - wanted
+                torque = where(both(stays, mobility > 0), excess / maximum(mobility, TINY), 0.0)
                 vector.update({name: vector[name] - torque * pushed[name] for name in speeds})
         rolling = fabs(held_speed) > AT_REST
 

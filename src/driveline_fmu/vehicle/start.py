@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from driveline_fmu.components.vehicle.orders import COLUMNS
+from driveline_fmu.symbolic.ops import TINY
 from driveline_fmu.system.duty import Trial
 from driveline_fmu.system.settings import Setting, Settings, refusal
 from driveline_fmu.vehicle.analyses import ANALYSES
@@ -18,7 +19,7 @@ RATIO_TOLERANCE = 1e-3  # of a variator's start
 
 def hidden_settings(maneuver: Maneuver) -> dict[str, float]:
     start, tolerated = maneuver.start, 0.0 if ANALYSES[maneuver.analysis].of_vibration else USUALLY_TOLERATED
-    revs = 0.0 if start.revs is None else max(start.revs, 1e-9)
+    revs = 0.0 if start.revs is None else max(start.revs, TINY)  # which leaves a motor at rest
     return {REVS: revs, REVVED: float(start.revved), TOLERATED_MASS: tolerated}
 
 
