@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -29,6 +29,19 @@ def remembered(function: Function) -> Function:
     return cast(Function, cache(function))
 
 
+def kept_on_owner(function: Function) -> Function:
+    """For a function of one frozen object. Its result, which nobody may change, lasts as long as that object."""
+    key = f"{function.__module__}.{function.__qualname__}"
+
+    @wraps(function)
+    def kept(owner: object) -> Any:
+        if key not in vars(owner):
+            vars(owner)[key] = function(owner)
+        return vars(owner)[key]
+
+    return cast(Function, kept)
+
+
 @cache
 def code_digest(*folders: str) -> str:
     """Of the modules beside the folders, and of these folders or of all."""
@@ -43,7 +56,7 @@ def cached(key: str, make: Callable[[], bytes], *, key_is_whole: bool = False) -
 
     With `key_is_whole`, that code has no part in it.
     """
-    path = cache_folder() / digest("" if key_is_whole else code_digest(*_GENERATOR), key)[:32]
+    path = _path_of(key, key_is_whole)
     with contextlib.suppress(OSError):
         stored = path.read_bytes()
         if stored[:32] == hashlib.sha256(stored[32:]).digest():  # or else it is damaged, and is made anew
@@ -56,6 +69,14 @@ def cached(key: str, make: Callable[[], bytes], *, key_is_whole: bool = False) -
         if int(path.name, 16) % CACHE_BYTES < _PRUNINGS * len(content):
             _prune(path.parent)
     return content
+
+
+def is_cached(key: str) -> bool:
+    return os.access(_path_of(key, False), os.R_OK)
+
+
+def _path_of(key: str, key_is_whole: bool) -> Path:
+    return cache_folder() / digest("" if key_is_whole else code_digest(*_GENERATOR), key)[:32]
 
 
 def _prune(folder: Path) -> None:

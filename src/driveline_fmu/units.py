@@ -73,6 +73,8 @@ _NUMBER = {
 
 def to_si(value: str | float | int, unit: str, name: str) -> float:
     """`value`, such as "60 deg", in the FMI unit `unit`. A bare number is in that unit already."""
+    if type(value) is float and math.isfinite(value):
+        return value + 0.0
     try:
         text = _plain(str(value))
         if (fraction := _FRACTION.fullmatch(text)) and float(fraction[2]):

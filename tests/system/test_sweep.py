@@ -70,6 +70,31 @@ def test_rows_equal_single_runs(native):
         assert_equals_single_run(done.columns, index, run(overrides=overrides, **same))
 
 
+@pytest.mark.parametrize(
+    ("car", "maneuver", "stop_time", "name", "values"),
+    [
+        ("m3-e30", "acceleration", 4, "chassis.mass", [1200, 1300, 1400]),
+        ("m3-e30", "hill-start", 3, "gearbox.a.torque", [0, 0, 5]),  # an outside load, which does work
+        (
+            "m3-e30",
+            "tip-in",
+            2,
+            "final_drive.backlash",
+            [0, 0, 0.02, 0.03],
+        ),  # the lash is read only where it is crossed
+        ("m3-e30", "lift-off", 2, "chassis.mass", [1200, 1300, 1400]),
+    ],
+)
+def test_later_rows_of_a_worker_equal_single_runs_too(car, maneuver, stop_time, name, values):
+    """Those follow only the signals that the metrics have read before."""
+    same = {"maneuver": maneuver, "stop_time": stop_time, "native": True}
+    done = sweep(car, vary={name: values}, workers=1, **same)
+    for index, value in enumerate(values):
+        single = run(car, overrides={name: value}, **same)
+        assert_equals_single_run(done.columns, index, single)
+        assert done.columns["warnings"][index] == " ".join(single.warnings)
+
+
 def test_the_command_writes_a_table_in_which_a_bad_value_costs_its_row(tmp_path):
     same = ["lotus-49", "--stop-time", 0.05, "--out", tmp_path]
     result = driveline("sweep", *same, "--vary", "differential.power_ramp=30 deg,100 deg,=1+1,0.5", "--workers", 1)
@@ -93,6 +118,16 @@ def test_a_crash_a_hang_and_an_error_each_cost_one_row(tmp_path):
     for error, reason in zip(done.errors, ("crashed", "hung", "failed at t = 0"), strict=True):
         assert reason in error
     assert not [child for child in psutil.Process().children() if "workers.child" in " ".join(child.cmdline())]
+
+
+@pytest.mark.tools
+def test_a_crash_among_many_quick_cases_costs_one_row(tmp_path):
+    """They go out in batches."""
+    model = saved(tmp_path, python_fmu(MOODY), "m.fmu")
+    values = [2 if n in (60, 61, 90) else 10 + n for n in range(100)]
+    done = sweep(model, vary={"m.k": values}, workers=1, **ONE_STEP)
+    assert done.columns["final.m.y"] == pytest.approx([math.nan if k == 2 else k for k in values], nan_ok=True)
+    assert ["crashed" in error for error in done.errors] == [True] * 3
 
 
 def test_a_latin_hypercube_has_one_point_in_each_stratum_and_follows_its_seed(integrator, tmp_path):

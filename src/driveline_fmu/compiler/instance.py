@@ -35,8 +35,14 @@ class Refusal(Exception):
 
 
 @cache
-def _ports_of(kernels: Any) -> Mapping[str, Port]:
-    return {port.name: port for port in map(Port._make, kernels.PORTS)}
+def _interface(kernels: Any) -> tuple[Mapping[str, Port], Mapping[str, int], list[float]]:
+    """The ports, the slot of all that takes a start value, and the memory with the defaults."""
+    ports, memory = {port.name: port for port in map(Port._make, kernels.PORTS)}, [0.0] * kernels.SIZE
+    for port in ports.values():
+        memory[port.slot] = float(port.default)
+    for slot in kernels.SETTINGS.values():
+        memory[slot] = 0.0
+    return ports, {name: port.slot for name, port in ports.items()} | kernels.SETTINGS, memory
 
 
 class Instance:
@@ -49,12 +55,11 @@ class Instance:
     ) -> None:
         """`kernels` is a generated module, and `table` the rows of the component's time table, if it has one."""
         self.kernels, self.table, self.warn = kernels, table, warn
-        self.ports = _ports_of(kernels)
-        self.memory = [0.0] * kernels.SIZE
-        for port in self.ports.values():
-            self.memory[port.slot] = float(starts.get(port.name, port.default))
-        for name, slot in kernels.SETTINGS.items():
-            self.memory[slot] = float(starts.get(name, 0.0))
+        self.ports, slots, defaults = _interface(kernels)
+        self.memory = memory = defaults.copy()
+        for name, value in starts.items():
+            if name in slots:
+                memory[slots[name]] = float(value)
         for name, (slot, cells) in kernels.TABLES.items():  # such a slot holds the whole table
             self.memory[slot] = starts.get(name, cells)
         self.coast = getattr(kernels, "coast", None)

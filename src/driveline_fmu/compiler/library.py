@@ -1,12 +1,13 @@
 """Programs by what they are made from. Each is compiled once, and then kept in the cache."""
 
 import pickle
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from typing import Any
 
-from driveline_fmu.cache import cached, remembered
+from driveline_fmu.cache import cached, kept_on_owner, remembered
 from driveline_fmu.compiler.co_simulation import CoSimulation
 from driveline_fmu.compiler.model_exchange import ModelExchange
 from driveline_fmu.compiler.program import ExchangeProgram, Program
@@ -18,6 +19,7 @@ from driveline_fmu.symbolic.expression import Expression, tracing
 from driveline_fmu.symbolic.graph import Graph
 
 Source = type[Component] | Topology  # of a program
+_BUILT_IN = "driveline_fmu.components."
 
 
 def topology_of(source: Source) -> Topology:
@@ -28,12 +30,10 @@ def topology_of(source: Source) -> Topology:
 
 def key_of(source: Source) -> str:
     """Stands for all that `source` says, so that a cache never serves a changed model its old program."""
-    topology = topology_of(source)
-    if "key" not in vars(topology):
-        vars(topology)["key"] = _key(topology)
-    return str(vars(topology)["key"])
+    return _key(topology_of(source))
 
 
+@kept_on_owner
 def _key(topology: Topology) -> str:
     members = {member.name: getattr(topology, member.name) for member in fields(topology)}
     members["parts"] = {part: _content(component) for part, component in topology.parts.items()}
@@ -43,6 +43,9 @@ def _key(topology: Topology) -> str:
 
 @remembered
 def _content(component: type[Component]) -> str:
+    module = sys.modules.get(component.__module__)
+    if component.__module__.startswith(_BUILT_IN) and getattr(module, component.__qualname__, None) is component:
+        return f"{component.__module__}.{component.__qualname__}"  # the cache's digest of our code has the rest
     with tracing():
         traced, graph = trace(component), Graph()
 

@@ -90,16 +90,26 @@ class Program:
     def called_by_routines(self) -> set[str]:
         return {name for routine in self.routines.values() for name in kernels_in(routine)}
 
-    @cached_property
-    def named_after(self) -> dict[str, list[str]]:
-        """For the slots `built.NAME`, `follows.NAME` and `fact.NAME`, the names of each kind."""
-        kinds = ("built", "follows", "fact")
-        return {kind: [n.removeprefix(f"{kind}.") for n in self.slots if n.startswith(f"{kind}.")] for kind in kinds}
+    def _named_after(self, kind: str) -> list[str]:
+        return [slot.removeprefix(f"{kind}.") for slot in self.slots if slot.startswith(f"{kind}.")]
 
     @cached_property
     def built(self) -> list[tuple[str, str, float]]:
         """Each slot that keeps a parameter's value as it was at the build, with that parameter and its default."""
-        return [(f"built.{name}", name, self.variables[name].default) for name in self.named_after["built"]]
+        return [(f"built.{name}", name, self.variables[name].default) for name in self._named_after("built")]
+
+    @cached_property
+    def derivable(self) -> dict[str, tuple[str, str]]:
+        """For each parameter that may follow from the start: the slots of its value there, and of whether it does."""
+        return {name: (f"start.{name}", f"follows.{name}") for name in self._named_after("follows")}
+
+    @cached_property
+    def facts(self) -> dict[str, int]:
+        return {name: self.slots[f"fact.{name}"] for name in self._named_after("fact")}
+
+    @cached_property
+    def not_local(self) -> set[str]:
+        return {name for name, variable in self.variables.items() if variable.causality != "local"}
 
     @cached_property
     def settings(self) -> dict[str, int]:

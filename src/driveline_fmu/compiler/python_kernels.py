@@ -9,7 +9,7 @@ from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
-from driveline_fmu.cache import cached
+from driveline_fmu.cache import cached, is_cached
 from driveline_fmu.compiler.flat_model import INPUT_SLACK
 from driveline_fmu.compiler.instance import Instance, Port
 from driveline_fmu.compiler.library import Source, key_of, program_of, start_program_of
@@ -112,9 +112,13 @@ _modules: dict[str, ModuleType] = {}
 _starts = Counter[str]()
 
 
+def _key_of_code(key: str) -> str:
+    return f"compiled {key} {sys.version}"
+
+
 def _module(key: str, text: Callable[[], str]) -> ModuleType:
     if key not in _modules:
-        code = cached(f"compiled {key} {sys.version}", lambda: marshal.dumps(compile(text(), "<kernels>", "exec")))
+        code = cached(_key_of_code(key), lambda: marshal.dumps(compile(text(), "<kernels>", "exec")))
         module = ModuleType("kernels")
         exec(marshal.loads(code), vars(module))
         _modules[key] = module
@@ -136,7 +140,7 @@ def starter(source: Source, values: Mapping[str, float], table: Table | None, wa
     """An instance that can be initialised but not stepped."""
     program, key = start_program_of(source), f"start {key_of(source)}"
     _starts[key] += 1
-    if _starts[key] > INTERPRETED_STARTS:
+    if key in _modules or _starts[key] > INTERPRETED_STARTS or (_starts[key] == 1 and is_cached(_key_of_code(key))):
         module = _module(key, lambda: module_source(program))
     else:
         key = f"interpreted {key}"

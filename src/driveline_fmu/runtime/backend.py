@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from driveline_fmu.fmi.master.master import Grid
@@ -14,6 +15,8 @@ from driveline_fmu.io.input_curve import InputCurve
 from driveline_fmu.runtime.recording import Recording
 from driveline_fmu.runtime.timing import Timing
 from driveline_fmu.system.model import Model
+
+_grid_of = lru_cache(maxsize=1)(Grid)
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class Backend(ABC):
     def __init__(self, case: Case, outputs: list[str]) -> None:
         self.case, self.outputs = case, outputs
         self.time, self.has_ended = case.timing.start, False
-        self._grid = Grid(case.timing.start, case.timing.stop, case.timing.step)
+        self._grid = _grid_of(case.timing.start, case.timing.stop, case.timing.step)
 
     @property
     @abstractmethod

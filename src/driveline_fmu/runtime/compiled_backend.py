@@ -31,9 +31,12 @@ _WARNING = 1
 
 class _Recording(ctypes.Structure):
     _fields_ = [
-        *((name, c_int) for name in ("width", "row_width", "load_count", "scaled_count", "feed_count")),
+        *(
+            (name, c_int)
+            for name in ("width", "row_width", "load_count", "scaled_count", "feed_count", "watches_steps")
+        ),
         *((name, c_double) for name in ("start", "interval", "sample_interval")),
-        *((f"array{number}", c_void_p) for number in range(13)),
+        *((f"array{number}", c_void_p) for number in range(14)),
         ("each", _EACH),
     ]
 
@@ -86,14 +89,15 @@ class _Room:
         first = self.code.drivelineOpen(self.address, self._table.ctypes.data, rows, columns, self._logger)
         memory, of_values = self.whole[(first - self.address) // 8 :], slots.of_values
         memory[: len(slots.defaults)] = slots.defaults
-        starts = {of_values[name]: value for name, value in values.items() if name in of_values}
-        starts |= {NOW: start, START: start, TOLERANCE: tolerance or 0.0}
+        floats: Any = memory.data
+        self.memory = floats
+        for slot, value in zip(map(of_values.get, values), values.values(), strict=True):
+            if slot is not None:
+                floats[slot] = value
+        floats[NOW], floats[START], floats[TOLERANCE] = start, start, tolerance or 0.0
         place = len(memory) - cell_count
         for slot, cells in tables.items():
-            starts[slot], memory[place : place + len(cells)], place = place, cells, place + len(cells)
-        self.memory = memory.data
-        for slot, value in starts.items():
-            self.memory[slot] = value
+            floats[slot], memory[place : place + len(cells)], place = place, cells, place + len(cells)
 
 
 def started(model: Model, library: Library) -> Model:
@@ -126,9 +130,9 @@ class CompiledBackend(OnePieceBackend):
     def _take_in(self, recording: Recording) -> None:
         (slots, scaled), timing, r = self.columns(recording.names), recording.timing, recording
         self._arrays: list[Any] = [np.array(slots, np.intc), r.row_columns, r.load_columns]
-        self._arrays += [np.array(self.feed_slots, np.intc), np.array(scaled, float), r.counters, r.last, r.envelope]
-        self._arrays += [r.peaks, r.work, np.empty((4, len(slots))), r.rows, r.samples]
-        counts = len(slots), len(r.in_rows), len(r.loads), len(scaled), len(self.feed_slots) // 2
+        self._arrays += [np.array(self.feed_slots, np.intc), np.empty(2 * len(slots), np.intc), np.array(scaled, float)]
+        self._arrays += [r.counters, r.last, r.envelope, r.peaks, r.work, np.empty((4, len(slots))), r.rows, r.samples]
+        counts = len(slots), len(r.in_rows), len(r.loads), len(scaled), len(self._fed), r.watches_steps
         addresses = (array.ctypes.data for array in self._arrays)
         each = _EACH(r.keep_look) if r.kept else _EACH()
         self._shared = ctypes.byref(_Recording(*counts, timing.start, timing.interval, timing.sample, *addresses, each))

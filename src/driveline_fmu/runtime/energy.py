@@ -6,6 +6,7 @@ from functools import reduce
 
 import numpy as np
 
+from driveline_fmu.cache import kept_on_owner
 from driveline_fmu.components import Chassis
 from driveline_fmu.components.rotating.shaft import ShaftStub
 from driveline_fmu.fmi.package.plan import Plan
@@ -25,15 +26,9 @@ class EnergyBalance:
     residual: float | None  # a share of the initial energy plus the positive work put in
 
 
-def _accounts(layout: Layout, part: str, course: Results) -> list[str]:
-    """The components that keep a part's books. Of a supplier's FMU, its adapters know only the net work."""
-    adapters = [adapter_name(part, flange) for flange in layout.flanges(part)] if part in layout.supplied else []
-    return adapters if any(f"{name}.energy.supplied" in course for name in adapters) else [part]
-
-
-def loads_of(model: Model) -> dict[str, str]:
+@kept_on_owner
+def loads_of(layout: Layout) -> dict[str, str]:
     """The inputs that do work, each with the travel along which it does."""
-    layout = model.layout
     travels = {layout.named(flange, "torque"): layout.named(flange, "angle") for flange in layout.all_flanges()}
     return {
         load: travel
@@ -42,36 +37,49 @@ def loads_of(model: Model) -> dict[str, str]:
     }
 
 
+def _accounts(layout: Layout, part: str, course: Results) -> list[str]:
+    """The components that keep a part's books. Of a supplier's FMU, its adapters know only the net work."""
+    adapters = [adapter_name(part, flange) for flange in layout.flanges(part)] if part in layout.supplied else []
+    return adapters if any(f"{name}.energy.supplied" in course for name in adapters) else [part]
+
+
+@kept_on_owner
+def _bookkeepers(layout: Layout) -> tuple[list[str], dict[str, list[str]]]:
+    """The parts that have energies, and for each table of shafts the ends that have theirs."""
+    parts = [
+        part for part, kind in layout.parts.items() if issubclass(kind, Mechanical) and not issubclass(kind, ShaftStub)
+    ]
+    ends: dict[str, list[str]] = {}
+    for shaft in layout.shafts:
+        ends.setdefault(shaft.partition("[")[0], []).extend(f"{flange}.shaft" for flange, _ in layout.ends_of(shaft))
+    return parts, ends
+
+
 def energy_balance(results: Results, model: Model, work: Mapping[str, Sequence[float]]) -> EnergyBalance:
     """Every term comes from the FMUs, so what is left over is the error of the solver and the coupling.
 
     `work` is that of each load: net, and of the steps in which it was positive.
     """
-    layout = model.layout
-    parts = [
-        part for part, kind in layout.parts.items() if issubclass(kind, Mechanical) and not issubclass(kind, ShaftStub)
-    ]
-    accounts = {part: _accounts(layout, part, results) for part in parts}
-    ends: dict[str, list[str]] = {}
-    for shaft in layout.shafts:
-        ends.setdefault(shaft.partition("[")[0], []).extend(flange for flange, _ in layout.ends_of(shaft))
-    needed = [f"{account}.energy.{term}" for of_part in accounts.values() for account in of_part for term in _TERMS]
-    needed += [f"{flange}.shaft.{term}" for flanges in ends.values() for flange in flanges for term in _TERMS[1:]]
-    if not all(name in results for name in needed):
+    layout, (parts, ends) = model.layout, _bookkeepers(model.layout)
+    accounts = {part: [f"{name}.energy" for name in _accounts(layout, part, results)] for part in parts}
+
+    def totals(owners: list[str], terms: Sequence[str]) -> list[Floats]:
+        return [reduce(np.add, [results[f"{owner}.{term}"] for owner in owners]) for term in terms]
+
+    needed = [f"{account}.{term}" for of_part in accounts.values() for account in of_part for term in _TERMS]
+    needed += [f"{end}.{term}" for of_shaft in ends.values() for end in of_shaft for term in _TERMS[1:]]
+    if not all(map(results.__contains__, needed)):
         return EnergyBalance([], None)
-
-    def total(owners: list[str], short: str) -> Floats:
-        return reduce(np.add, (results[f"{owner}.{short}"] for owner in owners))
-
     rows, scale = [], 0.0
     for part, of_part in accounts.items():
-        supplied, stored, dissipated = (total(of_part, f"energy.{term}") for term in _TERMS)
-        net, put_in = (sum(each[n] for load, each in work.items() if load.startswith(f"{part}.")) for n in (0, 1))
+        supplied, stored, dissipated = totals(of_part, _TERMS)
+        own = [each for load, each in work.items() if load.startswith(f"{part}.")]
+        net, put_in = map(sum, zip((0.0, 0.0), *own, strict=True))
         rows.append(EnergyRow(part, supplied[-1] - supplied[0] + net, stored[-1] - stored[0], dissipated[-1]))
         downhill = max(-stored.min(), 0.0)  # a car's potential energy counts from where it starts
-        scale += stored[0] + downhill + put_in + np.diff(supplied).clip(min=0).sum()
-    for name, flanges in ends.items():
-        stored, dissipated = (total(flanges, f"shaft.{term}") for term in _TERMS[1:])
+        scale += stored[0] + downhill + put_in + np.maximum(supplied[1:] - supplied[:-1], 0.0).sum()
+    for name, of_shaft in ends.items():
+        stored, dissipated = totals(of_shaft, _TERMS[1:])
         rows.append(EnergyRow(name, 0.0, stored[-1] - stored[0], dissipated[-1]))
         scale += stored[0]
     left_over = sum(row.supplied - row.stored - row.dissipated for row in rows)

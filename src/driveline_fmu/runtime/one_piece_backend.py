@@ -82,7 +82,7 @@ class OnePieceBackend(Backend):
             for link, curve in fed
         ]
         self._fed = [link.target_variable for link, _ in fed]
-        self._corners = np.unique([time for curve in self._curves for time in curve.times])
+        self._corners = np.array(sorted({time for curve in self._curves for time in curve.times}))
         firsts = {name: curve(case.timing.start) for name, curve in zip(self._fed, self._curves, strict=True)}
         self.values = {**whole.values, **firsts}
 
@@ -152,12 +152,14 @@ class OnePieceBackend(Backend):
 
     def _straight_legs(self, until: float, steady_until: float) -> Floats:
         """From each corner of a table to the next. The solver is told of the corner ahead, and ends a step there."""
-        corners = self._corners
+        corners, known_until = self._corners, min(steady_until, 1e30)
+        if not self._curves:
+            return np.array([[until, known_until, self.case.timing.start]])
         first, last = np.searchsorted(corners, [self.time + SAME_TIME, until - SAME_TIME])
         last = max(first, last)
         legs = np.empty((last - first + 1, LEG_VALUES + 2 * len(self._curves)))
         legs[:-1, LEG_END] = legs[:-1, LEG_UNTIL] = legs[1:, LEG_SINCE] = corners[first:last]
-        legs[-1, :LEG_SINCE] = until, min(corners[last] if last < len(corners) else math.inf, steady_until, 1e30)
+        legs[-1, :LEG_SINCE] = until, min(corners[last] if last < len(corners) else math.inf, known_until)
         legs[0, LEG_SINCE] = corners[first - 1] if first else min([self.case.timing.start, *corners[:1] - 1])
         for column, curve in enumerate(self._curves, LEG_VALUES):
             legs[:, column], legs[:, column + len(self._curves)] = curve.lines(legs[:, LEG_SINCE])

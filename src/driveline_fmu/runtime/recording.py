@@ -1,11 +1,13 @@
 """What is kept of a simulation: rows for looking at, and samples, peaks and work from the solver's own steps.
 
 A look is every column's value at one instant. In the compiled form, simulation.c takes the looks, into these arrays.
+What is kept of one column does not depend on which others there are.
 """
 
 import math
 from array import array
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -32,18 +34,22 @@ class Recording:
         self._loads, self._travels = self.load_columns.T.astype(np.intp)
         width = len(names)
         self._state = np.zeros(7 * width + 2 * len(loads) + 5)
-        self.last, envelope, peaks, rest = np.split(self._state, width * np.array([1, 3, 7]))
-        work, self.counters = rest[:-5], rest[-5:]
+        self.last, envelope, peaks, work, self.counters = (
+            self._state[first:end] for first, end in pairwise([0, width, 3 * width, 7 * width, -5, None])
+        )
         self.envelope = envelope.reshape(2, width)  # the least and the greatest since the last sample
         self.peaks = peaks.reshape(4, width)  # the same since the start, and their times
         self._extremes, self._sampled = (*self.envelope, *self.peaks), self._state[: 3 * width]
         self.work = work.reshape(2, len(loads))  # net, and of those steps in which it was positive
         self.envelope[:] = self.peaks[:2] = [[math.inf], [-math.inf]]
         self.rows = np.empty((BLOCK_ROWS + 2, 1 + len(in_rows)))
-        self.samples = np.empty((min(max(2**17 // (width + 1), _SAMPLES_AT_ONCE), BLOCK_ROWS) + 2, 1 + 3 * width))
+        room = min(max(2**17 // (width + 1) // _SAMPLES_AT_ONCE, 1) * _SAMPLES_AT_ONCE, BLOCK_ROWS)
+        self.samples = np.empty((room + 2, 1 + 3 * width))
         self._row_spool, self._sample_spool = Spool(), Spool()
         self.on_rows: Callable[[Floats], None] = lambda block: None
+        self.shown: Callable[[Course], Course] = lambda course: course
         self.kept: list[int] = []  # columns of which every look is kept
+        self.watches_steps = True  # or else a back end may look at the rows and the samples alone
         self._looks = array("d")  # one after another
 
     @property
@@ -52,13 +58,12 @@ class Recording:
 
     def make_room(self) -> float:
         """Store what has piled up. Gives the time up to which there is room."""
-        count, timing = self.counters.tolist(), self.timing
-        free = len(self.rows) - 2 - count[ROWS_HELD], len(self.samples) - 2 - count[SAMPLES_HELD]
-        if min(free) < 1:
+        _, row, sample, rows_held, samples_held = self.counters.tolist()
+        rows, samples = BLOCK_ROWS - row % BLOCK_ROWS, _SAMPLES_AT_ONCE - sample % _SAMPLES_AT_ONCE
+        if rows_held + rows > len(self.rows) - 2 or samples_held + samples > len(self.samples) - 2:
             self.store()
-            return self.make_room()
-        rows, samples = count[NEXT_ROW] + free[0] - 1, count[NEXT_SAMPLE] + min(free[1], _SAMPLES_AT_ONCE) - 1
-        return float(timing.start + min(rows * timing.interval, samples * timing.sample))
+        timing = self.timing
+        return float(timing.start + min((row + rows - 1) * timing.interval, (sample + samples - 1) * timing.sample))
 
     def store(self) -> None:
         rows, samples = self._held()
@@ -70,7 +75,8 @@ class Recording:
             self._sample_spool.append(samples)
 
     def require_finite(self) -> None:
-        for column in np.flatnonzero(~np.isfinite(self.last))[:1]:
+        if not (finite := np.isfinite(self.last)).all():
+            column = finite.argmin()
             raise SimulationError(
                 f"The run diverged: {self.names[column]} is {self.last[column]:.3g} at t = {self.time:.9g} s."
             )
@@ -116,15 +122,21 @@ class Recording:
         # Where the parabola through the three looks has its vertex between them, and near or beyond a peak so far.
         bent = (abs(rise) < 2 * abs(bend)) & (abs(bend) > 1e-3 * (most - least) + 1e-9 * abs(b))
         bent &= (a != b) & (b != c)  # or it only leaves a limit
-        bend, rise = bend[bent], rise[bent]
-        vertex = b[bent] - rise**2 / (8 * bend) - bend / 8
-        is_new = np.where(bend < 0, vertex > most[bent], vertex < least[bent])
-        firsts = (_PIECES * (0.5 - rise / (4 * bend)))[is_new].astype(int).tolist()
-        pieces = {0, _PIECES // 2, _PIECES, *firsts, *(min(first + 1, _PIECES) for first in firsts)}
+        columns = np.flatnonzero(bent)
+        bend, rise = bend[columns], rise[columns]
+        vertex = b[columns] - rise**2 / (8 * bend) - bend / 8
+        is_new = np.where(bend < 0, vertex > most[columns], vertex < least[columns])
+        columns, firsts = columns[is_new], (_PIECES * (0.5 - rise / (4 * bend)))[is_new].astype(int)
+        pieces = {0, _PIECES // 2, _PIECES, *firsts.tolist(), *(min(first + 1, _PIECES) for first in firsts.tolist())}
         for piece in range(_PIECES + 1) if self.kept else sorted(pieces):
             time = begins + piece * (ends - begins) / _PIECES
             self.catch_up(time - SAME_TIME, look)
-            self.take(time, look(time) if piece % (_PIECES // 2) else thirds[piece // (_PIECES // 2)])
+            values = look(time) if piece % (_PIECES // 2) else thirds[piece // (_PIECES // 2)]
+            if piece % (_PIECES // 2) and not self.kept:
+                near = columns[(firsts == piece) | (firsts + 1 == piece)]
+                values, seen = self.last.copy(), values
+                values[near] = seen[near]
+            self.take(time, values)
 
     def catch_up(self, time: float, look: Callable[[float], Floats] | None) -> None:
         """The rows and samples that are due before `time`. With no way to `look`, they get the last values."""
@@ -154,10 +166,10 @@ class Recording:
         return Results(["time", *self.in_rows], self._row_spool.columns_with(self._held()[0].copy(), self.last_row()))
 
     def course(self) -> Course:
-        last = np.array([[round(self.time, 12), *self._sampled.tolist()]])[
-            : self._is_past(NEXT_SAMPLE, self.timing.sample)
-        ]
-        return Course(["time", *self.names], self._sample_spool.columns_with(self._held()[1].copy(), last))
+        blocks = [self._held()[1].copy()]
+        if self._is_past(NEXT_SAMPLE, self.timing.sample):
+            blocks.append(np.array([[round(self.time, 12), *self._sampled.tolist()]]))
+        return self.shown(Course(["time", *self.names], self._sample_spool.columns_with(*blocks)))
 
     def found_peaks(self) -> Peaks:
         return Peaks(zip(self.names, map(Peak._make, self.peaks.T.tolist()), strict=True))

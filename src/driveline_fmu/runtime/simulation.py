@@ -18,6 +18,7 @@ from driveline_fmu.io.results import Floats, Results
 from driveline_fmu.runtime.backend import Backend, Case
 from driveline_fmu.runtime.columns import recording_for
 from driveline_fmu.runtime.controller import Controller, Law, load_controller
+from driveline_fmu.runtime.needs import Needs
 from driveline_fmu.runtime.opening import open_subject
 from driveline_fmu.runtime.recording import SAME_TIME, Recording
 from driveline_fmu.runtime.run import Run, evaluate
@@ -156,6 +157,7 @@ class Simulation:
         interval: float | str | None = None,
         record: Sequence[str] | str | None = None,
         solver_steps: Sequence[str] = (),
+        needs: Needs | None = None,
     ) -> None:
         """Go back to the start, with these on top of what the simulation was made with. It keeps what was built."""
         self._require_open()
@@ -168,7 +170,8 @@ class Simulation:
             raise InputError(f"{name} has two sources, a table and the controller. Keep one.")
         for name in sets:
             backend.check_settable(name)
-        self._switch_to(backend, recording_for(backend, self.record if record is None else record, solver_steps))
+        record = self.record if record is None else record
+        self._switch_to(backend, recording_for(backend, record, solver_steps, needs))
         self._now, self._overrides = _Progress(case.timing.start), overrides
 
     def __getitem__(self, name: str) -> float:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from driveline_fmu.cache import kept_on_owner
 from driveline_fmu.compiler.topology import GROUND
 from driveline_fmu.system.cut import Cut
 from driveline_fmu.system.layout import Layout
@@ -37,8 +38,13 @@ def unlike_signals(layout: Layout) -> dict[tuple[str, str], tuple[str, str]]:
     return {wire: pair for wire, pair in units.items() if pair[0] != pair[1]}
 
 
-def doubts(layout: Layout) -> Iterator[str]:
+@kept_on_owner
+def doubts(layout: Layout) -> list[str]:
     """Warnings of a wrong signal, and of a join that has probably been forgotten."""
+    return list(_doubts(layout))
+
+
+def _doubts(layout: Layout) -> Iterator[str]:
     for (source, target), units in unlike_signals(layout).items():
         if "1" not in units and base_exponents(units[0]) != base_exponents(units[1]):
             yield f"{target} is in {units[1]}, but its source {source} is in {units[0]}. The number is passed as it is."

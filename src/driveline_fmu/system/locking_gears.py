@@ -35,6 +35,8 @@ def loop_facts(model: FlatModel) -> Values:
 def refuse_locked_gears(facts: Mapping[str, float]) -> None:
     """What is joined to the ground is meant to stand. But flanges that could all turn must not stop each other."""
     entries = {tuple(name.split("|")): factor for name, factor in facts.items() if "|" in name}
+    if not entries:
+        return
     coordinates = {name: place for place, name in enumerate(dict.fromkeys(key[2] for key in entries))}
     places = {key: place for place, key in enumerate(dict.fromkeys(key[:2] for key in entries))}
     rows = np.zeros((len(places), len(coordinates)))

@@ -86,10 +86,13 @@ class Model:
     def _worked_out(self, inputs: Iterable[str]) -> Settings:
         """The parameters that follow from the start, and the first values of these `inputs`."""
         start, found = self.known_start or self._started, Settings()
-        values = {name: start[f"start.{name}"] for name in self._derivable if name not in self.given}
-        values |= {name: start[name] for name in inputs}
-        found.update({name: Setting(value + 0.0, note="derived") for name, value in values.items()})
+        values = self._derived() | {name: start[name] + 0.0 for name in inputs}
+        found.update({name: Setting(value, note="derived") for name, value in values.items()})
         return found
+
+    def _derived(self) -> dict[str, float]:
+        start, derivable = self.known_start or self._started, start_program_of(self.topology).derivable
+        return {name: start[slot] + 0.0 for name, (slot, _) in derivable.items() if name not in self.given}
 
     @cached_property
     def settings(self) -> Settings:
@@ -102,28 +105,27 @@ class Model:
         return settings
 
     @property
-    def _derivable(self) -> list[str]:
-        return start_program_of(self.topology).named_after["follows"]
-
-    @property
     def start_slots(self) -> list[str]:
         """Those from which `settings` are read, once the whole has been initialised with `start_values`."""
-        return [*(f"start.{name}" for name in self._derivable), *self.layout.signals]
+        return [*(slot for slot, _ in start_program_of(self.topology).derivable.values()), *self.layout.signals]
 
     def start_values(self) -> dict[str, float]:
-        return self._with_hidden({name: s.value for name, s in self.given.items() if name not in self.layout.signals})
+        signals = self.layout.signals
+        return self._with_hidden({name: setting.value for name, setting in self.given.items() if name not in signals})
 
     def one_piece_values(self) -> dict[str, float]:
         """For the whole in one FMU, which works its start out anew from whatever a host changes."""
-        variables = start_program_of(self.topology).variables
-        values = {n: s.value for n, s in self.settings.items() if n in variables and variables[n].causality != "local"}
+        values = {name: setting.value for name, setting in self.given.items()} | self._derived()
+        values |= self.layout.at_ends(values)
+        for name in values.keys() - start_program_of(self.topology).not_local:
+            del values[name]
         return self._with_hidden(values)
 
     def _with_hidden(self, values: dict[str, float]) -> dict[str, float]:
-        built = start_program_of(self.topology).built
-        hidden = {slot: values.get(name, default) for slot, name, default in built}
-        hidden |= {f"follows.{name}": 1.0 for name in self._derivable if name not in self.given}
-        return values | hidden | self.given.tables() | self.duty.rule_settings
+        program, given = start_program_of(self.topology), self.given
+        hidden = {slot: values.get(name, default) for slot, name, default in program.built}
+        hidden |= {follows: 1.0 for name, (_, follows) in program.derivable.items() if name not in given}
+        return values | hidden | given.tables() | self.duty.rule_settings
 
     def _instance(self) -> Instance:
         """The parts' own kernels judge the values, since a pythonfmu FMU can fail only in a step."""
@@ -155,6 +157,10 @@ class Model:
     def oddities(self) -> list[str]:
         """A warning for each given value that has probably lost its unit."""
         return list(unusual_values(self.layout, self.given, has_usual_sizes=self.duty.has_usual_sizes))
+
+    def has_source(self, name: str) -> bool:
+        """Whether a value, a table, a signal or a controller sets this input."""
+        return name in self.given or name in self.layout.signals or name in self.system.controlled_inputs
 
     def changed(self, overrides: Mapping[str, Any]) -> "Model":
         """The same with further overrides, and its start derived anew."""
@@ -193,7 +199,7 @@ def assemble(system: System, duty: Duty, overrides: Settings, topology: Topology
     _check_sizes(layout, given)
     instance, program = model._instance(), start_program_of(topology)
     instance.kernels.facts(instance.memory)
-    facts = {name: instance.memory[program.slots[f"fact.{name}"]] for name in program.named_after["fact"]}
+    facts = dict(zip(program.facts, map(instance.memory.__getitem__, program.facts.values()), strict=True))
     refuse_locked_gears(facts)
     stated = list(given)
     given.warnings += [*model.oddities, *doubts(layout)]
@@ -217,7 +223,9 @@ def _refuse_connected_inputs(layout: Layout, given: Settings, start_inputs: Coll
 def _check_sizes(layout: Layout, given: Settings) -> None:
     """Its square must be a float, as must its inverse's if it may not be 0."""
     for name, setting in given.items():
-        variable, size = layout.settable[name], abs(setting.value)
+        if 1e-100 <= (size := abs(setting.value)) <= 1e100:
+            continue
+        variable = layout.settable[name]
         divides = variable.nonzero or variable.above == 0
         if (size > 1e100 and variable.default < 1e20) or (divides and 0 < size < 1e-100):
             text = f"{name} = {setting.value:g} is too far from any machine's value to compute with. Check its unit."
@@ -232,7 +240,6 @@ def _check_shafts(layout: Layout, given: Settings) -> None:
             continue
         if values[name] == values[f"{shaft}.damping"] == 0:
             raise refusal(given, name, f"{shown} has no stiffness and no damping, so it joins nothing. Give it either.")
-    for name in given:
-        flange, is_of_shaft, _ = name.replace(".receive.", ".shaft.").rpartition(".shaft.")
-        if is_of_shaft and flange not in ends:
+    for name in (name for name in given if ".shaft." in name or ".receive." in name):
+        if (flange := name.replace(".receive.", ".shaft.").rpartition(".shaft.")[0]) not in ends:
             raise refusal(given, name, f"{name} would have no effect, as no shaft ends at {flange}. Add a Shaft.")

@@ -32,10 +32,9 @@ def unusual_values(layout: Layout, given: Settings, *, has_usual_sizes: bool) ->
     """A rig may be of any size, so only its angles are judged. The elements of a list share one warning."""
     told = set()
     for name, setting in given.items():
-        variable = layout.settable[name]
         if (
-            (has_usual_sizes or variable.unit == "rad")
-            and not _is_usual(variable, setting.value)
+            not _is_usual(variable := layout.settable[name], setting.value)
+            and (has_usual_sizes or variable.unit == "rad")
             and (listed := re.sub(r"\[\d+\]", "", name)) not in told
         ):
             told.add(listed)
@@ -59,4 +58,4 @@ def likely_unit(variable: Variable, value: float) -> str:
 
 def _is_usual(variable: Variable, value: float) -> bool:
     low, high = variable.usual_range
-    return value in (0, variable.default) or low <= abs(value) <= high
+    return low <= abs(value) <= high or value in (0, variable.default)

@@ -1,4 +1,4 @@
-"""The process that simulates. It takes a simulation and then calls, and answers each call."""
+"""The process that simulates. It takes a simulation and then batches of calls, and answers each batch."""
 
 import pickle
 from collections.abc import Callable
@@ -31,6 +31,6 @@ def work(receive: Callable[[], Any], folder: Path) -> None:
     with pickle.loads(receive()) as sim:
         sim.on_step = lambda time: beat()
         while True:
-            task, argument = receive()
+            task, arguments = receive()
             tell()
-            tell(answer(task, sim, argument))
+            tell([answer(task, sim, argument) for argument in arguments])

@@ -50,7 +50,7 @@ def cluster_workers(sim: Simulation, timeout: float, address: str) -> Iterator[W
         yield Workers(
             threads,
             4 * threads + 32,  # with room for workers that join later
-            lambda task, argument: client.submit(Pool.call, pool, task, argument, pure=False),
+            lambda task, batch: client.submit(Pool.call, pool, task, tuple(batch), pure=False),
             some_done,
             outcome,
         )

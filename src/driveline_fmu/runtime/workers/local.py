@@ -2,11 +2,12 @@
 
 import os
 import pickle
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
 from driveline_fmu.errors import InputError
@@ -14,27 +15,35 @@ from driveline_fmu.runtime.simulation import Simulation
 from driveline_fmu.runtime.workers.child import Failure, answer
 from driveline_fmu.runtime.workers.pool import Argument, Pool, Result, Task
 
+BATCH_SECONDS, LARGEST_BATCH = 0.05, 64  # quick calls go out together, as handing one out takes about a millisecond
+
 
 @dataclass(frozen=True)
 class Workers:
     count: int
-    backlog: int  # calls handed out at one time, which keeps memory flat
-    submit: Callable[[Any, Any], Any]  # a task and its argument, for a future
+    backlog: int  # batches handed out at one time, which keeps memory flat
+    submit: Callable[[Any, list[Any]], Any]  # a task and a batch of its arguments, for a future
     some_done: Callable[[Any], Iterable[Any]]  # waits for at least one of those futures
-    outcome: Callable[[Any], Any]
+    outcome: Callable[[Any], list[Any] | Failure]
 
     def unordered(
         self, task: Task[Argument, Result], arguments: Iterable[tuple[int, Argument]]
     ) -> Iterator[tuple[int, Result | Failure]]:
-        """Each numbered argument's result, as soon as it is there."""
-        waiting, running = iter(arguments), dict[Any, int]()
+        """Each numbered argument's result, as soon as its batch is done."""
+        waiting, running, size = iter(arguments), dict[Any, list[int]](), 1
+        since, done = None, 0  # from the first result on, when the workers have started
         while True:
-            for number, argument in islice(waiting, self.backlog - len(running)):
-                running[self.submit(task, argument)] = number
+            while len(running) < self.backlog and (batch := dict(islice(waiting, size))):
+                running[self.submit(task, list(batch.values()))] = list(batch)
             if not running:
                 return
             for future in self.some_done(list(running)):
-                yield running.pop(future), self.outcome(future)
+                numbers, results = running.pop(future), self.outcome(future)
+                since, done = since or time.perf_counter(), done + len(numbers)
+                yield from zip(numbers, repeat(results) if isinstance(results, Failure) else results, strict=False)
+            if since and done > self.backlog:
+                calls_per_second = done / self.count / (time.perf_counter() - since)
+                size = min(max(int(BATCH_SECONDS * calls_per_second), 1), LARGEST_BATCH)
 
     def map(self, task: Task[Argument, Result], arguments: Iterable[Argument]) -> list[Result | Failure]:
         results = dict(self.unordered(task, enumerate(arguments)))
@@ -52,7 +61,7 @@ def local_workers(sim: Simulation, timeout: float, count: int | None = None) -> 
         yield Workers(
             count,
             2 * count,
-            lambda task, argument: threads.submit(pool.call, task, argument),
+            lambda task, batch: threads.submit(pool.call, task, batch),
             lambda futures: wait(futures, 1, FIRST_COMPLETED).done,  # Windows delivers Ctrl-C only between waits
             lambda future: future.result(),
         )
@@ -63,9 +72,9 @@ def local_workers(sim: Simulation, timeout: float, count: int | None = None) -> 
 
 def workers_in_this_process(sim: Simulation) -> Workers:
     """For a simulation that cannot be sent to another."""
-    return Workers(1, 1, lambda *call: _Done(answer(call[0], sim, call[1])), list, lambda done: done.result)
+    return Workers(1, 1, lambda task, batch: _Done([answer(task, sim, a) for a in batch]), list, lambda d: d.results)
 
 
 @dataclass(eq=False)
 class _Done:
-    result: Any
+    results: list[Any]

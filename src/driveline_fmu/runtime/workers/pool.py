@@ -1,8 +1,9 @@
 """Child processes that each open a simulation once, and are replaced when they crash or hang."""
 
+import contextlib
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from driveline_fmu.errors import DrivelineError, InputError
@@ -32,10 +33,10 @@ class _Worker(Child):
         super().__init__(work)
         self.calls, self._unsent = 0, [shipment]
 
-    def call(self, task: Any, argument: Any, timeout: float) -> Any:
-        for message in (*self._unsent, (task, argument)):
+    def call(self, task: Any, arguments: Sequence[Any], timeout: float) -> Any:
+        for message in (*self._unsent, (task, arguments)):
             self.send(message)
-        self.calls, self._unsent = self.calls + 1, []
+        self.calls, self._unsent = self.calls + len(arguments), []
         return self.receive(timeout)
 
 
@@ -55,31 +56,40 @@ class Pool:
     def __reduce__(self) -> tuple[Any, ...]:
         return Pool, (self._shipment, self._timeout, __version__)
 
-    def call(self, task: Task[Argument, Result], argument: Argument) -> Result | Failure:
-        """A crash gets a second try in a new process, since an earlier call or the system may have caused it."""
-        for fresh in (False, True):
+    def call(self, task: Task[Argument, Result], arguments: Sequence[Argument]) -> list[Result | Failure]:
+        """Where a batch fails, its calls are made one by one.
+
+        A crash gets a second try in a new process, since an earlier call or the system may have caused it.
+        """
+        if len(arguments) > 1:
+            with contextlib.suppress(Hung, Ended):
+                return self._tried(task, arguments)
+            return [result for argument in arguments for result in self.call(task, [argument])]
+        try:
+            with contextlib.suppress(Ended):
+                return self._tried(task, arguments)
+            return self._tried(task, arguments, fresh=True)
+        except Hung:
+            hung = f"The simulation hung: it did not advance for {self._timeout:g} s."
+            return [Failure(f"{hung} If it is only slow, raise --timeout.")]
+        except Ended as end:
+            return [Failure(f"The simulation crashed its process: {end}")]
+
+    def _tried(self, task: Any, arguments: Sequence[Any], *, fresh: bool = False) -> list[Any]:
+        with self._lock:
+            if not self.close.alive:
+                return [Failure("The study has ended.")] * len(arguments)
+            child = self._idle.pop() if self._idle and not fresh else _Worker(self._shipment)
+            self._busy.add(child)
+        reusable = False
+        try:
+            results: list[Any] = child.call(task, arguments, self._timeout)
+            reusable = child.calls < _MOST_CALLS
+            return results
+        finally:
             with self._lock:
-                if not self.close.alive:
-                    return Failure("The study has ended.")
-                child = self._idle.pop() if self._idle and not fresh else _Worker(self._shipment)
-                self._busy.add(child)
-            reusable = False
-            try:
-                result: Result | Failure = child.call(task, argument, self._timeout)
-                reusable = child.calls < _MOST_CALLS
-                return result
-            except Hung:
-                return Failure(
-                    f"The simulation hung: it did not advance for {self._timeout:g} s. "
-                    "If it is only slow, raise --timeout."
-                )
-            except Ended as end:
-                result = Failure(f"The simulation crashed its process: {end}")
-            finally:
-                with self._lock:
-                    self._busy.remove(child)
-                    (self._idle.append if reusable and self.close.alive else _Worker.close)(child)
-        return result
+                self._busy.remove(child)
+                (self._idle.append if reusable and self.close.alive else _Worker.close)(child)
 
 
 def _close(idle: list[_Worker], busy: set[_Worker], lock: threading.Lock) -> None:

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from driveline_fmu.report import Plot
+from driveline_fmu.runtime.needs import Needs, NotFollowed
 from driveline_fmu.runtime.run import Run
 from driveline_fmu.runtime.simulation import Simulation
 from driveline_fmu.runtime.subject import OwnSubject
@@ -33,10 +35,18 @@ class Extras:
     damage: Mapping[str, Fatigue]
 
 
+_needs = WeakKeyDictionary[Simulation, Needs]()
+
+
 def row_of(sim: Simulation, overrides: Mapping[str, Any], extras: Extras) -> Row:
     with ExitStack() as stack:
         reads = stack.enter_context(users_code.noting_reads()) if sim.controller and sim.controller.is_packed else {}
-        done = _run(sim, overrides, extras)
+        needs = _needs.setdefault(sim, Needs())
+        try:
+            done = _run(sim, overrides, extras, needs)
+        except NotFollowed:  # this case's metrics read more than those before
+            done = _run(sim, overrides, extras, more := Needs())
+            _needs[sim] = Needs(needs.signals | more.signals, needs.bounds or more.bounds)
     return Row(done.figures(), done.warnings, reads=reads)
 
 
@@ -46,9 +56,9 @@ def close_up(sim: Simulation, overrides: Mapping[str, Any], extras: Extras) -> t
     return done.measures, done.plots()
 
 
-def _run(sim: Simulation, overrides: Mapping[str, Any], extras: Extras) -> Run:
+def _run(sim: Simulation, overrides: Mapping[str, Any], extras: Extras, needs: Needs | None = None) -> Run:
     has_metrics = maneuver_of(sim.subject.model if isinstance(sim.subject, OwnSubject) else None) and not sim.record
-    sim.reset(overrides, record="time" if has_metrics else None, solver_steps=list(extras.damage))
+    sim.reset(overrides, record="time" if has_metrics else None, solver_steps=list(extras.damage), needs=needs)
     done, model = sim.run(), sim.case.model
     lowest, warnings = mode_measures(model, extras.modes) if extras.modes and model else ([], [])
     more = lowest + (damage_measures(sim.recording.kept_looks(), extras.damage) if extras.damage else [])

@@ -14,9 +14,10 @@
 #define PIECES 8 /* of a solver step, which is looked at in halves, and at the ends of a piece that may hold a new peak */
 
 typedef struct {
-    int width, row_width, load_count, scaled_count, feed_count;
+    int width, row_width, load_count, scaled_count, feed_count, watches_steps;
     double start, interval, sample_interval;
     const int *slots, *row_columns, *loads, *feeds;
+    int *near_peaks; /* room for a column and a piece, for each column */
     const double *scaled;
     double *counters, *last, *envelope, *peaks, *work, *looks, *rows, *samples;
     void (*each)(void);
@@ -103,6 +104,15 @@ static void take(Recording *r, double time, const double *values) {
     if (r->each) r->each();
 }
 
+static void take_one(Recording *r, double time, int column, double value) {
+    int n = r->width;
+    double *low = r->envelope + column, *least = r->peaks + column;
+    if (value < low[0]) low[0] = value;
+    if (value > low[n]) low[n] = value;
+    if (value < least[0]) least[0] = value, least[2 * n] = time;
+    if (value > least[n]) least[n] = value, least[3 * n] = time;
+}
+
 /* The rows and samples that are due before `time`. */
 static void catch_up(Fmu *fmu, Recording *r, double time) {
     double *m = fmu->memory, *count = r->counters, *values = r->looks + 3 * r->width;
@@ -131,8 +141,9 @@ static void catch_up(Fmu *fmu, Recording *r, double time) {
     }
 }
 
-/* A bit for each end of a piece that holds the vertex of a parabola through three looks, near or beyond a peak so far. */
-static unsigned near_new_peaks(const Recording *r) {
+/* Lists the columns whose parabola through three looks has its vertex near or beyond a peak so far, each with the piece
+ * that holds the vertex. Gives the end of the list. */
+static const int *near_new_peaks(const Recording *r) {
     int n = r->width;
     const double *a = r->looks, *b = a + n, *c = b + n, *least = r->peaks, *most = least + n;
     double *restrict may_peak = r->looks + 3 * n;
@@ -142,14 +153,14 @@ static unsigned near_new_peaks(const Recording *r) {
         double room = above < below ? above : below, slightest = 1e-3 * (above + below) + 1e-9 * fabs(b[i]);
         may_peak[i] = size > (room > slightest ? room : slightest) ? 1.0 : 0.0;
     }
-    unsigned ends = 0;
+    int *found = r->near_peaks;
     for (int i = 0; i < n; i++) {
         if (!is_set(may_peak + i) || a[i] == b[i] || b[i] == c[i]) continue;
         double bend = a[i] - 2 * b[i] + c[i], rise = c[i] - a[i], room = bend < 0 ? most[i] - b[i] : b[i] - least[i];
         if (fabs(rise) < 2 * fabs(bend) && rise * rise + bend * bend > 8 * fabs(bend) * room)
-            ends |= 3u << (int)(PIECES * (0.5 - rise / (4 * bend)));
+            *found++ = i, *found++ = (int)(PIECES * (0.5 - rise / (4 * bend)));
     }
-    return ends;
+    return found;
 }
 
 /* As much of the pending solver step as lies within the host's. */
@@ -158,6 +169,11 @@ static void watch(Fmu *fmu, void *context) {
     double *m = fmu->memory, origin = m[START] + m[TIME], *a = r->looks, *b = a + r->width, *c = b + r->width;
     double from = m[NOW] > origin ? m[NOW] - origin : 0, to = m[REMAINING] < m[PENDING] ? m[REMAINING] : m[PENDING];
     if (!(to > from)) return;
+    fmu->progress.time = origin + to;
+    if (!r->watches_steps) {
+        catch_up(fmu, r, origin + to - SAME_TIME);
+        return;
+    }
     bool goes_on = fmu->progress.observed; /* from the last look, with no event between */
     if (goes_on) memcpy(a, r->last, (size_t)r->width * sizeof(double));
     for (int k = goes_on; k < 3; k++) look(fmu, r, from + k * (to - from) / 2, a + k * r->width);
@@ -167,16 +183,22 @@ static void watch(Fmu *fmu, void *context) {
         r->work[k] += work;
         if (work > 0) r->work[r->load_count + k] += work;
     }
-    unsigned ends = r->each ? ~0u : near_new_peaks(r);
+    const int *end = r->each ? r->near_peaks : near_new_peaks(r);
+    unsigned ends = r->each ? ~0u : 0;
+    for (const int *near = r->near_peaks; near < end; near += 2) ends |= 3u << near[1];
     for (int k = 0; k <= PIECES; k++) {
         if (k % (PIECES / 2) && !(ends >> k & 1)) continue;
         double offset = from + k * (to - from) / PIECES, *values = k % (PIECES / 2) ? c + r->width : a + k / (PIECES / 2) * r->width;
         catch_up(fmu, r, origin + offset - SAME_TIME);
         if (k % (PIECES / 2)) look(fmu, r, offset, values);
-        if (k || !goes_on) take(r, origin + offset, values);
+        if (r->each || k % (PIECES / 2) == 0) {
+            if (k || !goes_on) take(r, origin + offset, values);
+        } else {
+            for (const int *near = r->near_peaks; near < end; near += 2)
+                if (near[1] == k || near[1] + 1 == k) take_one(r, origin + offset, near[0], values[near[0]]);
+        }
     }
     fmu->progress.observed = true;
-    fmu->progress.time = origin + to;
 }
 
 /* Takes a look at the host's time, which also brings every output up to date. */
