@@ -193,8 +193,11 @@ class CoSimulation:
             _only(due, now(notice)) if names_in(notice.when) <= slow else now(notice)
             for notice in kernels.running_notices
         ]
-        notices = clock.notices() + [notice for end in self.ends for notice in end.notices()]
-        values |= kernels.notices.first_of(notices + running + uneven_steps(self.ends, clock) + overruled)
+        of_ends = [notice for end in self.ends for notice in end.notices()]
+        others = running + uneven_steps(self.ends, clock) + overruled
+        first = kernels.notices.first_of(clock.notices() + of_ends + others)
+        tests = [*(end.may_be_amiss() for end in self.ends), *(notice.when for notice in clock.notices() + others)]
+        values |= {name: where(any_of(tests), value, 0.0) for name, value in first.items()} if self.ends else first
         values["solver.noticed"] = values["notice"]  # which may have hidden another
         if self.runs_ahead:
             changed = kernels.any_change({name: values[name] for name in kernels.held})

@@ -4,7 +4,7 @@ from driveline_fmu.modelling.freedom import Freedom
 from driveline_fmu.modelling.line_end import LINE, is_line_variable
 from driveline_fmu.modelling.statements import Notice, Values
 from driveline_fmu.symbolic.expression import symbol
-from driveline_fmu.symbolic.ops import TINY, Scalar, both, either, fabs, maximum, minimum, negate, where
+from driveline_fmu.symbolic.ops import TINY, Scalar, any_of, both, either, fabs, maximum, minimum, negate, where
 
 STEP_JITTER = 1e-3  # steps that differ by less than this share count as even
 
@@ -120,6 +120,11 @@ class ShaftEnd:
         torque = self["shaft.initial_torque"]
         text = f"{torque.name} = {{}} {self.freedom.unit('N.m')} is ignored, as that shaft has no stiffness or damping."
         return [Notice(both(negate(self.present), torque != 0), False, text, (torque,))]
+
+    def may_be_amiss(self) -> Scalar:
+        """A cheap test, without which none of the `notices` applies."""
+        differ = (self[f"shaft.{quantity}"] != self[f"receive.{quantity}"] for quantity in ("stiffness", "damping"))
+        return either(any_of(differ), both(self.present, negate(self._is_current("receive"))))
 
     def notices(self) -> list[Notice]:
         name, clock = self.flange, self.clock

@@ -145,7 +145,7 @@ class Instance:
                 kernels.advance(memory)
         if not self.coast or memory[DISTURBED]:
             kernels.begin(memory)
-        attempts = ATTEMPTS_PER_MILLISECOND * max(step * 1e3, 1)
+        attempts = ATTEMPTS_PER_MILLISECOND * (step * 1e3 if step > 1e-3 else 1)
         while True:
             if memory[NOTICE]:
                 self._report()

@@ -4,10 +4,8 @@ import contextlib
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from operator import gt, lt
+from operator import add, gt, itemgetter, lt, sub
 from typing import Any
-
-import numpy as np
 
 from driveline_fmu.errors import SimulationError
 from driveline_fmu.fmi.master.exchange import Recorder, Stimuli
@@ -19,6 +17,7 @@ from driveline_fmu.runtime.backend import Backend, Case
 from driveline_fmu.runtime.recording import Recording
 
 UNSEEN = 0.005  # of its greatest size so far: by how much a connection's value may change before all outputs are read
+_NO_MOTION = tuple(f".send.{name}" for name in ("time", "stiffness", "damping"))
 
 
 class PackageBackend(Backend):
@@ -56,28 +55,30 @@ class PackageBackend(Backend):
         inputs |= {n: replace(inputs[n], is_target=True) for n in inputs if n in variables and variables[n].is_target}
         self._master.initialise(self._starts, inputs, self._grid.horizon)
         self._recording, self._reader = recording, self._master.reader(recording.names)
-        self._sizes = np.array(
-            [np.inf if name.endswith(".send.time") else 0.0 for name in self._master.exchanged_names]
-        )
+        moving = [n for n, name in enumerate(self._master.exchanged_names) if not name.endswith(_NO_MOTION)]
+        self._pick_moving, self._sizes = itemgetter(*moving) if len(moving) > 1 else None, [0.0] * len(moving)
         recording.take_step(self.time, self._reader.read(self.time))
 
     def advance(self, until: float, steady_until: float, on_step: Callable[[float], None]) -> None:
         master, recording, step, stop = self._master, self._recording, self._grid.step, self._grid.stop
         # To read every output costs half as much as the step. Ours are seen to change in what they exchange.
-        model, exchanged = self.case.model, master.exchanged
-        may_skip = model and not (model.system.suppliers or self.case.inputs or recording.kept) and len(exchanged)
+        model, exchanged = self.case.model, master.exchanged.data
+        may_skip = model and not (model.system.suppliers or self.case.inputs or recording.kept)
+        pick = self._pick_moving if may_skip else None
         due, low, high = -math.inf, list[float](), list[float]()
         with quiet_fmus():
             while self.time < until - 1e-6 * step and not self.has_ended:
                 end = self.step_after(self.time, until)
                 master.step(end, step if abs(end - self.time - step) <= 1e-6 * step else end - self.time, stop)
                 self.time, self.has_ended = master.time, bool(master.ended_by)
-                if end > due or any(map(lt, now := exchanged.tolist(), low)) or any(map(gt, now, high)):
+                now = pick(exchanged) if pick else ()
+                if end > due or any(map(lt, now, low)) or any(map(gt, now, high)):
                     recording.take_step(self.time, self._reader.read(self.time))
-                    if may_skip:
+                    if pick:
                         due = min(recording.next_due, until) - 1e-6 * step
-                        margin = UNSEEN * np.maximum(self._sizes, np.abs(exchanged), out=self._sizes)
-                        low, high = (exchanged - margin).tolist(), (exchanged + margin).tolist()
+                        self._sizes = list(map(max, self._sizes, map(abs, now)))
+                        margins = [UNSEEN * size for size in self._sizes]
+                        low, high = list(map(sub, now, margins)), list(map(add, now, margins))
                 on_step(self.time)
 
     def get(self, name: str) -> float:
@@ -93,11 +94,11 @@ class PackageBackend(Backend):
             self._writers[name].write(self.time)
 
     def save(self) -> Any:
-        return self._master.save(), self.has_ended, self._sizes.copy()
+        return self._master.save(), self.has_ended, self._sizes
 
     def restore(self, saved: Any) -> None:
         self._master.restore(saved[0])
-        self.time, self.has_ended, self._sizes = self._master.time, saved[1], saved[2].copy()
+        self.time, self.has_ended, self._sizes = self._master.time, saved[1], saved[2]
 
     def close(self) -> None:
         with quiet_fmus(), contextlib.suppress(SimulationError):  # an FMU that has failed is only freed

@@ -10,6 +10,7 @@ import math
 import os
 import sys
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -26,7 +27,7 @@ MOST_PLANS = 64  # lists of value references that an instance remembers
 class Plan(NamedTuple):
     """What a host's list of value references comes to. Hosts pass the same few lists at every step."""
 
-    slots: list[int]
+    runs: list[tuple[slice, slice]]  # of slots that lie side by side, each with its places in the list
     pick: Callable[[list[float]], tuple[float, ...]]  # their values, and two more so that it is always a tuple
     is_current: bool  # after a step, with no call of `observe`
     is_plain: bool  # all are inputs, which a value need only be written to
@@ -68,7 +69,10 @@ class Slave(Fmi2Slave):  # type: ignore[misc]
 
     def do_step(self, current_time: float, step_size: float) -> bool:
         if not self.failed:
-            self._guarded(self.instance.step, current_time, step_size)
+            try:
+                self.instance.step(current_time, step_size)
+            except Exception as error:
+                self._fail(error)
         return not self.failed
 
     def set_real(self, references: Sequence[int], values: Sequence[float]) -> None:
@@ -123,44 +127,42 @@ class Slave(Fmi2Slave):  # type: ignore[misc]
     def _set(self, kind: str, reference: int, value: float) -> None:
         self.instance.set(self._port(kind, reference), value)
 
-    def _plan(self, kind: str, references: Sequence[int]) -> Plan | None:
+    def _new_plan(self, kind: str, references: Sequence[int]) -> Plan | None:
         """None where each reference must be dealt with by itself."""
-        if self.instance.mode != "stepping":
+        try:
+            ports = [self._port(kind, reference) for reference in references]
+        except Refusal:
             return None
-        key = (kind, *references)
-        plan = self.plans.get(key)
-        if plan is None:
-            try:
-                ports = [self._port(kind, reference) for reference in references]
-            except Refusal:
-                return None
-            if len(self.plans) >= MOST_PLANS:
-                self.plans.clear()
-            plain = all(port.causality == "input" and not (port.rounded or port.opening) for port in ports)
-            plan = self.plans[key] = Plan(
-                slots := [port.slot for port in ports],
-                itemgetter(*slots, 0, 0),
-                not any(port.observed for port in ports),
-                plain and not self.instance.coast,  # which must be told of every change
-                [(n, p.low, p.high) for n, p in enumerate(ports) if min(-p.low, p.high) < sys.float_info.max],
-            )
+        if len(self.plans) >= MOST_PLANS:
+            self.plans.clear()
+        plain = all(port.causality == "input" and not (port.rounded or port.opening) for port in ports)
+        plan = self.plans[(kind, *references)] = Plan(
+            _runs(slots := [port.slot for port in ports]),
+            itemgetter(*slots, 0, 0),
+            not any(port.observed for port in ports),
+            plain and not self.instance.coast,  # which must be told of every change
+            [(n, p.low, p.high) for n, p in enumerate(ports) if min(-p.low, p.high) < sys.float_info.max],
+        )
         return plan
 
     def _set_all(self, kind: str, references: Sequence[int], values: Sequence[Any]) -> None:
-        plan, memory = self._plan(kind, references), self.instance.memory
+        instance = self.instance
+        plan = instance.mode == "stepping" and (self.plans.get((kind, *references)) or self._new_plan(kind, references))
         if plan and plan.is_plain and math.isfinite(sum(values)):
             for place, low, high in plan.bounded:
                 if not low <= values[place] <= high:
                     break
             else:
-                for slot, value in zip(plan.slots, values if kind == "Real" else map(float, values)):  # noqa: B905
-                    memory[slot] = value
+                numbers, memory = values if kind == "Real" else [*map(float, values)], instance.memory
+                for slots, places in plan.runs:
+                    memory[slots] = numbers[places]
                 return
         for reference, value in zip(references, values, strict=False):
             self._guarded(self._set, kind, reference, value)
 
     def _get_all(self, kind: str, references: Sequence[int], convert: Callable[[float], Any]) -> list[Any]:
-        plan, instance = self._plan(kind, references), self.instance
+        instance = self.instance
+        plan = instance.mode == "stepping" and (self.plans.get((kind, *references)) or self._new_plan(kind, references))
         if plan and not (plan.is_current or instance.observed):
             self._guarded(instance.observe)
         if plan and not self.failed:
@@ -174,15 +176,18 @@ class Slave(Fmi2Slave):  # type: ignore[misc]
         return [self.instance.get(self._port(kind, reference)) for reference in references]
 
     def _guarded(self, call: Callable[..., Any], *arguments: Any) -> Any:
-        """No exception may escape: pythonfmu would free the instance twice. Only a step can report a failure."""
         try:
             return call(*arguments)
         except Exception as error:
-            if not self.failed:
-                self.failed = True
-                unforeseen = f"the equations could not be evaluated ({error}). Check the inputs and parameters."
-                self._tell(Fmi2Status.error, str(error) if isinstance(error, Refusal) else unforeseen)
+            self._fail(error)
             return None
+
+    def _fail(self, error: Exception) -> None:
+        """No exception may escape: pythonfmu would free the instance twice. Only a step can report a failure."""
+        if not self.failed:
+            self.failed = True
+            unforeseen = f"the equations could not be evaluated ({error}). Check the inputs and parameters."
+            self._tell(Fmi2Status.error, str(error) if isinstance(error, Refusal) else unforeseen)
 
     def _warn(self, text: str) -> None:
         self._tell(Fmi2Status.warning, text)
@@ -193,6 +198,11 @@ class Slave(Fmi2Slave):  # type: ignore[misc]
         # Most hosts leave logging off, and would show a short result with no reason.
         if sys.stderr and not os.environ.get("DRIVELINE_FMU_QUIET"):
             print(f"{status.name}: {message}", file=sys.stderr)
+
+
+def _runs(slots: Sequence[int]) -> list[tuple[slice, slice]]:
+    firsts = [n for n, slot in enumerate(slots) if not n or slot != slots[n - 1] + 1]
+    return [(slice(slots[a], slots[b - 1] + 1), slice(a, b)) for a, b in pairwise([*firsts, len(slots)])]
 
 
 def _release_python_state(library: Path) -> None:
