@@ -115,3 +115,17 @@ def test_an_automatic_starts_in_the_gear_or_at_the_ratio_that_it_keeps(tmp_path,
     with Simulation(vehicle, maneuver=trace_from(tmp_path, speed, grade), native=True) as sim:
         torque = sim.run().peaks["half_shafts[1].torque"]
     assert 0 < 0.99 * torque.max < torque.min
+
+
+@pytest.mark.parametrize("vehicle", ["m3-e30", "lotus-49", "leaf", "sedan-8at"])
+def test_any_crawl_or_cruise_starts_with_no_acceleration(tmp_path, vehicle):
+    """Where the pedal first leaves the teeth on the other flank, the search has to cross the lash."""
+    random, slowest = np.random.default_rng(0), {"m3-e30": 9, "lotus-49": 26}.get(vehicle, 3)  # km/h, with no slip
+    for speed, grade in random.uniform((slowest, -6), (slowest + 16, 10), (24, 2)):
+        start = load_model(vehicle, trace_from(tmp_path, speed, grade)).at_start
+        assert start["start.is_steady"] and abs(start["chassis.acceleration"]) < 1e-3, (speed, grade)
+
+
+def test_a_car_that_is_too_slow_for_its_figure_is_told_so():
+    done = run(overrides={"chassis.mass": "6 t"}, native=True)
+    assert done.summary["time_0_100"] is None and any("not reached 100 km/h" in text for text in done.warnings)

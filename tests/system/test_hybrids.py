@@ -283,3 +283,13 @@ def test_a_start_at_no_revs_is_one_at_rest_in_a_package_too():
 def test_a_power_split_that_starts_down_a_steep_hill_has_its_engine_at_rest(tmp_path):
     (tmp_path / "down.csv").write_text("time [s],speed [km/h],grade [%]\n0,30,-8\n1,32,-8\n")
     assert run("prius", maneuver=tmp_path / "down.csv", native=True).results["engine.speed"][0] == pytest.approx(0)
+
+
+@pytest.mark.parametrize("car", ["leaf", "prius"])
+def test_a_full_battery_that_takes_nothing_gets_no_warning(car):
+    assert run(car, overrides={"battery.initial_charge": 1}, stop_time=1, native=True).warnings == []
+
+
+def test_fuel_that_is_mostly_reckoned_from_the_charge_gets_a_warning(tmp_path):
+    done = run("p2-dct", maneuver=steady_trace(tmp_path, 50, 0), overrides={"battery.initial_charge": 0.9}, native=True)
+    assert done.summary["fuel_used"] == 0 and any("reckoned and not burnt" in text for text in done.warnings)

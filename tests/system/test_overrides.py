@@ -13,6 +13,7 @@ from driveline_fmu.components import COMPONENTS
 from driveline_fmu.files import unzipped, zipped
 from driveline_fmu.fmi.export import build_fmu
 from driveline_fmu.modelling.line_end import LINE
+from driveline_fmu.runtime.sources import load_model
 from driveline_fmu.units import is_si
 
 
@@ -182,3 +183,10 @@ def test_options_that_would_be_ignored_are_not(tmp_path):
 def test_only_units_that_can_be_read_rightly_are_written_to_an_ssv():
     assert all(map(is_si, ["m/s^2", "Nm", "1", "1/rad", "kg.m2", "N.m.s/rad", "rad/s2"]))
     assert not any(map(is_si, ["mm", "rpm", "degC", "%", "furlong", ""]))
+
+
+def test_the_two_ends_of_a_shaft_must_agree():
+    ends = {"engine.b.shaft.stiffness": 4000, "gearbox.a.shaft.stiffness": 4000}
+    assert load_model("m3-e30", overrides=ends).stated["input_shaft.stiffness"] == 4000
+    with pytest.raises(InputError, match=r"= 4000 and gearbox.a.shaft.stiffness = 6000 disagree about input_shaft"):
+        load_model("m3-e30", overrides=ends | {"gearbox.a.shaft.stiffness": 6000})

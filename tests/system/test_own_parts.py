@@ -163,3 +163,22 @@ def test_a_formula_that_fails_in_the_run_is_traced_to_its_file(tmp_path):
 def test_a_mistake_names_the_file_and_line(tmp_path, old, new, message):
     with pytest.raises(InputError, match=rf"my_parts\.py.*{message}"):
         trajectory(written(tmp_path, old, new), 0)
+
+
+GAUGE = """from driveline_fmu.modelling import *
+class Gauge(Component):
+    load = signal("rad/s", "What is watched")
+    margin = output("rad/s", "No number while the load is within 0.05 of 1")
+    def equations(self):
+        self.margin = sqrt((self.load - 1) ** 2 - 0.05**2)
+"""
+
+
+@pytest.mark.parametrize("stop_time", [1.2, 30])
+def test_an_output_that_is_no_number_for_a_while_ends_the_run(tmp_path, stop_time):
+    """The speed is the time, so that is from 0.95 to 1.05 s."""
+    (tmp_path / "gauge.py").write_text(GAUGE)
+    rotor = '[rotor]\ntype = "Inertia"\ninertia = 1\na.torque = 1\n[signals]\n"gauge.load" = "rotor.speed"\n'
+    (tmp_path / "rig.toml").write_text(f'format = 2\n[gauge]\ntype = "gauge.py:Gauge"\n{rotor}')
+    with pytest.raises(SimulationError, match=r"gauge.margin is no finite number at t = 0\.95"):
+        run(tmp_path / "rig.toml", native=True, stop_time=stop_time)

@@ -24,6 +24,7 @@ FIRST_TIME, LAST_TIME = 0.01, 5.0  # s; it doubles in each round
 MOST_ROUNDS = 100
 # A contact that sticks and slips by turns makes long strides go round in a circle. From this round on they are short.
 CAUTIOUS_ROUND, CAUTIOUS_TIME = 20, 0.03  # and s
+STRIDE = 0.05  # of the sum of the speeds' sizes, by which one round may change them
 AT_REST = 1e-6  # of the held speed
 NEARLY_STEADY = 0.02  # change in a round, as of teeth that drift within their lash
 
@@ -187,7 +188,11 @@ class Start:
         left, grown = solve(rates), solve(own)
         drifts = [changes({"": held_speed}, each)[""] for each in (left, grown)]
         growth = where(rolling, drifts[0] / where(rolling, drifts[1], 1.0), 0.0)
-        new = {name: symbol(name) + left[name] - growth * grown[name] for name in names}
+        stride = {name: left[name] - growth * grown[name] for name in names}
+        # Teeth that are apart seem to fly on for ever, which would stall an engine or spin a wheel on the way.
+        allowed, asked = STRIDE * sum(fabs(symbol(n)) for n in speeds), sum(fabs(stride[n]) for n in speeds)
+        share = where(both(rolling, asked > allowed), allowed / maximum(asked, TINY), 1.0)
+        new = {name: symbol(name) + share * stride[name] for name in names}
         # At rest, only the twist that the step has brought remains of it.
         new |= {name: where(rolling, new[name], symbol(name)) for name in speeds}
         bounds = model.resolve(model.said("steady_bounds"))

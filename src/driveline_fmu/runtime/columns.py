@@ -10,7 +10,7 @@ import numpy as np
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.runtime.backend import Backend
 from driveline_fmu.runtime.energy import loads_of
-from driveline_fmu.runtime.needs import Needs
+from driveline_fmu.runtime.needs import Needs, of_others
 from driveline_fmu.runtime.recording import Recording
 
 
@@ -30,7 +30,7 @@ def recording_for(
     if needs and needs.signals and model:
         loads = {load: travel for load, travel in loads.items() if model.has_source(load)}
         names = _unique(needs.among(model.layout, offered), in_rows, solver_steps, list(loads), list(loads.values()))
-        watches_steps = bool(needs.bounds or in_rows or solver_steps or loads)
+        watches_steps = bool(needs.bounds or in_rows or solver_steps or loads or of_others(model.layout))
     recording = Recording(names, in_rows, loads, case.timing.for_columns(len(offered)))
     recording.kept, recording.watches_steps = [recording.columns[name] for name in solver_steps], watches_steps
     if needs:

@@ -20,7 +20,7 @@ class Needs:
 
     def among(self, layout: Layout, names: Sequence[str]) -> list[str]:
         """Those of others' parts are always among them, since a run fails where one is no longer finite."""
-        wanted = self.signals | _of_others(layout)
+        wanted = self.signals | of_others(layout)
         return [name for name in names if name in wanted]
 
     def noting(self, offered: Sequence[str], followed: Course, *, has_bounds: bool) -> Course:
@@ -40,6 +40,7 @@ class Needs:
 
 
 @kept_on_owner
-def _of_others(layout: Layout) -> set[str]:
+def of_others(layout: Layout) -> set[str]:
+    """The variables of users' and suppliers' parts."""
     others = {*layout.supplied, *(part for part, kind in layout.declared.items() if transcript_of(kind))}
     return {name for name in layout.variables if layout.split(name)[0] in others} if others else set()

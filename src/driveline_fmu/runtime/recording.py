@@ -75,17 +75,17 @@ class Recording:
             self._sample_spool.append(samples)
 
     def require_finite(self) -> None:
-        if not (finite := np.isfinite(self.last)).all():
-            column = finite.argmin()
-            raise SimulationError(
-                f"The run diverged: {self.names[column]} is {self.last[column]:.3g} at t = {self.time:.9g} s."
-            )
+        """Of every look so far, as the peaks keep what was not."""
+        if not (finite := np.isfinite(self.peaks[:2])).all():
+            times = np.where(finite, math.inf, self.peaks[2:]).min(axis=0)
+            name, time = self.names[times.argmin()], times.min()
+            raise SimulationError(f"The run diverged: {name} is no finite number at t = {time:.9g} s.")
 
     def take(self, time: float, values: Floats) -> None:
         low, high, least, most, least_at, most_at = self._extremes
         np.minimum(low, values, out=low)
         np.maximum(high, values, out=high)
-        least_at[values < least], most_at[values > most] = time, time
+        least_at[~(values >= least)], most_at[~(values <= most)] = time, time
         np.minimum(least, values, out=least)
         np.maximum(most, values, out=most)
         self.last[:], self.counters[LAST_TIME] = values, time

@@ -53,7 +53,7 @@ def suspects(parts: Mapping[str, type[Component]]) -> list[str]:
     places = dict.fromkeys(place_of(kind) for kind in parts.values() if transcript_of(kind))
     faults = "a division by 0, the root or logarithm of a negative number, or a torque or a rate that jumps"
     remedy = "Fade a jump out with clip or smooth_step."
-    return [f"Look in {' and '.join(places)} for {faults}. {remedy}"] if places else []
+    return [f"If that does not name the cause, look in {' and '.join(places)} for {faults}. {remedy}"] if places else []
 
 
 def _run(path: Path) -> ModuleType:

@@ -1,6 +1,7 @@
 """Values that users give to a system's variables, in files or as overrides, turned into SI."""
 
 import itertools
+import math
 import re
 import tomllib
 from collections.abc import Mapping
@@ -210,9 +211,15 @@ def refusal(given: Settings, name: str, text: str, time: float = 0.0) -> InputEr
 
 
 def from_overrides(layout: Layout, overrides: Mapping[str, Any]) -> Settings:
-    settings = Settings()
+    settings, at_an_end = Settings(), dict[str, tuple[str, float]]()
     for name, raw in overrides.items():
         settings.put(layout, name, as_listed(raw), note="override")
+        for target in layout.aliases.get(name, ()) if ".shaft." in name else ():
+            other, value = at_an_end.setdefault(target, (name, settings[target].value))
+            if not math.isclose(value, settings[target].value, rel_tol=1e-6):
+                raise InputError(
+                    f"{other} = {overrides[other]} and {name} = {raw} disagree about {target}. Give only that."
+                )
     return settings
 
 

@@ -41,6 +41,7 @@ def unusual_values(layout: Layout, given: Settings, *, has_usual_sizes: bool) ->
             unit = f" {variable.unit}" if variable.unit not in ("", "1") else ""
             low, high = variable.usual_range
             side = f"above the usual {high:.3g}" if abs(setting.value) > high else f"below the usual {low:.3g}"
+            side = f"{'in size ' * (setting.value < 0)}{side}"
             where = f"{setting.origin}: " * bool(setting.origin)
             hint = likely_unit(variable, setting.value)
             yield f"{where}{name} = {setting.value:g}{unit} is {side}{unit}. {hint}".strip()

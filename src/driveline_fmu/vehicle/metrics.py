@@ -15,7 +15,7 @@ from driveline_fmu.vehicle.maneuver import Maneuver
 from driveline_fmu.vehicle.measured import Driven, Measure, shifts
 from driveline_fmu.vehicle.oscillation import dominant_mode
 from driveline_fmu.vehicle.roles import WHEELS
-from driveline_fmu.vehicle.trace_metrics import trace_metrics
+from driveline_fmu.vehicle.trace_metrics import charge_doubts, trace_metrics
 
 QUARTER_MILE = 402.336  # m
 SIXTY_MPH = 26.8224  # m/s
@@ -233,6 +233,10 @@ def _doubts(run: Driven, found: dict[str, float | None]) -> Iterator[str]:
         yield f"The car still {change} {abs(gain):.2g} m/s2, so its top speed is {truth}. Give a later --stop-time."
     if "time_0_100" in found and run.starts_rolling:
         yield "The car does not start from rest, so it gets no 0-100 km/h or quarter-mile figures."
+    elif found.get("time_0_100", 0) is None and run.time[-1] >= run.maneuver.stop_time and not run.maneuver.window:
+        yield f"The car has not reached 100 km/h by {run.time[-1]:g} s. If it can, give a later --stop-time."
+    if found.get("fuel_per_distance") and run.roles.peers["battery"]:
+        yield from charge_doubts(run)
     yield from _mishaps(run, found)
     if found.get("shuffle_frequency", 0) is None and all(map(run.roles.lacks, run.lacking)):
         yield (

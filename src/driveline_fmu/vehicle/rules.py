@@ -111,8 +111,11 @@ class _Vehicle:
         rules.in_step = self.train.at_start(gear, coupled=both(in_gear, either(by_revs, negate(engine_is_given))))
         rules.held_speed = where(both(by_revs, in_gear, engine_is_given), own_speed, chassis.speed)
         pulls_at_rest = False if by_hand and "motor" not in self.roles else driver.asked_throttle > 0
-        rules.steady = either(in_gear, both(speed == 0, negate(pulls_at_rest)))  # a launch begins with slack shafts
-        rules.kept = {self._body_of(part): negate(in_gear)}
+        # A converter carries the drive however slowly the car rolls, and the engine finds its own speed.
+        is_fluid = "converter" in self.roles and not by_hand
+        driven = either(in_gear, both(is_fluid, gear != 0, speed * gearing > 0, negate(engine_is_given)))
+        rules.steady = either(driven, both(speed == 0, negate(pulls_at_rest)))  # a launch begins with slack shafts
+        rules.kept = {self._body_of(part): negate(driven)}
         if hasattr(engine, "initial_slip") and hasattr(engine, "b"):
             rules.resumed = {engine.initial_slip.name: where(engine_is_given, given, own_speed) - engine.b.speed}
         rules.parameters[driver.initial_clutch.name] = where(in_gear, 0.0, 1.0)

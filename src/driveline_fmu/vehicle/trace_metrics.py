@@ -12,6 +12,7 @@ from driveline_fmu.vehicle.measured import Driven, Measure, shifts
 from driveline_fmu.vehicle.supply import uncounted_motors
 
 LEAST_DISTANCE = 10.0  # m, over which a consumption is worked out
+MOST_CORRECTION = 0.25  # of a hybrid's fuel at equal charge, up to which that is right to about 5 %
 MPG = 3.785411784e-3 / 1609.344  # per m/m3, in US gallons
 _WH, _WH_PER_KM, _LITRES_PER_100_KM = ("Wh", 1 / 3600), ("Wh/km", 1 / 3.6), ("l/100 km", 1e8)
 
@@ -72,6 +73,15 @@ def _consumption(run: Driven) -> Iterator[Measure]:
         yield Measure("fuel_per_distance", label + mark, fuel, "m3/m", _LITRES_PER_100_KM)
         yield Measure("fuel_economy", f"Fuel economy{mark}", 1 / fuel if fuel > 0 else None, "m/m3", ("mpg", MPG))
         yield Measure("fuel_used", f"Fuel burnt{mark}", used.fuel_volume, "m3", ("l", 1e3))
+
+
+def charge_doubts(run: Driven) -> Iterator[str]:
+    used = Consumption(run.model, run.roles, run.own_change)
+    if abs(used.corrected_fuel_volume - used.fuel_volume) > MOST_CORRECTION * used.corrected_fuel_volume:
+        yield (
+            f"The charge changed by {100 * run.change('battery.charge'):.3g} points, so much of the fuel at equal"
+            " charge is reckoned and not burnt. For a true figure, start at the charge that the controller holds."
+        )
 
 
 def _rolls_away(run: Driven) -> bool:

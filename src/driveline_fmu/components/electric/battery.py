@@ -77,7 +77,8 @@ class Battery(Component):
             self.require(last < 1.5, text, first, last)
         beyond = either(power > 1.1 * self.max_discharge_power, -power > 1.1 * self.max_charge_power)
         self.warn(beyond, "the power at its terminals, {} W, is past its limit. " + advice, power)
-        spent = where(power > 0, self.charge < low - 1e-3, False)
+        rounding = 1e-9 * self.auxiliary_power  # which the motors' limits make up for
+        spent = where(power > rounding, self.charge < low - 1e-3, False)
         self.warn(spent, "the battery is empty, and {} W is still drawn.", power)
-        overfull = where(power < 0, self.charge > high + 1e-3, False)
+        overfull = where(power < -rounding, self.charge > high + 1e-3, False)
         self.warn(overfull, "the battery is full, and still takes {} W. " + advice, -power)

@@ -23,7 +23,7 @@ def sheets_of(path: Path) -> tuple[dict[str, list[str]], str, bool]:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             with_units = _cells_with_units(path)
             for name in workbook.sheet_names:
-                rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
                 for (row, column), (factor, unit) in (with_units or {}).get(name, {}).items():
                     if isinstance(value := rows[row][column], float):
                         rows[row][column] = f"{_text(float(f'{value * factor:.15g}'))} {unit}"

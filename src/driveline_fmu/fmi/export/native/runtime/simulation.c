@@ -94,9 +94,10 @@ static void take(Recording *r, double time, const double *values) {
         double value = values[i], below = least[i], above = most[i], of_least = times[i], of_most = times[n + i];
         low[i] = low[i] < value ? low[i] : value;
         high[i] = high[i] > value ? high[i] : value;
-        least[i] = value < below ? value : below;
+        double lowest = (value < below ? value : below) + (value - value); /* NaN for good, once a value is not finite */
+        least[i] = lowest;
         most[i] = value > above ? value : above;
-        times[i] = value < below ? time : of_least;
+        times[i] = (lowest != below) & (below == below) ? time : of_least;
         times[n + i] = value > above ? time : of_most;
         last[i] = value;
     }
