@@ -129,3 +129,10 @@ def test_any_crawl_or_cruise_starts_with_no_acceleration(tmp_path, vehicle):
 def test_a_car_that_is_too_slow_for_its_figure_is_told_so():
     done = run(overrides={"chassis.mass": "6 t"}, native=True)
     assert done.summary["time_0_100"] is None and any("not reached 100 km/h" in text for text in done.warnings)
+
+
+@pytest.mark.tools
+@pytest.mark.parametrize("vehicle", ["leaf", "compact-cvt", "sedan-8at"])
+def test_a_trace_that_moves_off_at_once_up_a_hill_is_followed_with_no_lurch(tmp_path, vehicle):
+    done = run(vehicle, maneuver=trace_from(tmp_path, 0, 8, 0.3), native=True)
+    assert done.peaks["driver.throttle"].max < 0.5 and done.summary["speed_error_max"] < 1.5 / 3.6

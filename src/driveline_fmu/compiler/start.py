@@ -40,6 +40,7 @@ class StartRules:
     held_speed: Scalar = None  # the speed that stays as it is while steady running is sought
     steady: Scalar = False  # whether it is sought
     kept: Values = field(default_factory=dict)  # for other speeds, whether they stay too
+    levelled: Values = field(default_factory=dict)  # for some of those, whether they find a level and keep it instead
     unmoved: Values = field(default_factory=dict)  # for other states, whether they stay as they start
     resumed: Values = field(default_factory=dict)  # in place of what an `initial` statement says
     facts: Values = field(default_factory=dict)  # further values to be read off, in terms of parameters
@@ -170,9 +171,10 @@ class Start:
             pushed = model.resolve(model.mechanics.solve(model.kinematics.row(symbol(speed)), {}, {}))
             now = model.resolve(symbol(speed))
             mobility, strayed = changes({"": now}, pushed)[""], now - Substitution(starts)(now)  # by an impact
-            for vector, wanted in ((rates, -strayed / FIRST_TIME), (own, 0.0)):
+            is_level = either(stays, model.resolve(rules.levelled.get(speed, False)))
+            for vector, wanted, applies in ((rates, -strayed / FIRST_TIME, stays), (own, 0.0, is_level)):
                 excess = changes({"": now}, vector)[""] - wanted
-                torque = where(both(stays, mobility > 0), excess / maximum(mobility, TINY), 0.0)
+                torque = where(both(applies, mobility > 0), excess / maximum(mobility, TINY), 0.0)
                 vector.update({name: vector[name] - torque * pushed[name] for name in speeds})
         rolling = fabs(held_speed) > AT_REST
 

@@ -116,6 +116,7 @@ class _Vehicle:
         driven = either(in_gear, both(is_fluid, gear != 0, speed * gearing > 0, negate(engine_is_given)))
         rules.steady = either(driven, both(speed == 0, negate(pulls_at_rest)))  # a launch begins with slack shafts
         rules.kept = {self._body_of(part): negate(driven)}
+        rules.levelled = {self._body_of(part): both(is_fluid, negate(in_gear))}
         if hasattr(engine, "initial_slip") and hasattr(engine, "b"):
             rules.resumed = {engine.initial_slip.name: where(engine_is_given, given, own_speed) - engine.b.speed}
         rules.parameters[driver.initial_clutch.name] = where(in_gear, 0.0, 1.0)

@@ -82,13 +82,14 @@ class Pedalling(GearChanging):
         )
         self.reinit(self.trim, 0, when=waiting)
         holding = engine.net_torque(self.initial_speed * self._gearing(), self.initial_throttle) * per_torque
-        known = where(both(self.under_way, negate(waiting)), holding - climbing, 0)
+        rolls = both(self.under_way, negate(waiting), self.initial_speed != 0)
+        known = where(rolls, holding - climbing, 0)
         self.start(self.trim, known + self.initial_trim)
         self.initial(self.initial_trim, self.trim - known)
         # The search for it may overshoot to the floor, and must find its way back.
         too_much = maximum(asked - engine.net_torque(self.engine_speed, 1), 0) * per_torque
         too_much -= maximum(slowing - self.full_braking, 0)
-        follows = both(now.follows_speed, negate(changing), self.under_way, negate(waiting))
+        follows = both(now.follows_speed, negate(changing), rolls)
         self.steady(self.trim, rate=where(follows, 10 * (now.slope - self.acceleration) - 100 * too_much, 0))
         told = maximum(now.throttle, where(now.effort > 0, pulling, 0))
         eagerness = where(now.follows_speed, where(waiting, 0, demand / EAGER_DEMAND), told / EAGER_THROTTLE)
