@@ -136,3 +136,23 @@ def test_a_car_that_is_too_slow_for_its_figure_is_told_so():
 def test_a_trace_that_moves_off_at_once_up_a_hill_is_followed_with_no_lurch(tmp_path, vehicle):
     done = run(vehicle, maneuver=trace_from(tmp_path, 0, 8, 0.3), native=True)
     assert done.peaks["driver.throttle"].max < 0.5 and done.summary["speed_error_max"] < 1.5 / 3.6
+
+
+@pytest.mark.parametrize(("speed", "grade"), [(27, 0), (79, 8), (50, 12), (65, 0)])
+def test_a_manual_starts_in_a_gear_that_its_driver_keeps(tmp_path, speed, grade):
+    done = run(maneuver=trace_from(tmp_path, speed, grade), native=True)
+    torque = done.peaks["half_shafts[1].torque"]
+    assert done.peaks["driver.clutch"].max == 0 and 0 < 0.99 * torque.max < torque.min
+
+
+@pytest.mark.parametrize("vehicle", ["leaf", "sedan-8at"])
+def test_noise_in_a_standing_log_is_no_rolling_start(tmp_path, vehicle):
+    at_rest, noisy = (load_model(vehicle, trace_from(tmp_path, speed, 0)) for speed in (0, 0.04))
+    assert noisy.at_start["half_shafts[1].torque"] == pytest.approx(at_rest.at_start["half_shafts[1].torque"])
+    assert noisy.start_warnings == []
+
+
+def test_a_backward_speed_cannot_be_kept(tmp_path):
+    text = 'stop_time = 1\n[start]\nspeed = -2\ngear = -1\n[[phase]]\ngear = "keep"\nspeed = "keep"\n'
+    with pytest.raises(InputError, match=r"line 3: the start is backward"):
+        load_maneuver(written(tmp_path, "back.toml", text))

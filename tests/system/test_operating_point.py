@@ -114,3 +114,19 @@ def test_a_pendulum_at_rest_swings_about_where_its_load_holds_it(tmp_path):
     (tmp_path / "mine.py").write_text(PENDULUM, encoding="utf-8")
     path = write(tmp_path / "rig.toml", arm={"type": "mine.py:Pendulum", "a": {"torque": 30}})
     assert modes(path).frequencies == pytest.approx([sqrt(40 / 2) / (2 * pi)])
+
+
+@pytest.mark.parametrize("order", [("sprag", "clutch"), ("clutch", "sprag")])
+def test_a_freewheel_in_series_with_a_clutch_carries_the_load(tmp_path, order):
+    """Only the drive has a speed at the start, so closing the clutch pulls at the freewheel."""
+    sides, (first, second) = {"a": {"inertia": 0.01}, "b": {"inertia": 0.01}}, order
+    parts = {
+        "drive": inertia(0.2, initial_speed=150, a={"torque": 75}),
+        "sprag": {"type": "Freewheel", **sides},
+        "clutch": {"type": "Clutch", "engagement": 1, "max_torque": 500, **sides},
+        "one": shaft(f"{first}.b", f"{second}.a", 12000),
+        "other": shaft(f"{second}.b", "load.a", 1400),
+        "load": inertia(0.25, b={"torque": -75}),
+    }
+    found = modes(write(tmp_path / "rig.toml", rigid=[["drive.b", f"{first}.a"]], **parts))
+    assert found.frequencies == pytest.approx(hertz([0.22, 0.02, 0.25], [12000, 1400]))

@@ -4,6 +4,7 @@ import zlib
 from bisect import bisect
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate, islice, pairwise
 
 from driveline_fmu.symbolic.graph import LEAVES, Graph, Kernel
@@ -48,6 +49,7 @@ def schedule(graph: Graph, kernel: Kernel, named: set[int]) -> list[Statement]:
 def in_pieces(graph: Graph, statements: list[Statement]) -> list[list[Statement]]:
     """Cut where the code says, not at a count, so that the statements of like parts fall into like pieces."""
 
+    @cache
     def shape(index: int, depth: int = 2) -> str:
         operation, *operands = graph.nodes[index]
         return str(operation) + "".join(shape(x, depth - 1) for x in operands if depth and operation not in LEAVES)

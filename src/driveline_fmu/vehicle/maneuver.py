@@ -156,6 +156,8 @@ def from_trace(name: str, columns: dict[str, Any], until: float = math.inf) -> M
         columns.pop("speed", None)
         backward = "gear" in columns and columns["gear"][0] < 0  # a speedometer has no sign
         speed = 0.0 if abs(speed) <= STANDING else -abs(speed) if backward else speed
+    elif np.abs(columns["speed"][:2]).max() <= STANDING:  # a sensor's noise
+        speed = 0.0
     settings = Settings()
     if len(columns["time"]) > MOST_EXACT_ROWS:
         columns = _shortened(name, columns, until, settings.warnings)
@@ -211,6 +213,11 @@ def _from_toml(file: TomlFile, until: float) -> Maneuver:
         raise InputError(f"{file.path}: a maneuver needs a stop_time and at least one [[phase]], or else a trace.")
     table, begins = _phases(file)
     ends = table[-1][0]
+    if found.get("start", Start()).speed < 0 and any(row[COLUMNS.index("keeps_speed")] for row in table):
+        raise InputError(
+            f"{file.where('start', 'speed')}: the start is backward, and a speed is followed only forward."
+            ' Give a throttle in place of speed = "keep".'
+        )
     if "metrics" in file.data:
         found["window"] = begins, last = _window(file, found["stop_time"])
         ends = max([begins, *(row[0] for row in table if row[0] < last)])

@@ -10,10 +10,11 @@ from driveline_fmu.compiler.in_step import Known
 from driveline_fmu.compiler.start import StartRules, is_given
 from driveline_fmu.compiler.trace import flanges_of, on_symbols
 from driveline_fmu.components.vehicle.gear_changing import bite_speed
+from driveline_fmu.components.vehicle.orders import STANDING
 from driveline_fmu.errors import InputError
 from driveline_fmu.modelling.statements import Values
 from driveline_fmu.symbolic.expression import as_set, symbol
-from driveline_fmu.symbolic.ops import TINY, Scalar, both, either, maximum, negate, where
+from driveline_fmu.symbolic.ops import TINY, Scalar, both, either, maximum, negate, sign, where
 from driveline_fmu.vehicle.knowledge import Knowledge
 from driveline_fmu.vehicle.roles import Roles, owner, reached, roles_in
 from driveline_fmu.vehicle.train import Train
@@ -111,9 +112,9 @@ class _Vehicle:
         rules.in_step = self.train.at_start(gear, coupled=both(in_gear, either(by_revs, negate(engine_is_given))))
         rules.held_speed = where(both(by_revs, in_gear, engine_is_given), own_speed, chassis.speed)
         pulls_at_rest = False if by_hand and "motor" not in self.roles else driver.asked_throttle > 0
-        # A converter carries the drive however slowly the car rolls, and the engine finds its own speed.
+        # A converter carries the drive at a crawl too, and the engine finds its own speed.
         is_fluid = "converter" in self.roles and not by_hand
-        driven = either(in_gear, both(is_fluid, gear != 0, speed * gearing > 0, negate(engine_is_given)))
+        driven = either(in_gear, both(is_fluid, speed * sign(gear) > STANDING, negate(engine_is_given)))
         rules.steady = either(driven, both(speed == 0, negate(pulls_at_rest)))  # a launch begins with slack shafts
         rules.kept = {self._body_of(part): negate(driven)}
         rules.levelled = {self._body_of(part): both(is_fluid, negate(in_gear))}

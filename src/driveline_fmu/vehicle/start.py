@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
+from driveline_fmu.components.vehicle.gear_changing import ShiftHabit
 from driveline_fmu.components.vehicle.orders import COLUMNS
 from driveline_fmu.symbolic.ops import TINY
 from driveline_fmu.system.duty import Trial
@@ -49,9 +50,14 @@ def start_choices(
     if gear is None:
         pulling = (n for n in range(1, top + 1) if speed * facts[f"gearing[{n}]"] > 0.8 * facts["cruise_shift_speed"])
         gear = max(pulling, default=1)
+
+        def tried(values: Mapping[str, float]) -> Mapping[str, float]:
+            return trial(Settings(chosen, _derived(values)))
+
         if "shift_controller" in roles and speed > 0:
-            scheduled = _as_scheduled(roles, gear, given, lambda values: trial(Settings(chosen, _derived(values))))
-            return Settings(chosen, _derived(scheduled))
+            return Settings(chosen, _derived(_as_scheduled(roles, gear, given, tried)))
+        if maneuver.first("picks_gear") and top > 1 and speed > 0:
+            gear = _as_driven(roles, gear, top, tried)
     chosen[gear_name] = Setting(min(int(gear), top), note="derived")  # "top" comes as a number beyond any gearbox's
     return chosen
 
@@ -60,6 +66,22 @@ def _derived(values: Mapping[str, float]) -> Settings:
     settings = Settings()
     settings.update({name: Setting(value, note="derived") for name, value in values.items()})
     return settings
+
+
+def _as_driven(roles: Roles, gear: int, top: int, trial: Callable[..., Mapping[str, float]]) -> int:
+    """A gear that the driver does not leave at once."""
+    driver, tried = roles["driver"], set()
+    while gear not in tried:
+        tried.add(gear)
+        found = trial({f"{driver}.initial_gear": gear})
+        habits = [found.get(f"start.{driver}.{name}") for name in ShiftHabit._fields[2:]]
+        if None in habits or found[f"{driver}.clutch"]:  # the car is still moving off, or has no engine that is known
+            break
+        habit = ShiftHabit([found[f"start.{driver}.gearing[{n}]"] for n in range(1, top + 1)], top, *habits)
+        throttle, speed = found[f"{driver}.throttle"], found[roles.name("chassis.speed")]
+        disc_speed = found[f"{driver}.disc_speed"] * found.get(f"start.{driver}.disc_ratio", 1.0)
+        gear = int(habit.next_gear(gear, throttle, speed, disc_speed))
+    return gear
 
 
 def _as_scheduled(

@@ -1,5 +1,8 @@
 """How a driver picks gears and works the clutch."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from driveline_fmu.components.rotating.gearbox import MOST_GEARS
 from driveline_fmu.components.vehicle.orders import STANDING, Orders
 from driveline_fmu.modelling.declaration import choice, count, flag, internal, output, parameter, signal
@@ -14,6 +17,28 @@ FEEDING_BAND = 1.5  # times idle speed, over which the clutch comes in as the en
 def bite_speed(throttle: Scalar, idle_speed: Scalar, launch_speed: Scalar) -> Scalar:
     """The engine speed from which the driver lets the clutch in. At a light pedal, the idle governor has to pull."""
     return 0.85 * idle_speed + throttle**5 * maximum(launch_speed - 0.85 * idle_speed, 0)
+
+
+class ShiftHabit(NamedTuple):
+    """The members are the driver's parameters of the same names."""
+
+    gearing: Sequence[Scalar]
+    gears: Scalar
+    idle_speed: Scalar
+    cruise_shift_speed: Scalar
+    shift_speed: Scalar
+
+    def next_gear(self, gear: Scalar, throttle: Scalar, speed: Scalar, disc_speed: Scalar) -> Scalar:
+        change_up_at = self.cruise_shift_speed + throttle * throttle * (self.shift_speed - self.cruise_shift_speed)
+        rolling, lower = (speed * pick(gear - down, self.gearing) for down in (0, 1))
+        # Wheelspin alone is no reason to change up.
+        up = both(gear < self.gears, both(disc_speed > change_up_at, rolling > 0.8 * change_up_at))
+        # Off the throttle, first gear would only jolt the car. And it is soon run out.
+        roomy = where(gear == 2, 0.55, 0.7)
+        down = both(
+            gear > where(throttle > 0, 1, 2), either(lower < roomy * change_up_at, rolling < 1.2 * self.idle_speed)
+        )
+        return where(up, gear + 1, where(down, gear - 1, gear))
 
 
 class GearChanging(Orders):
@@ -57,17 +82,9 @@ class GearChanging(Orders):
 
     def _picked_gear(self, throttle: Scalar, changing: Scalar) -> Scalar:
         gear = self.gear
-        change_up_at = self.cruise_shift_speed + throttle * throttle * (self.shift_speed - self.cruise_shift_speed)
-        rolling, lower = (self.speed * pick(gear - down, self.gearing) for down in (0, 1))
-        # Wheelspin alone is no reason to change up.
-        up = both(gear < self.gears, both(self._disc_speed() > change_up_at, rolling > 0.8 * change_up_at))
-        # Off the throttle, first gear would only jolt the car. And it is soon run out.
-        roomy = where(gear == 2, 0.55, 0.7)
-        down = both(
-            gear > where(throttle > 0, 1, 2), either(lower < roomy * change_up_at, rolling < 1.2 * self.idle_speed)
-        )
+        habit = ShiftHabit(self.gearing, self.gears, self.idle_speed, self.cruise_shift_speed, self.shift_speed)
         rested = both(negate(self.was_changing), self.time > self.shifted_at + SHIFT_PAUSE)
-        picked = where(rested, where(up, gear + 1, where(down, gear - 1, gear)), gear)
+        picked = where(rested, habit.next_gear(gear, throttle, self.speed, self._disc_speed()), gear)
         crawling = either(gear < 1, self.speed * self.gearing[0] < self.idle_speed)
         return where(changing, self.wanted_gear, where(crawling, 1, picked))
 

@@ -25,13 +25,20 @@ _STOPPED = 1e-9  # rad/s
 
 
 def steady_rig(start: AnyPoint, reference: str, slipping: Collection[str] = ()) -> AnyPoint:
-    """At the reference's own speed, with each engaged clutch locked that can hold and is not named in `slipping`."""
-    rules = start.model.stick_slip.rules
-    engaged = [name for name in clutches_of(start) if start.value(rules[name].contact.limit) > 0]
-    locked = [name for name in clutches_of(start) if start.values[f"{name}:mode"] == LOCKED]
-    closed = [name for name in engaged if name not in slipping]
+    """At the reference's own speed, with each engaged clutch locked that can hold and is not named in `slipping`.
+
+    So is a freewheel that holds at the start, or that those clutches would drive the wrong way.
+    """
+    contacts = {name: start.model.mechanics.contacts[name] for name in clutches_of(start)}
+    engaged = [name for name in contacts if start.value(contacts[name].limit) > 0]
+    engaged += [name for name in contacts if name not in engaged and start.values[f"{name}:mode"] == HOLDING]
+    locked = [name for name in contacts if start.values[f"{name}:mode"] == LOCKED]
+    closed, untried = [name for name in engaged if name not in slipping], set(contacts) - {*engaged, *locked}
     while True:
         point = _by_motion(in_step(start, reference, locked + closed), ())
+        if caught := [name for name in contacts if name in untried and point.value(contacts[name].rigid)]:
+            closed, untried = [*closed, *caught], untried.difference(caught)
+            continue
         point = replace(point, cycles=Train(point, reference).cycles)
         point = in_step(point, reference, locked + closed) if point.cycles else point
         if abs(point.value(f"{reference}.speed")) <= TURNING:
