@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.trains import inertia, shaft, write
 
-from driveline_fmu import modes
+from driveline_fmu import Simulation, modes
 
 
 def hertz(inertias, stiffnesses):
@@ -130,3 +130,54 @@ def test_a_freewheel_in_series_with_a_clutch_carries_the_load(tmp_path, order):
     }
     found = modes(write(tmp_path / "rig.toml", rigid=[["drive.b", f"{first}.a"]], **parts))
     assert found.frequencies == pytest.approx(hertz([0.22, 0.02, 0.25], [12000, 1400]))
+
+
+def brake(torque):
+    return {"type": "Clutch", "engagement": 1, "max_torque": torque}
+
+
+@pytest.mark.parametrize("way", [1, -1])
+@pytest.mark.parametrize("coupling", [{"type": "Freewheel"}, brake(500)])
+def test_a_load_brake_goes_on_slipping_whatever_the_order_of_the_parts(tmp_path, coupling, way):
+    parts = {
+        "drive": inertia(1, initial_speed=100, a={"torque": 50}),
+        "coupling": coupling | {"b": {"inertia": 0.5}},
+        "s": shaft("coupling.b", "load.a", 1000),
+        "load": inertia(3),
+        "brake": brake(50),
+    }
+    rigid = [["drive.b", "coupling.a"], ["load.b", "brake.a"], ["brake.b", "ground"]]
+    found = modes(write(tmp_path / "rig.toml", rigid=rigid, **dict(list(parts.items())[::way])))
+    assert found.frequencies == pytest.approx(hertz([1.5, 3], [1000]))
+    assert found.contacts["brake.plates"] == "slipping"
+
+
+@pytest.mark.parametrize("load_brake", [0, 20])
+def test_of_two_brakes_that_cannot_both_start_at_rest_the_stronger_does(tmp_path, load_brake):
+    members = {"sun": {"teeth": 30, "initial_speed": 100}, "ring": {"teeth": 90}}
+    rigid = [["set.ring", "ring.a"], ["set.carrier", "load.a"], ["ring.b", "load.b", "ground"]]
+    parts = {"set": {"type": "Planetary", **members}, "load": brake(load_brake), "ring": brake(500)}
+    with Simulation(write(tmp_path / "rig.toml", rigid=rigid, **parts)) as sim:
+        assert (sim["set.ring.speed"], sim["set.carrier.speed"]) == pytest.approx((0, 25), abs=1e-9)
+
+
+@pytest.mark.parametrize("speeds", [(100, 60), (99.9, 100), (10, 1000, 900)])
+def test_freewheels_side_by_side_start_at_the_speed_of_the_fastest(tmp_path, speeds):
+    parts = {f"f{n}": {"type": "Freewheel", "a": {"inertia": 1}, "initial_speed": v} for n, v in enumerate(speeds)}
+    rigid = [[*(f"{name}.b" for name in parts), "load.a"]]
+    with Simulation(write(tmp_path / "rig.toml", rigid=rigid, load=inertia(1), **parts)) as sim:
+        assert sim["load.speed"] == pytest.approx(max(speeds), rel=1e-12)
+
+
+def test_a_clutch_that_is_overloaded_only_while_another_slips_ends_locked(tmp_path):
+    """The second carries the load's 30 N.m, but not the first one's 160 N.m of sliding."""
+    parts = {
+        "drive": inertia(2, initial_speed=3, a={"torque": 30}),
+        "first": brake(160) | {"b": {"inertia": 0.1}},
+        "one": shaft("first.b", "second.a", 12000),
+        "second": brake(45) | {"a": {"inertia": 0.2}, "b": {"inertia": 0.05}},
+        "other": shaft("second.b", "load.a", 1400),
+        "load": inertia(1, b={"torque": -30}),
+    }
+    found = modes(write(tmp_path / "rig.toml", rigid=[["drive.b", "first.a"]], **parts))
+    assert found.frequencies == pytest.approx(hertz([2.1, 0.25, 1], [12000, 1400]))

@@ -113,6 +113,7 @@ class FlatModel:
         *,
         resting: bool = True,
         more: Sequence[tuple[Scalar, Scalar]] = (),
+        brakes: Sequence[tuple[Scalar, Scalar]] = (),
     ) -> Substitution:
         """Puts in the speeds of the system running as one train, with the variables in `changed` set otherwise.
 
@@ -120,7 +121,7 @@ class FlatModel:
         """
         statements = [*self.said_in_step(), *more]
         statements = [found for found in statements if resting or not is_number(found[1] <= AT_REST, 1)]
-        speeds = Substitution(changed or {})(speeds_in_step(self.kinematics, statements, known))
+        speeds = Substitution(changed or {})(speeds_in_step(self.kinematics, statements, known, brakes))
         return Substitution(speeds | Substitution(speeds)(self.kinematics.definitions()))
 
     def inertia_at(self, running: Substitution) -> Scalar:

@@ -1,13 +1,14 @@
 """The speeds of a system that runs as one rigid train, from those that are known."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 from driveline_fmu.compiler.kinematics import Kinematics
 from driveline_fmu.modelling.mechanical import AS_A_LAST_RESORT, AT_REST, IF_POSITIVE, LOOSELY
 from driveline_fmu.modelling.statements import Values
 from driveline_fmu.symbolic.expression import is_number
-from driveline_fmu.symbolic.ops import Scalar, both, either, where
+from driveline_fmu.symbolic.ops import TINY, Scalar, both, either, maximum, negate, where
 from driveline_fmu.symbolic.sparse import Factors, Matrix, add_square, add_to, dot
 
 FIRST_RANK = 1e6  # as a weight, beside the others' 1
@@ -20,12 +21,20 @@ class Known(NamedTuple):
     when: Scalar = True
 
 
-def speeds_in_step(kinematics: Kinematics, in_step: Sequence[tuple[Scalar, Scalar]], known: Sequence[Known]) -> Values:
+def speeds_in_step(
+    kinematics: Kinematics,
+    in_step: Sequence[tuple[Scalar, Scalar]],
+    known: Sequence[Known],
+    brakes: Sequence[tuple[Scalar, Scalar]] = (),
+) -> Values:
     """Of the coordinates, by least squares. One that nothing fixes is 0.
 
     What is known or geared outranks what is in step through a shaft. A loose statement counts only where all of
-    those leave a choice, and a looser one only where that still does.
+    those leave a choice, and a looser one only where that still does. Where not all can be at rest that are to, the
+    `brakes` come first, and of those the strongest. Each is its slip and the torque that it holds.
     """
+    held = {n: torque for n, (_, torque) in enumerate(brakes, len(in_step))}
+    in_step = [*in_step, *((slip, 0.0) for slip, _ in brakes)]
     rows = [kinematics.row(speed) for speed, *_ in (*in_step, *known)]
     firmness = [each for _, each in in_step] + [where(each.when, 1.0, 0.0) for each in known]
     firm = _factorised(kinematics, rows, [where(each > LOOSELY, 1.0, 0.0) for each in firmness])
@@ -47,14 +56,19 @@ def speeds_in_step(kinematics: Kinematics, in_step: Sequence[tuple[Scalar, Scala
             where(each >= 1, target + value - dot(row, speeds), target)
             for row, each, target, value in zip(rows, firmness, targets, values, strict=True)
         ]
-    ranks = [[n for n, each in enumerate(firmness) if is_number(each, rank)] for rank in (AT_REST, AS_A_LAST_RESORT)]
+    strongest = reduce(maximum, held.values(), TINY)
+    ranks = [{n: torque >= strongest for n, torque in held.items() if len(held) > 1}]
+    ranks.append({n: torque > 0 for n, torque in held.items()})
+    ranks += [{n: True for n, x in enumerate(firmness) if is_number(x, rank)} for rank in (AT_REST, AS_A_LAST_RESORT)]
     one_way = [n for n, each in enumerate(firmness) if is_number(each, IF_POSITIVE)]
-    found = _nearest_to_zero(kinematics, rows, weights, [dict.fromkeys(rank, True) for rank in ranks], speeds)
+    found = _nearest_to_zero(kinematics, rows, weights, ranks, speeds)
     caught: dict[int, Scalar] = {}
-    for _ in one_way[:_MOST_IN_A_ROW]:  # one that catches may bring the next to catch
-        caught = {n: either(caught.get(n, False), dot(rows[n], found) > 1e-9) for n in one_way}
-        wishes = [caught, *(dict.fromkeys(rank, True) for rank in ranks)]
-        found = _nearest_to_zero(kinematics, rows, weights, wishes, speeds)
+    # One that catches may bring the next to catch. Of two side by side, the faster is still ahead, and then wins.
+    for _ in one_way[:_MOST_IN_A_ROW]:
+        ahead = {n: dot(rows[n], found) > 1e-9 for n in one_way}
+        earlier = {n: both(was, negate(ahead[n])) for n, was in caught.items()}
+        found = _nearest_to_zero(kinematics, rows, weights, [ahead, earlier, *ranks], speeds)
+        caught = {n: either(ahead[n], caught.get(n, False)) for n in one_way}
     return found
 
 
@@ -74,14 +88,15 @@ def _nearest_to_zero(
 ) -> Values:
     """Each rank has rows, by their numbers, and whether they count. The rows that have a weight already stay."""
     for wishes in filter(None, ranks):
-        weights = [where(wishes.get(n, False), 1.0, where(w > 0, FIRST_RANK, 0.0)) for n, w in enumerate(weights)]
+        wished = [both(wishes.get(n, False), negate(weight > 0)) for n, weight in enumerate(weights)]
+        weights = [where(new, 1.0, where(w > 0, FIRST_RANK, 0.0)) for new, w in zip(wished, weights, strict=True)]
         factors = _factorised(kinematics, rows, weights)
-        targets = values = [0.0 if n in wishes else dot(row, speeds) for n, row in enumerate(rows)]
+        targets = values = [where(new, 0.0, dot(row, speeds)) for new, row in zip(wished, rows, strict=True)]
         for _ in range(_ROUNDS):
             speeds = _nearer(factors, rows, weights, targets, speeds)
             targets = [
-                0.0 if n in wishes else target + value - dot(row, speeds)
-                for n, (row, target, value) in enumerate(zip(rows, targets, values, strict=True))
+                where(new, 0.0, target + value - dot(row, speeds))
+                for new, row, target, value in zip(wished, rows, targets, values, strict=True)
             ]
     return speeds
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from driveline_fmu.compiler.flat_model import FlatModel
 from driveline_fmu.compiler.in_step import Known, left_open
 from driveline_fmu.compiler.inner_shafts import is_changed
+from driveline_fmu.compiler.topology import GROUND
 from driveline_fmu.compiler.transcript import declared_by_user
 from driveline_fmu.errors import InputError
 from driveline_fmu.modelling.declaration import parameter
@@ -121,7 +122,7 @@ class Start:
         """The `initial` parameters, from the speeds that are known."""
         model = self.model
         known = [*self.speeds.values(), *self.rules.known]
-        running = model.in_step(known, more=self.rules.in_step) if self.speeds else None
+        running = model.in_step(known, more=self.rules.in_step, brakes=self._brakes()) if self.speeds else None
         values = {}
         for name, (value, _) in self.initials.items():
             found = running(value) if running and name in self.speeds else model.variables[name].default
@@ -130,6 +131,20 @@ class Start:
         so_far = {f"start.{name}": where(self.given[name], self.set_to[name], 0.0) for name in self.initials}
         found = Substitution(model.resolve(so_far))(Substitution(starts)(model.resolve(values)))
         return dict(found) | {"start.rounds": 0.0, "start.is_steady": 0.0, "start.is_far": 0.0}
+
+    def _brakes(self) -> list[tuple[Scalar, Scalar]]:
+        """The slip of each clutch to the ground and the torque that it holds, unless that takes a start to know."""
+        model, grounded = self.model, {GROUND}
+        for one, other in reversed(model.topology.joins):  # each row of joins ends at the ground
+            grounded |= {one} if other in grounded and not model.is_shaft((one, other)) else set()
+        running = {*(wire.target for wire in model.topology.wires), *model.rates, *model.kinematics.wanted}
+        return [
+            (contact.slip, contact.holding_limit)
+            for traced in model.traces.values()
+            if traced.component.role == "clutch" and not traced.is_users and not grounded.isdisjoint(traced.flanges)
+            for contact in traced.said.contacts.values()
+            if running.isdisjoint(names_in(contact.holding_limit))
+        ]
 
     def _rounded(self, name: str, value: Scalar) -> Scalar:
         """Rounding must not take a speed of 0 below its bound."""

@@ -11,6 +11,7 @@ import numpy as np
 from driveline_fmu.compiler.mechanics import FREE, HOLDING, LOCKED
 from driveline_fmu.components import RevoluteJoint
 from driveline_fmu.errors import InputError
+from driveline_fmu.symbolic.expression import symbol
 from driveline_fmu.symbolic.tangent import Tangent, mean
 from driveline_fmu.system.linear.point import AnyPoint, Floats, Point
 from driveline_fmu.system.linear.train import TURNING, Train, clutches_of, in_step
@@ -20,34 +21,52 @@ from driveline_fmu.system.linear.train import TURNING, Train, clutches_of, in_st
 _BOLD, _CAUTIOUS = [100.0] * 25, [*np.geomspace(1e-5, 100, 100), *[100.0] * 25]
 _SETTLED, _ROUNDING = 1e-8, 1e-7  # of the terms in a rate; and in its own unit
 _SLOWEST_LAG = 10.0  # s. What takes longer, such as a temperature or a charge, stays as it is
+_LONGEST_SLIP = 1e4  # s; what would take longer to end is left slipping
 _LEAST_TORQUE = 1e-9  # N.m
 _STOPPED = 1e-9  # rad/s
 
 
 def steady_rig(start: AnyPoint, reference: str, slipping: Collection[str] = ()) -> AnyPoint:
-    """At the reference's own speed, with each engaged clutch locked that can hold and is not named in `slipping`.
+    """At the reference's own speed, with each clutch and freewheel locked that holds, or that is on its way to.
 
-    So is a freewheel that holds at the start, or that those clutches would drive the wrong way.
+    Those named in `slipping` stay so.
     """
-    contacts = {name: start.model.mechanics.contacts[name] for name in clutches_of(start)}
-    engaged = [name for name in contacts if start.value(contacts[name].limit) > 0]
-    engaged += [name for name in contacts if name not in engaged and start.values[f"{name}:mode"] == HOLDING]
-    locked = [name for name in contacts if start.values[f"{name}:mode"] == LOCKED]
-    closed, untried = [name for name in engaged if name not in slipping], set(contacts) - {*engaged, *locked}
+    modes = {name: start.values[f"{name}:mode"] for name in clutches_of(start)}
+    locked = [name for name in modes if modes[name] == LOCKED]
+    untried = [name for name in modes if name not in (*locked, *slipping)]
+    closed = [name for name in untried if modes[name] == HOLDING]
     while True:
         point = _by_motion(in_step(start, reference, locked + closed), ())
-        if caught := [name for name in contacts if name in untried and point.value(contacts[name].rigid)]:
-            closed, untried = [*closed, *caught], untried.difference(caught)
-            continue
-        point = replace(point, cycles=Train(point, reference).cycles)
-        point = in_step(point, reference, locked + closed) if point.cycles else point
-        if abs(point.value(f"{reference}.speed")) <= TURNING:
-            point = replace(point, cycles=tuple(cycle for cycle in point.cycles if _is_for_turning(point, cycle.parts)))
-        point = steady(point)
-        overloaded = [name for name in closed if abs(point.values[f"{name}:mode"]) == 1]
-        if not overloaded:
+        sliding = [name for name in untried if name not in closed]
+        if not (closing := [name for name in sliding if point.value(point.model.mechanics.contacts[name].rigid)]):
+            point = replace(point, cycles=Train(point, reference).cycles)
+            point = in_step(point, reference, locked + closed) if point.cycles else point
+            if abs(point.value(f"{reference}.speed")) <= TURNING:
+                point = replace(point, cycles=tuple(c for c in point.cycles if _is_for_turning(point, c.parts)))
+            point = steady(point)
+            closing = _closing(point, reference, sliding)
+        if closing:  # first, since one that is overloaded may be so only while another slips
+            closed, untried = closed + closing, [name for name in untried if name not in closing]
+        elif overloaded := [name for name in closed if abs(point.values[f"{name}:mode"]) == 1]:
+            closed.remove(overloaded[0])
+        else:
             return replace(point, is_settled=True)
-        closed.remove(overloaded[0])
+
+
+def _closing(point: Point, reference: str, names: Sequence[str]) -> list[str]:
+    """Those whose slip shrinks beside the reference's speed, the soonest to end first.
+
+    So a brake that only slows the whole train is not among them.
+    """
+    tangent, speed = point.tangent(dict.fromkeys(point.model.kinematics.coordinates, 0.0)), symbol(f"{reference}.speed")
+    rate = sum(slope * point.value(point.rates[name]) for name, slope in point.mean_slopes(tangent, speed).items())
+    growth, times = rate / point.value(speed) if abs(point.value(speed)) > TURNING else 0.0, {}
+    for name in names:
+        slip = point.value(point.model.mechanics.contacts[name].slip)
+        shrinking = np.sign(slip) * (slip * growth - _slip_rate(point, name))
+        if abs(slip) > _STOPPED and shrinking > abs(slip) * (1e-5 * abs(growth) + 1 / _LONGEST_SLIP):
+            times[name] = abs(slip) / shrinking
+    return sorted(times, key=times.__getitem__)
 
 
 def juddering(point: Point) -> Iterator[str]:

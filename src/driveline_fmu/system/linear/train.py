@@ -34,6 +34,7 @@ def reference_in(point: Point, asked: str | None = None) -> str:
     repeating = [part for short in ("load", "blades") for part in repeating if f"{part}.{short}" in model.variables]
     plays = set(model.kinematics.plays)
     turning = [flange for flange in flanges if model.kinematics.basis[f"{flange}.speed"].keys() - plays]
+    turning.sort(key=lambda flange: abs(point.value(f"{flange}.speed")) <= TURNING)
     for name in [asked] if asked else [*limited, *repeating, *turning, *known]:
         if found := name if name in known else next((other for other in known if other.startswith(f"{name}.")), ""):
             return found
