@@ -291,5 +291,6 @@ def test_a_full_battery_that_takes_nothing_gets_no_warning(car):
 
 
 def test_fuel_that_is_mostly_reckoned_from_the_charge_gets_a_warning(tmp_path):
-    done = run("p2-dct", maneuver=steady_trace(tmp_path, 50, 0), overrides={"battery.initial_charge": 0.9}, native=True)
+    (tmp_path / "trip.csv").write_text("time [s],speed [km/h]\n0,50\n400,50\n")
+    done = run("p2-dct", maneuver=tmp_path / "trip.csv", overrides={"battery.initial_charge": 0.9}, native=True)
     assert done.summary["fuel_used"] == 0 and any("reckoned and not burnt" in text for text in done.warnings)

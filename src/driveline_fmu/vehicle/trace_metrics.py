@@ -12,6 +12,7 @@ from driveline_fmu.vehicle.measured import Driven, Measure, shifts
 from driveline_fmu.vehicle.supply import uncounted_motors
 
 LEAST_DISTANCE = 10.0  # m, over which a consumption is worked out
+LEAST_TRIP = 5e3  # m; a shorter run is hardly made for its consumption
 MOST_CORRECTION = 0.25  # of a hybrid's fuel at equal charge, up to which that is right to about 5 %
 MPG = 3.785411784e-3 / 1609.344  # per m/m3, in US gallons
 _WH, _WH_PER_KM, _LITRES_PER_100_KM = ("Wh", 1 / 3600), ("Wh/km", 1 / 3.6), ("l/100 km", 1e8)
@@ -77,7 +78,8 @@ def _consumption(run: Driven) -> Iterator[Measure]:
 
 def charge_doubts(run: Driven) -> Iterator[str]:
     used = Consumption(run.model, run.roles, run.own_change)
-    if abs(used.corrected_fuel_volume - used.fuel_volume) > MOST_CORRECTION * used.corrected_fuel_volume:
+    is_a_trip = abs(run.change("chassis.distance")) >= LEAST_TRIP
+    if is_a_trip and abs(used.corrected_fuel_volume - used.fuel_volume) > MOST_CORRECTION * used.corrected_fuel_volume:
         yield (
             f"The charge changed by {100 * run.change('battery.charge'):.3g} points, so much of the fuel at equal"
             " charge is reckoned and not burnt. For a true figure, start at the charge that the controller holds."
