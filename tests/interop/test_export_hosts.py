@@ -13,6 +13,7 @@ from fmpy.validation import validate_fmu
 from support import c_host
 from support.native import system_file
 from support.rig import Rig
+from support.tools import require
 
 from driveline_fmu import check, export_fmu, run
 from driveline_fmu.files import models_folder
@@ -99,6 +100,23 @@ def test_the_rear_axle_matches_our_own_run_in_every_host(case, tmp_path):
     assert np.max(list(errors.values())) < 0.001
     for path in (native, python):
         assert validate_fmu(str(path)) == [] and check(path).passed
+
+
+def test_a_processor_without_avx_gets_the_same_numbers(tmp_path):
+    """The system calls no function of the C library, whose own results go by the processor."""
+    tables = {
+        "motor": {"type": "Inertia", "inertia": 0.1, "initial_speed": 50},
+        "clutch": {"type": "Clutch", "engagement": 1},
+        "load": {"type": "Inertia", "inertia": 0.3, "initial_speed": 5},
+        "shaft": {"type": "Shaft", "between": ["clutch.b", "load.a"], "stiffness": 3e3, "damping": 0.1},
+        "rigid": [["motor.b", "clutch.a"]],
+    }
+    path, _ = export_fmu(system_file(tables), tmp_path / "Rig.fmu", native=True, platforms=["linux64"])
+    folder, old = c_host.unpack(path.read_bytes()), (require("qemu-x86_64"), "-cpu", "Nehalem", *c_host.linux_host())
+    (binary,) = folder.glob("binaries/*/*")
+    assert b"%ymm" in subprocess.run([require("objdump"), "-d", binary], capture_output=True, check=True).stdout
+    here, there = (c_host.run(folder, 0.5, ["shaft.torque"], host=host)["shaft.torque"] for host in (None, old))
+    assert np.ptp(here) > 10 and here.tolist() == there.tolist()
 
 
 def test_a_car_drives_its_maneuver_with_every_input_at_zero_here_and_under_wine(tmp_path):

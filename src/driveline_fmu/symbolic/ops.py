@@ -73,8 +73,7 @@ def clip(x: Scalar, low: Scalar, high: Scalar) -> Scalar:
 
 
 def hypot(*sides: Scalar) -> Scalar:
-    square = sum(side * side for side in sides)
-    return where(square == 0, 0.0, sqrt(square))  # the root's own slope at zero would spoil a derivative
+    return sqrt(sum(side * side for side in sides))
 
 
 def smooth_step(x: Scalar, x0: Scalar, h0: Scalar, x1: Scalar, h1: Scalar) -> Scalar:

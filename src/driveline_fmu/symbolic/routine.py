@@ -62,17 +62,17 @@ def as_python(routine: Routine, slots: Mapping[str, int], indent: str = " ") -> 
     return "".join(lines)
 
 
-def as_c(routine: Routine, slots: Mapping[str, int], prefix: str, indent: str = " ") -> str:
-    """The kernels' functions have the `prefix`. The operations and their order are those of `as_python`."""
+def as_c(routine: Routine, slots: Mapping[str, int], functions: Mapping[str, str], indent: str = " ") -> str:
+    """`functions` are the kernels' names in C. The operations and their order are those of `as_python`."""
     lines = []
 
     def block(head: str, body: Routine) -> str:
-        return f"{indent}{head} {{\n{as_c(body, slots, prefix, f'{indent} ')}{indent}}}\n"
+        return f"{indent}{head} {{\n{as_c(body, slots, functions, f'{indent} ')}{indent}}}\n"
 
     for step in routine:
         match step:
             case str():
-                lines.append(f"{indent}{prefix}{step}(m);\n")
+                lines.append(f"{indent}{functions[step]}(m);\n")
             case If(slot, then, otherwise):
                 lines += [block(f"if (m[{slots[slot]}])", then), block("else", otherwise) * bool(otherwise)]
             case While(slot, body):

@@ -30,20 +30,36 @@ def schedule(graph: Graph, kernel: Kernel, named: set[int]) -> list[Statement]:
     uses = Counter([*kernel.values(), *(operand for index in order for operand in operands[index])])
     least_uses = {"number": float("inf"), "load": 3}
     named = named | {index for index in order if uses[index] >= least_uses.get(graph.nodes[index][0], 2)}
-    named |= {test for index in order for test, _ in guards[index]}
+    named |= _too_long(operands, named)
+    # A test that guards no statement stays inside its expression, where a clip takes one instruction.
+    pending = [index for index in named if operands[index]]
+    while pending:
+        tests = {test for test, _ in guards[pending.pop()]} - named
+        named |= tests
+        pending += [test for test in tests if operands[test]]
+    guards |= {index: frozenset(t for t in guards[index] if t[0] in named) for index in named if not operands[index]}
 
     needs: dict[int, set[int]] = {}
-    depth: dict[int, int] = {}
     size: dict[int, int] = {}
     for index in order:
         inner = [operand for operand in operands[index] if operand not in named]
-        depth[index] = 1 + max((depth[operand] for operand in inner), default=0)
         size[index] = bool(operands[index]) + sum(size[operand] for operand in inner)
         needs[index] = (set(operands[index]) & named).union(*(needs[operand] for operand in inner))
-        if depth[index] >= DEEPEST_EXPRESSION or size[index] >= LARGEST_EXPRESSION:
-            named.add(index)
     blocks = _in_blocks({index: needs[index] | {test for test, _ in guards[index]} for index in sorted(named)}, guards)
     return [Statement(index, guard, max(size[index], 1)) for index, guard in blocks.items()]
+
+
+def _too_long(operands: dict[int, tuple[int, ...]], named: set[int]) -> set[int]:
+    """The nodes at which an expression must be broken."""
+    found, depth, size = set(), dict[int, int](), dict[int, int]()
+    for index, own in operands.items():
+        inner = [operand for operand in own if operand in depth]
+        deep, large = 1 + max(map(depth.__getitem__, inner), default=0), bool(own) + sum(map(size.__getitem__, inner))
+        if deep >= DEEPEST_EXPRESSION or large >= LARGEST_EXPRESSION:
+            found.add(index)
+        elif index not in named:
+            depth[index], size[index] = deep, large
+    return found
 
 
 def in_pieces(graph: Graph, statements: list[Statement]) -> list[list[Statement]]:

@@ -1,5 +1,8 @@
 """A program's kernels and messages as C. They hold no value of any one vehicle, so that all share the compiled code."""
 
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
 from driveline_fmu.compiler.program import ExchangeProgram, Program
 from driveline_fmu.compiler.python_kernels import TOO_MUCH_WORK
 from driveline_fmu.fmi.export.native.archive import HEADING
@@ -7,7 +10,7 @@ from driveline_fmu.fmi.export.native.c_text import Code, array, structure
 from driveline_fmu.fmi.export.native.functions import kernel_functions, slots_in
 from driveline_fmu.fmi.export.native.toolchain import ONLY_SELDOM, WITHOUT_SELDOM
 from driveline_fmu.symbolic.printer import C, print_kernel
-from driveline_fmu.symbolic.routine import as_c
+from driveline_fmu.symbolic.routine import Routine, as_c, kernels_in
 
 _HOOKS = {"refresh": "Refresh", "set": "Setter", "differentiate": "Differentiator"}
 _SELDOM = ("prepare", "guess", "initialise", "relax", "resume", "verify")
@@ -22,8 +25,8 @@ def equations_source(prefix: str, program: Program) -> str:
     """Defines the runtime's `Equations` called PREFIX_equations."""
     names = {name: Code(f"{prefix}_{name}") for name in program.kernels}
     kernels, seldom, last_slot = "", "", len(program.slots) - 1
-    for name, kernel in program.kernels.items():
-        bodies = print_kernel(C, program.graph, kernel, program.slots)
+    printed = {name: print_kernel(C, program.graph, kernel, program.slots) for name, kernel in program.kernels.items()}
+    for name, bodies in printed.items():
         last_slot = max(last_slot, *(max(slots_in(body)) for body in bodies))
         if name in _SELDOM:
             seldom += kernel_functions(f"{names[name]}_all", bodies).replace("KERNEL ", "SELDOM KERNEL ")
@@ -31,10 +34,12 @@ def equations_source(prefix: str, program: Program) -> str:
             kernels += f"DECLARED Kernel {names[name]};\n"
         else:
             kernels += kernel_functions(names[name], bodies)
-    names = {name: code for name, code in names.items() if name not in program.called_by_routines}
     for name, routine in program.routines.items():
         names[name] = Code(f"{prefix}_{name}")
-        kernels += kernel_functions(names[name], [as_c(routine, program.slots, f"{prefix}_")])
+        names[f"{name}_avx"] = Code(f"{prefix}_{name}_avx")
+        kernels += kernel_functions(names[name], [as_c(routine, program.slots, names)])
+        kernels += _with_avx(names[f"{name}_avx"], routine, program.slots, names, printed)
+    names = {name: code for name, code in names.items() if name not in program.called_by_routines}
     messages = [(message.is_error, message.text, program.slots.get(message.given, 0)) for message in program.messages]
     shortcuts = [names.pop(name) for name in shortcut_numbers(program)]
     sections = [
@@ -58,6 +63,16 @@ def equations_source(prefix: str, program: Program) -> str:
         "#endif\n",
     ]
     return "\n".join(sections)
+
+
+def _with_avx(
+    name: str, routine: Routine, slots: Mapping[str, int], names: Mapping[str, str], bodies: Mapping[str, Sequence[str]]
+) -> str:
+    """The routine's twin. Of its kernels, only those that it repeats are worth compiling twice."""
+    twins = {kernel: f"{names[kernel]}_avx" for kernel, calls in Counter(kernels_in(routine)).items() if calls > 1}
+    text = "".join(kernel_functions(twin, bodies[kernel]) for kernel, twin in twins.items())
+    text += kernel_functions(name, [as_c(routine, slots, {**names, **twins})])
+    return f"#ifdef AVX\n{text.replace('KERNEL ', 'AVX KERNEL ')}#else\n#define {name} NULL\n#endif\n"
 
 
 def exchange_source(traced: ExchangeProgram) -> str:

@@ -120,7 +120,7 @@ bool model_step(Fmu *fmu, double time, double step, Watcher *watch, void *contex
             if (attempts >= ATTEMPTS_PER_MILLISECOND && attempts >= ATTEMPTS_PER_MILLISECOND * 1e3 * step)
                 return refuse(fmu, equations->too_much_work, NULL);
             attempts++;
-            equations->attempt(m);
+            (fmu->has_avx && equations->attempt_avx ? equations->attempt_avx : equations->attempt)(m);
         }
         if (watch && m[PENDING]) watch(fmu, context);
         if (m[PENDING] > m[REMAINING] + 1e-9 * step) break;

@@ -27,6 +27,7 @@ Fmu *fmu_new(const char *name, const char *guid, bool for_exchange, Host host) {
     if (!fmu) return NULL;
     fmu->model = model;
     fmu->host = host;
+    fmu->has_avx = has_avx();
     fmu->name = memcpy((char *)fmu->memory + memory_size, name, strlen(name));
     if (for_exchange && !model->exchange)
         refuse(fmu, "this FMU offers Co-Simulation only.", NULL);

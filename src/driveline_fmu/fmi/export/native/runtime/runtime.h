@@ -27,6 +27,20 @@
 #define SELDOM
 #endif
 
+/* AVX rounds as SSE2 does, in fewer instructions. Some virtual machines lack it, so the processor is asked. */
+#if defined(__clang__) && defined(__x86_64__)
+#define AVX __attribute__((target("avx")))
+static inline bool has_avx(void) {
+    unsigned a = 1, b, c = 0, d;
+    __asm__ volatile("cpuid" : "+a"(a), "=b"(b), "+c"(c), "=d"(d));
+    if ((c >> 27 & 3) != 3) return false;
+    __asm__ volatile("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
+    return (a & 6) == 6; /* the operating system saves those registers */
+}
+#else
+static inline bool has_avx(void) { return false; }
+#endif
+
 /* For a slot that holds 0 or 1. To compare it as a double would take four instructions more. */
 static inline bool is_set(const double *slot) {
     union {
@@ -139,6 +153,7 @@ typedef struct {
 typedef struct {
     Kernel *prepare, *guess, *initialise, *relax, *resume, *verify, *configure, *update, *observe;
     Kernel *coast, *begin, *attempt, *advance, *finish; /* for co-simulation */
+    Kernel *attempt_avx;                                /* in place of `attempt`, or NULL */
     Kernel *rates, *indicators, *completed, *tangent;   /* for Model Exchange */
     const KernelPointer *shortcuts;
     const Message *messages;
@@ -198,6 +213,7 @@ struct Fmu {
     char *name;
     const char *call; /* the one under way */
     Status status;    /* the worst of that call */
+    bool has_avx;
     Progress progress;
     double memory[];
 };
