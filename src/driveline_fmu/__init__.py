@@ -20,10 +20,10 @@ if TYPE_CHECKING:
     from driveline_fmu.studies.compare import Comparison, compare
     from driveline_fmu.studies.exporting import export_fmu
     from driveline_fmu.studies.fit import Estimate, Fit, fit
-    from driveline_fmu.studies.loads import Loads, loads
+    from driveline_fmu.studies.loads.study import Loads, loads
     from driveline_fmu.studies.orders import Orders, orders
     from driveline_fmu.studies.run import run
-    from driveline_fmu.studies.sweep import Sweep, sweep
+    from driveline_fmu.studies.sweep.study import Sweep, sweep
     from driveline_fmu.studies.vibration import LinearModel, Mode, Modes, Response, linearise, modes, response
     from driveline_fmu.system.builder import SystemBuilder
 
@@ -41,10 +41,10 @@ _HOMES = {
     "studies.exporting": ("export_fmu",),
     "studies.fit": ("Estimate", "Fit", "fit"),
     "io.results": ("Results",),
-    "studies.loads": ("Loads", "loads"),
+    "studies.loads.study": ("Loads", "loads"),
     "studies.orders": ("Orders", "orders"),
     "studies.run": ("run",),
-    "studies.sweep": ("Sweep", "sweep"),
+    "studies.sweep.study": ("Sweep", "sweep"),
     "studies.vibration": ("LinearModel", "Mode", "Modes", "Response", "linearise", "modes", "response"),
     "fmi.master.master": ("simulate",),
     "fmi.master.ssp_reader": ("open_system",),

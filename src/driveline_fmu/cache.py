@@ -42,13 +42,38 @@ def kept_on_owner(function: Function) -> Function:
     return cast(Function, kept)
 
 
+def while_alike(function: Function) -> Function:
+    """Keeps the last result, which nobody may change, for equal arguments: a sweep's cases have most in common."""
+    last: list[Any] = [None]
+
+    @wraps(function)
+    def kept(*arguments: Any) -> Any:
+        if not (known := last[0]) or known[0] != arguments:
+            last[0] = known = arguments, function(*arguments)
+        return known[1]
+
+    return cast(Function, kept)
+
+
+def code_digest() -> str:
+    return _digest_below(PACKAGE)
+
+
 @cache
-def code_digest(*folders: str) -> str:
-    """Of the modules beside the folders, and of these folders or of all."""
-    inner = (path for folder in folders or ("",) for path in (PACKAGE / folder).rglob("*"))
-    return digest(
-        *(p.read_bytes() for p in sorted({*PACKAGE.glob("*.py"), *inner}) if p.is_file() and p.suffix != ".pyc")
-    )
+def generator_digest() -> str:
+    """Of the code that has a part in what is cached."""
+    return digest(_digest_of_files(PACKAGE), *(_digest_below(PACKAGE / folder) for folder in _GENERATOR))
+
+
+@cache
+def _digest_below(folder: Path) -> str:
+    inner = sorted(entry.name for entry in os.scandir(folder) if entry.is_dir() and entry.name != "__pycache__")
+    return digest(_digest_of_files(folder), *(_digest_below(folder / name) for name in inner))
+
+
+def _digest_of_files(folder: Path) -> str:
+    names = sorted(entry.name for entry in os.scandir(folder) if entry.is_file())
+    return digest(*((folder / name).read_bytes() for name in names))
 
 
 def cached(key: str, make: Callable[[], bytes], *, key_is_whole: bool = False) -> bytes:
@@ -76,7 +101,7 @@ def is_cached(key: str) -> bool:
 
 
 def _path_of(key: str, key_is_whole: bool) -> Path:
-    return cache_folder() / digest("" if key_is_whole else code_digest(*_GENERATOR), key)[:32]
+    return cache_folder() / digest("" if key_is_whole else generator_digest(), key)[:32]
 
 
 def _prune(folder: Path) -> None:

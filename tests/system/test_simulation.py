@@ -108,6 +108,17 @@ def test_reset_takes_other_values_and_forgets_them_again(sim):
         assert done.peaks["shaft.torque"].time_of_max == pytest.approx(exact.argmax() * 1e-5, abs=2e-3)
 
 
+def test_the_compiled_form_shows_the_parameters_that_follow_from_its_start():
+    overrides = {"chassis.mass": 1400, "half_shafts.stiffness": 9000}
+    with Simulation(maneuver="tip-in", native=True) as sim, Simulation(maneuver="tip-in", backend="python") as other:
+        for each in (sim, other):
+            each.reset(overrides)
+            each.advance(0.01)
+        names = [name for name, port in other.backend.slots.ports.items() if port.causality == "parameter"]
+        assert {name: sim[name] for name in names} == pytest.approx({name: other[name] for name in names}, rel=1e-9)
+        assert sim["chassis.left.shaft.stiffness"] == 9000 and sim["engine.initial_speed"] > 100
+
+
 def test_it_can_go_past_the_stop_time(sim):
     sim.advance(0.45)
     assert sim["shaft.torque"] == pytest.approx(shaft_torque(0.45), abs=sim.within)

@@ -18,7 +18,7 @@ from driveline_fmu.fmi.package.plan import Plan
 from driveline_fmu.runtime.sources import load_model
 from driveline_fmu.studies.build import build
 from driveline_fmu.studies.run import run
-from driveline_fmu.studies.sweep import sweep
+from driveline_fmu.studies.sweep.study import sweep
 from driveline_fmu.system.system import load_system
 
 TIP_IN = {"maneuver": "tip-in", "stop_time": 1.2, "native": True}

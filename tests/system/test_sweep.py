@@ -95,6 +95,29 @@ def test_later_rows_of_a_worker_equal_single_runs_too(car, maneuver, stop_time, 
         assert done.columns["warnings"][index] == " ".join(single.warnings)
 
 
+@pytest.mark.parametrize("platform", ["linux", "other"])
+def test_the_commands_first_workers_give_the_rows_of_single_runs_in_any_batch(platform, tmp_path):
+    """On Linux they are forks. The cases of a batch take turns, and some of these fail."""
+    masses = [-1 if n % 17 == 9 else 1000 + 10 * n for n in range(80)]
+    program = "from driveline_fmu import cli; from driveline_fmu.runtime import head_start as h; import sys, types;"
+    program += f"h.sys = types.SimpleNamespace(platform={platform!r}, path=sys.path, modules=sys.modules); cli.main()"
+    command = [sys.executable, "-c", program, "sweep", "--native", "--stop-time", "0.5", "--out", tmp_path / "out"]
+    (temporary := tmp_path / "temporary").mkdir()
+    for name, code in (("chassis.mas", 1), ("chassis.mass", 0)):
+        vary = f"--vary={name}={','.join(map(str, masses))}"
+        done = subprocess.run(
+            [*command, vary], env=os.environ | {"TMPDIR": str(temporary)}, capture_output=True, check=False
+        )
+        assert done.returncode == code and b"Traceback" not in done.stderr
+        assert not list(temporary.iterdir())
+    rows = rows_in(tmp_path / "out")
+    assert ["chassis.mass = -1" in row["error"] for row in rows] == [mass < 0 for mass in masses]
+    for index in (0, 25, 27, 50, 79):
+        single = run(overrides={"chassis.mass": masses[index]}, native=True, stop_time=0.5).summary
+        for key in ("final_speed", "effective_mass_gear_1", "energy_residual"):
+            assert float(rows[index][key]) == single[key]
+
+
 def test_the_command_writes_a_table_in_which_a_bad_value_costs_its_row(tmp_path):
     same = ["lotus-49", "--stop-time", 0.05, "--out", tmp_path]
     result = driveline("sweep", *same, "--vary", "differential.power_ramp=30 deg,100 deg,=1+1,0.5", "--workers", 1)

@@ -7,6 +7,7 @@ import typer
 
 from driveline_fmu.cli import options
 from driveline_fmu.files import DEFAULT_VEHICLE
+from driveline_fmu.runtime.head_start import head_start
 
 
 def fit(
@@ -38,11 +39,11 @@ def fit(
     out: options.Out = Path("results/fit"),
 ) -> None:
     """Find the parameter values with which a simulation matches a measured log."""
-    from driveline_fmu.studies.fit import fit as fit_source
-    from driveline_fmu.studies.fit.unknowns import DELAY
-    from driveline_fmu.system.layout import shown_as_in_car
+    with head_start(workers, "driveline_fmu.studies.fit.problem"), options.progress_bar("Fitting") as progress:
+        from driveline_fmu.studies.fit import fit as fit_source
+        from driveline_fmu.studies.fit.unknowns import DELAY
+        from driveline_fmu.system.layout import shown_as_in_car
 
-    with options.progress_bar("Fitting") as progress:
         done = fit_source(
             source,
             data=data,

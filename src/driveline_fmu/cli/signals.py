@@ -82,7 +82,7 @@ def loads(
 ) -> None:
     """Rainflow counts, time and revolutions at each level, and damage."""
     as_for_run = _as_for_run(locals())
-    from driveline_fmu.studies.loads import loads as loads_of
+    from driveline_fmu.studies.loads.study import loads as loads_of
 
     found = loads_of(
         source, signals=signals, reference=reference, slope=slope, strength=strength, out=out, **as_for_run

@@ -8,6 +8,7 @@ import typer
 from driveline_fmu.cli import options
 from driveline_fmu.errors import SimulationError
 from driveline_fmu.files import DEFAULT_VEHICLE
+from driveline_fmu.runtime.head_start import head_start
 
 
 def sweep(
@@ -46,10 +47,13 @@ def sweep(
     out: options.Out = Path("results/sweep"),
 ) -> None:
     """Run every combination of some values, on all cores or on a cluster. The same command again resumes."""
-    from driveline_fmu.studies.sweep import sweep as sweep_source
-
     options.refuse_repeats(vary, "--vary")
-    with options.progress_bar("Sweeping") as progress:
+    with (
+        head_start(0 if scheduler else workers, "driveline_fmu.studies.sweep.tasks"),
+        options.progress_bar("Sweeping") as progress,
+    ):
+        from driveline_fmu.studies.sweep.study import sweep as sweep_source
+
         done = sweep_source(
             source,
             vary=options.split_assignments(vary, "--vary"),

@@ -126,15 +126,15 @@ class CoSimulation:
         return self.kernels.starting(solver | stepper, {}, []) | {"update": self._update()}
 
     def start_program(self) -> Program:
-        """Its `observe` gives every output at the start, and `fact.NAME` is ready after `prepare` and `facts`."""
+        """Its `observe` gives every output at the start. It alone has `facts`."""
         model, sampling = self.model, self.model.resolve(self.model.sampling)
-        facts = {f"fact.{name}": value for name, value in self.kernels.start.rules.facts.items()}
+        facts = dict(self.kernels.start.rules.facts)
         inertias = model.mechanics.inertias_at(model.topology.shaft_ends, set(model.named("parameter")))
-        facts |= {f"fact.inertia[{flange}]": inertia for flange, inertia in inertias.items()}
+        facts |= {f"inertia[{flange}]": inertia for flange, inertia in inertias.items()}
         is_known = self.runs_ahead and model.rates and names_in(sampling) <= set(self.kernels.fixed)
-        facts["fact.needs_even_steps"] = sampling if is_known else True
-        traced = self._starting({}) | {"observe": self.model.outputs(), "facts": self.kernels.start.before_it(facts)}
-        return self.kernels.program(traced, [], self._discrete_inputs(), (), [])
+        facts["needs_even_steps"] = sampling if is_known else True
+        traced = self._starting({}) | {"observe": self.model.outputs()}
+        return self.kernels.program(traced, [], self._discrete_inputs(), (), [], self.kernels.start.before_it(facts))
 
     def program(self) -> Program:
         model, kernels, ends = self.model, self.kernels, self.ends

@@ -15,10 +15,11 @@ from driveline_fmu.modelling.statements import Notice, Values
 from driveline_fmu.symbolic.calculus import Substitution, names_in
 from driveline_fmu.symbolic.expression import as_set, symbol
 from driveline_fmu.symbolic.graph import FIXED, MODAL, Graph
+from driveline_fmu.symbolic.interpreter import Recalculation
 from driveline_fmu.symbolic.ops import Scalar, any_of, both, either, where
 
 _RATE_UNITS = {"J": "W", "1": "1/s"}
-_BEFORE_THE_MODES = ("guess", "initialise", "facts")
+_BEFORE_THE_MODES = ("guess", "initialise")
 
 
 class Kernels:
@@ -85,6 +86,7 @@ class Kernels:
         modal: Collection[str],
         slots: Collection[str],
         continuous_states: list[str],
+        facts: Values | None = None,
     ) -> Program:
         """`notices` are further ones on parameters, `modal` further slots that change only at events."""
         model, topology = self.model, self.model.topology
@@ -121,8 +123,13 @@ class Kernels:
             first_row=rows[0] if player else "",
             default_table=player.default_table if player else (),
             tables=model.tables(),
+            facts=self._recalculation(facts | {"notice": checks["notice"]}) if facts else None,
             most_rounds=30 + 6 * len(model.mechanics.contacts),
         )
+
+    def _recalculation(self, values: Values) -> Recalculation:
+        graph, defaults = Graph(), {name: variable.default for name, variable in self.model.variables.items()}
+        return Recalculation(graph, graph.add(values), defaults | self.model.tables())
 
     def _rate_variable(self, state: str) -> Variable:
         unit = self.model.variables[state].unit

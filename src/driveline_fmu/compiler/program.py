@@ -7,6 +7,7 @@ from driveline_fmu.compiler.topology import Table
 from driveline_fmu.modelling.component import NOTICE_VALUES, Example
 from driveline_fmu.modelling.declaration import Variable
 from driveline_fmu.symbolic.graph import Graph, Kernel
+from driveline_fmu.symbolic.interpreter import Recalculation
 from driveline_fmu.symbolic.routine import Routine, kernels_in
 
 USUAL_TOLERANCE = 1e-4  # a host's tolerance at which the solver's own are as the parts state them
@@ -71,6 +72,7 @@ class Program:
     default_table: Table
     tables: dict[str, tuple[float, ...]]  # the slots that hold a table's cells, each with its default
     most_rounds: int  # of an event
+    facts: Recalculation | None = None  # what follows from start values alone, and any `notice` about them
     routines: dict[str, Routine] = field(default_factory=dict)  # which a runtime calls as it does the kernels
     observed: frozenset[str] = frozenset()  # the variables that are out of date after a step until `observe` has run
     shown_slots: dict[str, int] = field(default_factory=dict)  # where hosts read a state, as the solver is ahead
@@ -94,9 +96,15 @@ class Program:
         return [slot.removeprefix(f"{kind}.") for slot in self.slots if slot.startswith(f"{kind}.")]
 
     @cached_property
-    def built(self) -> list[tuple[str, str, float]]:
-        """Each slot that keeps a parameter's value as it was at the build, with that parameter and its default."""
-        return [(f"built.{name}", name, self.variables[name].default) for name in self._named_after("built")]
+    def built(self) -> dict[str, str]:
+        """For some parameters, the slot that keeps the value as it was at the build."""
+        return {name: f"built.{name}" for name in self._named_after("built")}
+
+    @cached_property
+    def unset(self) -> dict[str, float]:
+        """The hidden slots of a build that is given no value."""
+        defaults = {slot: self.variables[name].default for name, slot in self.built.items()}
+        return defaults | {follows: 1.0 for _, follows in self.derivable.values()}
 
     @cached_property
     def derivable(self) -> dict[str, tuple[str, str]]:
@@ -104,8 +112,8 @@ class Program:
         return {name: (f"start.{name}", f"follows.{name}") for name in self._named_after("follows")}
 
     @cached_property
-    def facts(self) -> dict[str, int]:
-        return {name: self.slots[f"fact.{name}"] for name in self._named_after("fact")}
+    def input_limits(self) -> dict[str, tuple[float, float]]:
+        return {name: variable.limits for name, variable in self.variables.items() if variable.causality == "input"}
 
     @cached_property
     def not_local(self) -> set[str]:

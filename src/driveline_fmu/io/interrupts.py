@@ -16,7 +16,7 @@ def deferred_interrupts() -> Iterator[list[Callable[[], object]]]:
     """The list gets the handler of a signal that has come, for the caller to run when it is safe."""
     pending: list[Callable[[], object]] = []
     numbers = [signal.SIGINT, *TERMINATIONS] if threading.current_thread() is threading.main_thread() else []
-    handlers: dict[int, Any] = {n: signal.getsignal(n) for n in numbers if callable(signal.getsignal(n))}
+    handlers: dict[int, Any] = {n: handler for n in numbers if callable(handler := signal.getsignal(n))}
     since = 0.0
 
     def hold(number: int, frame: FrameType | None) -> None:

@@ -160,8 +160,8 @@ class Spool:
     def columns_with(self, *more: Floats) -> Callable[[int], Floats]:
         """Gives each column as it is now, with these further blocks."""
         blocks = (*self.blocks, *more)
-        if len(blocks) == 1:
-            return lambda index: self._part(blocks[0], index).copy()
+        if len(blocks) == 1 and not isinstance(only := blocks[0], tuple):
+            return lambda index: only[:, index].copy()
         return lambda index: np.concatenate([np.empty(0), *(self._part(block, index) for block in blocks)])
 
     def _part(self, block: Floats | tuple[int, int], index: int) -> Floats:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from driveline_fmu.cache import cached
 from driveline_fmu.errors import InputError, suggest
-from driveline_fmu.files import note_read
+from driveline_fmu.files import digest, note_read
 
 OFFICE_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
@@ -28,10 +29,7 @@ def text_blocks(path: Path, kind: str) -> Iterator[str]:
     not_text = InputError(f"{path} is not a text file. Save it as {kind}.")
     length = len(start.rstrip(_PADDING.encode()))
     sample = start if length == len(start) else start[: length - length % 4]  # whole characters, in any encoding
-    import chardet  # here, as it would take 8 MB in each of a sweep's workers
-
-    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
+    if not (encoding := cached(f"encoding {digest(sample)}", lambda: _encoding_of(sample).encode()).decode()):
         raise not_text
     with path.open(encoding=encoding, errors="replace", newline="") as file:
         while block := file.read(_BLOCK) + file.readline():
@@ -39,6 +37,12 @@ def text_blocks(path: Path, kind: str) -> Iterator[str]:
             if "\0" in block:
                 raise not_text
             yield block.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _encoding_of(sample: bytes) -> str:
+    import chardet  # here, as its models take a tenth of a second to load
+
+    return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or ""
 
 
 def first_bytes(path: Path, kind: str) -> bytes:

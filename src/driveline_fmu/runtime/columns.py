@@ -1,16 +1,17 @@
 """Which signals a simulation follows, and which of them get rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache, partial
 from itertools import chain
 
 import numpy as np
 
+from driveline_fmu.cache import while_alike
 from driveline_fmu.errors import InputError, suggest
 from driveline_fmu.runtime.backend import Backend
 from driveline_fmu.runtime.energy import loads_of
-from driveline_fmu.runtime.needs import Needs, of_others
+from driveline_fmu.runtime.needs import Needs, Noting, of_others
 from driveline_fmu.runtime.recording import Recording
 
 
@@ -25,17 +26,24 @@ def recording_for(
         backend.check_readable(name)
     case, model, in_rows = backend.case, backend.case.model, _recorded(backend, record)
     loads = {a: b for a, b in loads_of(model.layout).items() if backend.has(a) and backend.has(b)} if model else {}
-    offered = names = _unique(backend.outputs, in_rows, solver_steps, list(loads), list(loads.values()))
-    watches_steps = True
+    offered = _offered(backend.outputs, in_rows, tuple(solver_steps), loads)
+    names, watches_steps = list(offered), True
     if needs and needs.signals and model:
         loads = {load: travel for load, travel in loads.items() if model.has_source(load)}
         names = _unique(needs.among(model.layout, offered), in_rows, solver_steps, list(loads), list(loads.values()))
         watches_steps = bool(needs.bounds or in_rows or solver_steps or loads or of_others(model.layout))
-    recording = Recording(names, in_rows, loads, case.timing.for_columns(len(offered)))
-    recording.kept, recording.watches_steps = [recording.columns[name] for name in solver_steps], watches_steps
+    recording = Recording(names, in_rows, loads, case.timing.for_columns(len(offered)), watches_steps=watches_steps)
+    recording.kept = [recording.columns[name] for name in solver_steps]
     if needs:
-        recording.shown = partial(needs.noting, offered, has_bounds=watches_steps)
+        recording.course_of = partial(Noting, needs, offered, watches_steps)
     return recording
+
+
+@while_alike
+def _offered(
+    outputs: Sequence[str], in_rows: Sequence[str], solver_steps: Sequence[str], loads: Mapping[str, str]
+) -> Mapping[str, None]:
+    return dict.fromkeys(chain(outputs, in_rows, solver_steps, loads, loads.values()))
 
 
 def _unique(*lists: Sequence[str]) -> list[str]:

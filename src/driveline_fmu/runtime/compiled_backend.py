@@ -49,9 +49,14 @@ class Library:
     slots: Slots
 
     @classmethod
-    def of(cls, topology: Topology) -> "Library":
-        key = f"slots {key_of(topology)} {Slots.__annotations__}"
-        slots = cached(key, lambda: pickle.dumps(Slots.of(program_of(topology))))
+    def of(cls, topology: Topology, check: Callable[[], object]) -> "Library":
+        """`check` may refuse before the time to compile is spent."""
+
+        def slots_anew() -> bytes:
+            check()
+            return pickle.dumps(Slots.of(program_of(topology)))
+
+        slots = cached(f"slots {key_of(topology)} {Slots.__annotations__}", slots_anew)
         return cls(simulation_library(topology), pickle.loads(slots))
 
 
@@ -72,13 +77,14 @@ def _loaded(binary: bytes) -> Any:
     return library
 
 
-class _Room:
+class Room:
     """The memory of one instance, filled with its start values."""
 
     def __init__(
         self, library: Library, values: Mapping[str, Any], table: Table | None, start: float, tolerance: float | None
     ) -> None:
         self.code, slots = _loaded(library.binary), library.slots
+        self.has_started = False
         self.log = log = list[tuple[int, float, bytes]]()
         tables = {slot: values.get(name, default) for name, (slot, default) in slots.tables.items()}
         cell_count = sum(map(len, tables.values()))
@@ -99,27 +105,39 @@ class _Room:
         for slot, cells in tables.items():
             floats[slot], memory[place : place + len(cells)], place = place, cells, place + len(cells)
 
+    def start(self) -> bool:
+        self.has_started = self.has_started or self.code.drivelineStart(self.address)
+        return self.has_started
 
-def started(model: Model, library: Library) -> Model:
-    """With its start from the compiled code, which is quicker. A start that fails is left to be explained."""
-    room = _Room(library, model.start_values(), model.duty.table, 0.0, None)
-    if not room.code.drivelineStart(room.address):
-        return model
-    return replace(model, known_start={name: room.memory[library.slots.by_name[name]] for name in model.start_slots})
+
+def started(model: Model, whole: OnePiece, library: Library, tolerance: float | None) -> tuple[Model, Room | None]:
+    """With its start from the compiled code, which is quicker.
+
+    The `whole` has its start values alone. The room then holds what follows from them too, as if built with that.
+    """
+    room, slots = Room(library, whole.values, whole.table, 0.0, tolerance), library.slots.by_name
+    if not room.start():
+        model.following()  # which explains what is wrong with the values; any other failure comes with the run
+        return model, None
+    memory, built = room.memory, library.slots.built
+    model = replace(model, known_start={name: memory[slots[name]] for name in model.start_slots})
+    for name, value in model.following().items():
+        if name in slots:
+            memory[slots[name]] = memory[built.get(name) or slots[name]] = value
+    return model, room
 
 
 class CompiledBackend(OnePieceBackend):
-    def __init__(self, case: Case, outputs: list[str], whole: OnePiece, library: Library) -> None:
+    def __init__(self, case: Case, outputs: list[str], whole: OnePiece, library: Library, room: Room | None) -> None:
+        """A `room` has been started already."""
         super().__init__(case, outputs, whole, library.slots)
-        self._library = library
+        self._room = room or Room(library, self.values, whole.table, case.timing.start, case.tolerance)
+        self.memory = self._room.memory
 
     def start(self, recording: Recording) -> None:
-        case = self.case
-        self._room = room = _Room(self._library, self.values, self.whole.table, case.timing.start, case.tolerance)
-        self.memory = room.memory
         self._take_in(recording)
-        self._heed(room.code.drivelineStart(room.address))
-        room.code.drivelineLook(room.address, self._shared)
+        self._heed(self._room.start())
+        self._room.code.drivelineLook(self._room.address, self._shared)
 
     def save(self) -> Any:
         return self._room.whole.copy(), self.time

@@ -1,6 +1,6 @@
 """What a study has read of its runs so far. Its later runs follow only that, which makes them much cheaper."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from driveline_fmu.cache import kept_on_owner
@@ -18,25 +18,45 @@ class Needs:
     signals: set[str] = field(default_factory=set)  # while there are none, a run follows all
     bounds: bool = False  # between the samples, which takes looks at every step of the solver
 
-    def among(self, layout: Layout, names: Sequence[str]) -> list[str]:
+    def among(self, layout: Layout, names: Iterable[str]) -> list[str]:
         """Those of others' parts are always among them, since a run fails where one is no longer finite."""
         wanted = self.signals | of_others(layout)
         return [name for name in names if name in wanted]
 
-    def noting(self, offered: Sequence[str], followed: Course, *, has_bounds: bool) -> Course:
-        """As if all that is `offered` had been followed."""
 
-        def load(index: int) -> Floats:
-            if not index:
-                return followed["time"]
-            bound, place = divmod(index - 1, len(offered))
-            self.signals.add(name := offered[place])
-            self.bounds |= bound > 0
-            if name not in followed or (bound and not has_bounds):
+class Noting(Course):
+    """As if all that is `offered` had been followed. It adds what is read of it to the `needs`."""
+
+    def __init__(
+        self,
+        needs: Needs,
+        offered: Collection[str],
+        has_bounds: bool,
+        names: Sequence[str],
+        load: Callable[[int], Floats],
+    ) -> None:
+        super().__init__(names, load)
+        self._needs, self._offered, self._has_bounds = needs, offered, has_bounds
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._offered or name in self._indices
+
+    def __getitem__(self, name: str) -> Floats:
+        self._note(name)
+        return super().__getitem__(name)
+
+    def bounds(self, name: str) -> tuple[Floats, Floats]:
+        self._needs.bounds = True
+        self._note(name)
+        if not self._has_bounds:
+            raise NotFollowed
+        return super().bounds(name)
+
+    def _note(self, name: str) -> None:
+        if name in self._offered:
+            self._needs.signals.add(name)
+            if name not in self._indices:
                 raise NotFollowed
-            return followed.bounds(name)[bound - 1] if bound else followed[name]
-
-        return Course(["time", *offered], load)
 
 
 @kept_on_owner

@@ -55,6 +55,11 @@ class Slots:
         return self.of_values | dict(self.of_the_start)
 
     @cached_property
+    def built(self) -> dict[str, int]:
+        """Where a parameter's value is kept as it was at the build."""
+        return {name.removeprefix("built."): slot for name, slot in self.settings.items() if name.startswith("built.")}
+
+    @cached_property
     def defaults(self) -> Floats:
         memory = np.zeros(max(self.of_values.values()) + 1)
         memory[[port.slot for port in self.ports.values()]] = [port.default for port in self.ports.values()]

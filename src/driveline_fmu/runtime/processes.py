@@ -6,8 +6,10 @@ advancing. The first two would also import the caller's script again.
 
 import contextlib
 import faulthandler
+import gc
 import os
 import pickle
+import pkgutil
 import queue
 import shutil
 import signal
@@ -16,16 +18,17 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
+from driveline_fmu.runtime.fork import Fork
+
 START_SECONDS = 120.0
 _BEAT, _BEAT_SECONDS = "beat", 0.05
-_PROGRAM = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve()"
+_PROGRAM = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-
-Main = Callable[[Callable[[], Any], Path], None]  # takes a function that waits for the next message, and a folder
 
 
 class Hung(Exception):
@@ -42,23 +45,37 @@ class Ended(Exception):
 
 
 class Child:
-    """Runs `main`, a function at the top of a module. It has a temporary folder, and works there if `moves`."""
+    """Runs `main`, given as MODULE:FUNCTION, with a function that waits for the next message and a temporary folder.
 
-    def __init__(self, main: Main, moves: bool = False) -> None:
-        self._folder = Path(tempfile.mkdtemp(prefix="driveline_"))
+    It works in that folder if `moves`, or else it may be a `Fork`. It first loads any modules in `imports`.
+    """
+
+    def __init__(self, main: str, *, moves: bool = False, forks: bool = False, imports: Sequence[str] = ()) -> None:
+        self._folder = folder = Path(tempfile.mkdtemp(prefix="driveline_"))
         self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - it lives as long as the process
-        self._process = subprocess.Popen(
-            [sys.executable, "-c", _PROGRAM, str(self._folder), *(str(Path(entry).absolute()) for entry in sys.path)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            cwd=self._folder if moves else None,
-            env=_ONE_THREAD | dict(os.environ) | {"TMPDIR": str(self._folder)},
-            start_new_session=True,
-        )
-        self._messages, self._has_spoken, self._needs_killing = queue.SimpleQueue[Any](), False, True
-        threading.Thread(target=self._listen, daemon=True).start()
-        self.send(main)
+        self._process: Fork | subprocess.Popen[bytes]
+        env = _ONE_THREAD | dict(os.environ) | {"TMPDIR": str(folder)}
+        if forks:
+            self._process = Fork(lambda: serve(str(folder)), self._log, env)
+        else:
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", _PROGRAM, str(folder), *(str(Path(entry).absolute()) for entry in sys.path)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._log,
+                cwd=folder if moves else None,
+                env=env,
+                start_new_session=True,
+            )
+        self._is_heard, self._has_spoken, self._needs_killing = False, False, True
+        self.send([main, *imports])
+
+    @cached_property
+    def _messages(self) -> queue.SimpleQueue[Any]:
+        """Not before they are wanted, so that there is no second thread at a further fork."""
+        self._is_heard, messages = True, queue.SimpleQueue[Any]()
+        threading.Thread(target=self._listen, args=[messages], daemon=True).start()
+        return messages
 
     def send(self, message: Any) -> None:
         assert self._process.stdin
@@ -83,7 +100,7 @@ class Child:
                 self.kill()
                 self._log.seek(max(self._log.seek(0, os.SEEK_END) - 300, 0))
                 last_line = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
-                raise Ended(self._process.returncode, last_line)
+                raise Ended(self._process.wait(), last_line)
             if not (isinstance(message, str) and message == _BEAT):
                 return message
 
@@ -100,16 +117,16 @@ class Child:
 
     def close(self) -> None:
         self.kill()
-        for file in filter(None, (self._process.stdin, self._log)):
+        for file in filter(None, (self._process.stdin, self._log, None if self._is_heard else self._process.stdout)):
             with contextlib.suppress(OSError):
                 file.close()
 
-    def _listen(self) -> None:
+    def _listen(self, messages: queue.SimpleQueue[Any]) -> None:
         assert self._process.stdout
-        with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError), self._process.stdout as messages:
+        with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError), self._process.stdout as pipe:
             while True:
-                self._messages.put(pickle.load(messages))
-        self._messages.put(Ended)
+                messages.put(pickle.load(pipe))
+        messages.put(Ended)
 
 
 # What follows runs in the child.
@@ -131,9 +148,9 @@ def beat() -> None:
         tell()
 
 
-def serve() -> None:
+def serve(temporary: str) -> None:
     global _to_parent
-    folder, messages = Path(sys.argv[1]), queue.SimpleQueue[Any]()
+    folder, messages = Path(temporary), queue.SimpleQueue[Any]()
     # The pipes move aside, since an FMU may print.
     from_parent, _to_parent = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -148,6 +165,12 @@ def serve() -> None:
     def listen() -> None:
         """Ends the process when the parent has gone, even if an FMU hangs."""
         try:
+            gc.disable()  # what the imports make stays for good
+            main, *_ = map(pkgutil.resolve_name, pickle.load(from_parent))
+            gc.freeze()
+            gc.set_threshold(10_000)
+            gc.enable()
+            messages.put(main)
             while True:
                 messages.put(pickle.load(from_parent))
         finally:

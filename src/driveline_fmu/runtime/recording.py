@@ -19,12 +19,24 @@ from driveline_fmu.runtime.timing import Timing
 SAME_TIME = 1e-9  # s
 LAST_TIME, NEXT_ROW, NEXT_SAMPLE, ROWS_HELD, SAMPLES_HELD = range(5)  # the counters
 _PIECES = 8  # of a solver step, which is looked at in halves, and at the ends of a piece that may hold a new peak
-_SAMPLES_AT_ONCE = 64  # between two calls that the loop makes in Python
+_SAMPLES_AT_ONCE = 256  # between two calls that the loop makes in Python
 
 
 class Recording:
-    def __init__(self, names: Sequence[str], in_rows: Sequence[str], loads: dict[str, str], timing: Timing) -> None:
-        """`loads` are inputs that do work, each with the travel along which it does. All are among the `names`."""
+    def __init__(
+        self,
+        names: Sequence[str],
+        in_rows: Sequence[str],
+        loads: dict[str, str],
+        timing: Timing,
+        *,
+        watches_steps: bool = True,
+    ) -> None:
+        """`loads` are inputs that do work, each with the travel along which it does. All are among the `names`.
+
+        Unless it `watches_steps`, samples have no bounds, and a back end may look at them and at the rows alone.
+        """
+        self.watches_steps = watches_steps
         self.names, self.in_rows, self.loads, self.timing = list(names), list(in_rows), loads, timing
         self.columns = columns = {name: number for number, name in enumerate(names)}
         self.row_columns = np.array([columns[name] for name in in_rows], np.intc)
@@ -39,17 +51,19 @@ class Recording:
         )
         self.envelope = envelope.reshape(2, width)  # the least and the greatest since the last sample
         self.peaks = peaks.reshape(4, width)  # the same since the start, and their times
-        self._extremes, self._sampled = (*self.envelope, *self.peaks), self._state[: 3 * width]
+        self._extremes, self._sampled = (
+            (*self.envelope, *self.peaks),
+            self._state[: (3 if watches_steps else 1) * width],
+        )
         self.work = work.reshape(2, len(loads))  # net, and of those steps in which it was positive
         self.envelope[:] = self.peaks[:2] = [[math.inf], [-math.inf]]
         self.rows = np.empty((BLOCK_ROWS + 2, 1 + len(in_rows)))
         room = min(max(2**17 // (width + 1) // _SAMPLES_AT_ONCE, 1) * _SAMPLES_AT_ONCE, BLOCK_ROWS)
-        self.samples = np.empty((room + 2, 1 + 3 * width))
+        self.samples = np.empty((room + 2, 1 + len(self._sampled)))
         self._row_spool, self._sample_spool = Spool(), Spool()
         self.on_rows: Callable[[Floats], None] = lambda block: None
-        self.shown: Callable[[Course], Course] = lambda course: course
+        self.course_of: Callable[[Sequence[str], Callable[[int], Floats]], Course] = Course
         self.kept: list[int] = []  # columns of which every look is kept
-        self.watches_steps = True  # or else a back end may look at the rows and the samples alone
         self._looks = array("d")  # one after another
 
     @property
@@ -169,7 +183,7 @@ class Recording:
         blocks = [self._held()[1].copy()]
         if self._is_past(NEXT_SAMPLE, self.timing.sample):
             blocks.append(np.array([[round(self.time, 12), *self._sampled.tolist()]]))
-        return self.shown(Course(["time", *self.names], self._sample_spool.columns_with(*blocks)))
+        return self.course_of(["time", *self.names], self._sample_spool.columns_with(*blocks))
 
     def found_peaks(self) -> Peaks:
         return Peaks(zip(self.names, map(Peak._make, self.peaks.T.tolist()), strict=True))
@@ -191,7 +205,7 @@ class Recording:
 
     def _held(self) -> tuple[Floats, Floats]:
         rows, samples = self.rows[: int(self.counters[ROWS_HELD])], self.samples[: int(self.counters[SAMPLES_HELD])]
-        for block in (rows, samples):
+        for block in filter(len, (rows, samples)):
             block[:, 0] = block[:, 0].round(12)  # 0.3, not 0.30000000000000004
         return rows, samples
 

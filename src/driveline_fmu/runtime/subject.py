@@ -74,7 +74,7 @@ class Archive:
         return Archive, self.file
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class Subject(ABC):
     name: str
     given: Archive | None  # the user's, if the source is one
@@ -100,6 +100,10 @@ class Subject(ABC):
     def identity(self) -> str:
         """Stands for all that the results depend on."""
 
+    @property
+    def is_compiled(self) -> bool:
+        return self.native
+
     def vary(self, names: Sequence[str], asked: timing.Times) -> None:  # noqa: B027 - others' FMUs are as they are
         """Build what serves any value of these parameters, so that no worker has to."""
 
@@ -107,17 +111,13 @@ class Subject(ABC):
         if self.given:
             self.given.close()
 
-    def _library_of(self, topology: Topology) -> Library:
+    def _library_of(self, topology: Topology, check: Callable[[], object] = lambda: None) -> Library:
         if not self._library or self._library[0] != key_of(topology):
-            self._library = key_of(topology), Library.of(topology)
+            self._library = key_of(topology), Library.of(topology, check)
         return self._library[1]
 
-    def _compiled(self, case: Case, whole: OnePiece, outputs: Callable[[Slots], list[str]]) -> Backend:
-        library = self._library_of(whole.topology)
-        return CompiledBackend(case, outputs(library.slots), _no_longer_than(whole, case), library)
 
-
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class OwnSubject(Subject):
     """Its start follows from any override."""
 
@@ -137,26 +137,24 @@ class OwnSubject(Subject):
                 step, doubts = timing.tried_step(partial(self._trial, model, looped), backend.case.timing)
                 backend = self._package_backend(model, asked, step, doubts)
             return backend
-        if self.form == "compiled" and model is not self.model:
-            model = started(model, self._library_of(model.topology))
-        times, whole = (
-            timing.in_one_piece(model, asked, self.period),
-            self._whole if model is self.model else OnePiece.of(model),
-        )
-        case = Case(self.name, times, model.system.inputs, self.tolerance, self._warnings(model), model)
-        if self.given and self.as_built:
-            changes = self._changes(model, self.as_built, self.given.system)
-            case = replace(case, package=self.given.system, changes=changes)
+        times = timing.in_one_piece(model, asked, self.period)
         if self.form == "compiled":
-            return self._compiled(case, whole, self._results_of)
+            library = self._library_of(model.topology, model.following)
+            whole = _no_longer_than(OnePiece(model.topology, model.start_values(), model.duty.table), times)
+            model, room = started(model, whole, library, self.tolerance)
+            return CompiledBackend(self._case(model, times), self._results_of(library.slots), whole, library, room)
+        whole = _no_longer_than(OnePiece.of(model), times)
         if not self._slots or self._slots[0] != key_of(model.topology):
             self._slots = key_of(model.topology), Slots.of(program_of(model.topology))
-        return PythonBackend(case, self._results_of(self._slots[1]), _no_longer_than(whole, case), self._slots[1])
+        return PythonBackend(self._case(model, times), self._results_of(self._slots[1]), whole, self._slots[1])
+
+    @property
+    def is_compiled(self) -> bool:
+        return self.form == "compiled"
 
     def vary(self, names: Sequence[str], asked: timing.Times) -> None:
         if (model := self.model.varying(names)) is not self.model:
             self.model = model
-            vars(self).pop("_whole", None)
             self.backend({}, asked).close()
 
     def values(self, case: Case, name: str, raw: Any) -> dict[str, float]:
@@ -218,16 +216,20 @@ class OwnSubject(Subject):
         if self._built:
             self._built.close()
 
+    def _case(self, model: Model, times: timing.Timing) -> Case:
+        """In one piece."""
+        case = Case(self.name, times, model.system.inputs, self.tolerance, self._warnings(model), model)
+        if self.given and self.as_built:
+            changes = self._changes(model, self.as_built, self.given.system)
+            return replace(case, package=self.given.system, changes=changes)
+        return case
+
     def _results_of(self, slots: Slots) -> list[str]:
         self._columns = self._columns or _results(self.model, slots.outputs)
         return self._columns
 
     def _warnings(self, model: Model) -> list[str]:
         return [*model.given.warnings, *self.warnings]
-
-    @cached_property
-    def _whole(self) -> OnePiece:
-        return OnePiece.of(self.model)
 
     def _package_backend(
         self, model: Model, asked: timing.Times, longest: float | None = None, doubts: Sequence[str] = ()
@@ -268,7 +270,7 @@ class OwnSubject(Subject):
         return {} if model is built.model else Plan(model, built.ties).changes(opened, built)
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class OthersSubject(Subject):
     """Only its descriptions are known. If all its FMUs are ours, they can be compiled as they are wired."""
 
@@ -289,7 +291,8 @@ class OthersSubject(Subject):
         whole = as_wired(
             replace(opened, components=[replace(c, values=starts[c.name]) for c in opened.components]), self.name
         )
-        return self._compiled(case, whole, lambda _: [name for name in opened.outputs if not is_sent(name)])
+        outputs = [name for name in opened.outputs if not is_sent(name)]
+        return CompiledBackend(case, outputs, _no_longer_than(whole, times), self._library_of(whole.topology), None)
 
     def values(self, case: Case, name: str, raw: Any) -> dict[str, float]:
         return _values_in(self.given.system, name, raw)
@@ -312,9 +315,8 @@ def _values_in(opened: FmuSystem, name: str, raw: Any) -> dict[str, float]:
     return {key: float(checked(own[1], values[key], key) if own else values[key]) for key, own in found.items()}
 
 
-def _no_longer_than(whole: OnePiece, case: Case) -> OnePiece:
-    longest = case.timing.longest
-    return whole._replace(values={**whole.values, "max_step": longest}) if longest else whole
+def _no_longer_than(whole: OnePiece, times: timing.Timing) -> OnePiece:
+    return whole._replace(values={**whole.values, "max_step": times.longest}) if times.longest else whole
 
 
 def _results(model: Model, outputs: list[str]) -> list[str]:

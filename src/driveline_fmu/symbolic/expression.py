@@ -14,6 +14,15 @@ from driveline_fmu.symbolic import cells
 Scalar = Any  # a float, or an Expression while a component is being traced
 Values = dict[str, Scalar]
 
+
+def _both(a: float, b: float) -> bool:
+    return bool(a and b)
+
+
+def _either(a: float, b: float) -> bool:
+    return bool(a or b)
+
+
 ON_NUMBERS: dict[str, Callable[..., Any]] = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "lt", "le", "eq", "ne")},
     **{name: getattr(math, name) for name in ("sqrt", "sin", "cos", "tan", "atan", "atan2", "exp", "log", "pow")},
@@ -21,8 +30,8 @@ ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "div": operator.truediv,
     "fabs": abs,
     "not": operator.not_,
-    "and": lambda a, b: bool(a and b),
-    "or": lambda a, b: bool(a or b),
+    "and": _both,
+    "or": _either,
 }
 _COMMUTING = ("add", "mul", "eq", "ne", "and", "or")
 TRUTHS = ("lt", "le", "eq", "ne", "not", "and", "or")

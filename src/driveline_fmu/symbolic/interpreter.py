@@ -1,56 +1,111 @@
-"""Runs a kernel straight from its graph. For one that runs a few times, that is far quicker than printing it."""
+"""Runs a kernel straight from its graph. For one that runs a few times, that is far quicker than printing it.
+
+The results are, to the last bit, those of the kernel printed as forgiving Python.
+"""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from itertools import compress
+from operator import gt, ne
 from typing import Any
 
 from driveline_fmu.symbolic.expression import ON_NUMBERS
 from driveline_fmu.symbolic.graph import Graph, Kernel
 
+Step = tuple[int, Any, int, int, int]  # the place of a result, its function, and those of up to three operands
+
+
+class _Plan:
+    """Each node has a place in one list of values."""
+
+    def __init__(self, graph: Graph, kernel: Kernel) -> None:
+        order = graph.reached(kernel.values())
+        place = {index: number for number, index in enumerate(order)}
+        self.blank: list[Any] = [0.0] * len(order)
+        self.loads, self.steps = dict[str, int](), list[Step]()
+        for target, index in enumerate(order):
+            node = graph.nodes[index]
+            if node[0] == "number":
+                self.blank[target] = node[1]
+            elif node[0] == "load":
+                self.loads[node[1]] = target
+            elif len(node) > 3 and node[0] != "select":
+                function = partial(_of_several, ON_NUMBERS[node[0]], [place[x] for x in node[1:]])
+                self.steps.append((target, function, len(order), -1, -1))
+            else:
+                second = place[node[2]] if len(node) > 2 else -1
+                self.steps.append((target, ON_NUMBERS.get(node[0]), place[node[1]], second, place[node[-1]]))
+        self.stores = {slot: place[index] for slot, index in kernel.items()}
+
 
 def interpreted(graph: Graph, kernel: Kernel, slots: Mapping[str, int]) -> Callable[[list[float]], None]:
-    """A function of the memory that gives, to the last bit, what the kernel printed as forgiving Python does."""
-    order = graph.reached(kernel.values())
-    place = {index: number for number, index in enumerate(order)}
-    blank: list[Any] = [0.0] * len(order)
-    loads, steps = [], list[tuple[int, Any, int, int, int]]()
-    for target, index in enumerate(order):
-        node = graph.nodes[index]
-        if node[0] == "number":
-            blank[target] = node[1]
-        elif node[0] == "load":
-            loads.append((target, slots[node[1]]))
-        elif len(node) > 3 and node[0] != "select":
-            steps.append((target, _of_several(node[0], [place[x] for x in node[1:]]), len(order), -1, -1))
-        else:
-            second = place[node[2]] if len(node) > 2 else -1
-            steps.append((target, ON_NUMBERS.get(node[0]), place[node[1]], second, place[node[-1]]))
-    stores = [(slots[slot], place[index]) for slot, index in kernel.items()]
+    """A function of the memory."""
+    plan = _Plan(graph, kernel)
+    loads, stores = ([(place, slots[name]) for name, place in each.items()] for each in (plan.loads, plan.stores))
 
     def run(memory: list[float]) -> None:
-        values = blank.copy()
-        values.append(values)  # the operand of operations that take several
-        for target, slot in loads:
-            values[target] = memory[slot]
-        for target, function, first, second, last in steps:
-            try:
-                if function is None:  # a select
-                    values[target] = values[second] if values[first] else values[last]
-                elif second < 0:
-                    values[target] = function(values[first])
-                else:
-                    values[target] = function(values[first], values[second])
-            except ZeroDivisionError:
-                values[target] = values[first] * math.inf
-            except (ArithmeticError, ValueError):
-                values[target] = math.nan
-        for slot, source in stores:
-            memory[slot] = values[source]
-        values.pop()
+        values = plan.blank.copy()
+        for place, slot in loads:
+            values[place] = memory[slot]
+        _work_out(plan.steps, values)
+        for place, slot in stores:
+            memory[slot] = values[place]
 
     return run
 
 
-def _of_several(operation: str, places: list[int]) -> Callable[[list[Any]], Any]:
-    function = ON_NUMBERS[operation]
-    return lambda values: function(*[values[place] for place in places])
+class Recalculation:
+    """A kernel from slots to slots, by name. Like a spreadsheet, it works out only what a change reaches."""
+
+    def __init__(self, graph: Graph, kernel: Kernel, defaults: Mapping[str, Any]) -> None:
+        self._plan = _Plan(graph, kernel)
+        self._defaults = [defaults.get(name, 0.0) for name in self._plan.loads]
+        self._first: tuple[list[Any], list[Any]] | None = None  # the loads and the values of the first call
+        self._reached: tuple[list[bool], list[Step]] = [], []  # which loads differed from those, and their steps
+
+    def __call__(self, given: Mapping[str, Any]) -> dict[str, float]:
+        plan = self._plan
+        loaded = list(map(given.get, plan.loads, self._defaults))
+        if self._first:
+            differs, values = list(map(ne, loaded, self._first[0])), self._first[1].copy()
+            steps = self._reached_by(differs)
+        else:
+            differs, values, steps = [True] * len(loaded), plan.blank.copy(), plan.steps
+        for place, value in compress(zip(plan.loads.values(), loaded, strict=True), differs):
+            values[place] = value if isinstance(value, tuple | list) else float(value)
+        _work_out(steps, values)
+        self._first = self._first or (loaded, values)
+        return dict(zip(plan.stores, map(values.__getitem__, plan.stores.values()), strict=True))
+
+    def _reached_by(self, differs: list[bool]) -> list[Step]:
+        known, steps = self._reached
+        if not known or any(map(gt, differs, known)):
+            stale, steps = set(compress(self._plan.loads.values(), differs)), []
+            for step in self._plan.steps:
+                if not stale.isdisjoint(step[1].args[1] if isinstance(step[1], partial) else step[2:]):
+                    stale.add(step[0])
+                    steps.append(step)
+            self._reached = differs, steps
+        return steps
+
+
+def _work_out(steps: Iterable[Step], values: list[Any]) -> None:
+    values.append(values)  # the operand of operations that take several
+    for target, function, first, second, last in steps:
+        try:
+            if function is None:  # a select
+                values[target] = values[second] if values[first] else values[last]
+            elif second < 0:
+                values[target] = function(values[first])
+            else:
+                values[target] = function(values[first], values[second])
+        except ZeroDivisionError:
+            values[target] = values[first] * math.inf
+        except (ArithmeticError, ValueError):
+            values[target] = math.nan
+    values.pop()
+
+
+def _of_several(function: Callable[..., Any], places: list[int], values: list[Any]) -> Any:
+    return function(*[values[place] for place in places])

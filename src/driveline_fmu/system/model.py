@@ -115,16 +115,21 @@ class Model:
 
     def one_piece_values(self) -> dict[str, float]:
         """For the whole in one FMU, which works its start out anew from whatever a host changes."""
-        values = {name: setting.value for name, setting in self.given.items()} | self._derived()
-        values |= self.layout.at_ends(values)
+        values = self.stated.given | self.following()
         for name in values.keys() - start_program_of(self.topology).not_local:
             del values[name]
         return self._with_hidden(values)
 
+    def following(self) -> dict[str, float]:
+        """The parameters that follow from the start, and the shafts' values at their flanges."""
+        derived = self._derived()
+        return derived | self.layout.at_ends(self.stated.given | derived)
+
     def _with_hidden(self, values: dict[str, float]) -> dict[str, float]:
         program, given = start_program_of(self.topology), self.given
-        hidden = {slot: values.get(name, default) for slot, name, default in program.built}
-        hidden |= {follows: 1.0 for name, (_, follows) in program.derivable.items() if name not in given}
+        hidden = program.unset | {program.built[name]: values[name] for name in program.built.keys() & values.keys()}
+        for name in program.derivable.keys() & given.keys():
+            del hidden[program.derivable[name][1]]
         return values | hidden | given.tables() | self.duty.rule_settings
 
     def _instance(self) -> Instance:
@@ -139,6 +144,16 @@ class Model:
         except Refusal as error:
             raise self._refused(error) from None
         return instance
+
+    def _facts(self) -> dict[str, float]:
+        program, values = start_program_of(self.topology), self.start_values()
+        assert program.facts
+        facts, limits = program.facts(values), program.input_limits
+        notice, inputs = int(facts.pop("notice")), limits.keys() & values.keys()
+        is_amiss = notice and program.messages[notice - 1].is_error
+        if is_amiss or not all(limits[name][0] <= values[name] <= limits[name][1] for name in inputs):
+            self._instance()  # which says what is wrong
+        return facts
 
     def _warn(self, text: str) -> None:
         if self.layout.split(f"{text.partition(':')[0]}.")[0] == "":  # a part gives its own again, when it runs
@@ -197,10 +212,7 @@ def assemble(system: System, duty: Duty, overrides: Settings, topology: Topology
     duty.check(layout, given)
     _check_shafts(layout, given)
     _check_sizes(layout, given)
-    instance, program = model._instance(), start_program_of(topology)
-    instance.kernels.facts(instance.memory)
-    facts = dict(zip(program.facts, map(instance.memory.__getitem__, program.facts.values()), strict=True))
-    refuse_locked_gears(facts)
+    refuse_locked_gears(facts := model._facts())
     stated = list(given)
     given.warnings += [*model.oddities, *doubts(layout)]
     given.take(duty.choices(system, given, overrides, facts, model._tried))

@@ -6,6 +6,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -157,11 +158,14 @@ class Values:
     """Every parameter and input of a layout: as in the settings, or else its default."""
 
     def __init__(self, layout: Layout, settings: Settings) -> None:
-        self.layout, self.given = layout, {name: setting.value for name, setting in settings.items()}
-        self.given |= settings.tables()
+        self.layout, self._settings = layout, settings
+
+    @cached_property
+    def given(self) -> dict[str, Any]:
+        return {name: setting.value for name, setting in self._settings.items()} | self._settings.tables()
 
     def __getitem__(self, name: str) -> float:
-        return self.given[name] if name in self.given else self.layout.settable[name].default
+        return self._settings[name].value if name in self._settings else self.layout.settable[name].default
 
     def table(self, name: str) -> Lookup:
         """To be called with a point on each axis."""

@@ -30,10 +30,10 @@ _EVERYDAY = {
 
 def unusual_values(layout: Layout, given: Settings, *, has_usual_sizes: bool) -> Iterator[str]:
     """A rig may be of any size, so only its angles are judged. The elements of a list share one warning."""
-    told = set()
+    told, settable = set(), layout.settable
     for name, setting in given.items():
         if (
-            not _is_usual(variable := layout.settable[name], setting.value)
+            not _is_usual(variable := settable[name], setting.value)
             and (has_usual_sizes or variable.unit == "rad")
             and (listed := re.sub(r"\[\d+\]", "", name)) not in told
         ):

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from driveline_fmu.cache import while_alike
 from driveline_fmu.compiler.topology import Topology
 from driveline_fmu.compiler.trace import flanges_of
 from driveline_fmu.errors import InputError
@@ -58,8 +59,13 @@ def _disc_speed(roles: Roles, topology: Topology) -> str:
     return next((f"{flange}.speed" for flange in flanges if roles["chassis"] in side_of(flange, topology)), "")
 
 
-def idle_controls(layout: Layout, roles: Roles, maneuver: Maneuver, taken: Collection[str]) -> Iterator[str]:
+@while_alike
+def idle_controls(layout: Layout, roles: Roles, maneuver: Maneuver, taken: Collection[str]) -> list[str]:
     """Refuses a maneuver that needs a control which drives nothing. Inputs that are `taken` have a source already."""
+    return list(_idle_controls(layout, roles, maneuver, taken))
+
+
+def _idle_controls(layout: Layout, roles: Roles, maneuver: Maneuver, taken: Collection[str]) -> Iterator[str]:
     topology = layout.whole
     has_gears = any(part.role == "gearbox" for part in layout.parts.values())
     for control in _needed(roles, maneuver, has_gears):

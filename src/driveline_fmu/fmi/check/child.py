@@ -33,7 +33,7 @@ def run_in_child(trials: Trials, subject: str, scratch: Path, timeout: float) ->
 def _events(job: Any, timeout: float) -> Iterator[tuple[Any, str]]:
     """The beginning of each test and its verdicts, and last a failure if the child crashed or hung."""
     event = None
-    with closing(Child(_try_all, moves=True)) as child:
+    with closing(Child(f"{__name__}:{_try_all.__name__}", moves=True)) as child:
         child.send(job)
         try:
             while True:

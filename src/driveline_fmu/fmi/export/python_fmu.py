@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping
-from importlib import metadata
 from pathlib import Path
 
 from driveline_fmu.cache import cached
@@ -74,6 +73,8 @@ def runs_here() -> bool:
 
 def _notices() -> dict[str, str]:
     """pythonfmu's licence asks for its text in every copy, and FMI for a list of what the host must have."""
+    from importlib import metadata
+
     licence = next(file for file in metadata.files("pythonfmu") or () if file.name.startswith("LICENSE"))
     return {
         "documentation/licenses/license-pythonfmu.txt": licence.read_text("utf-8"),

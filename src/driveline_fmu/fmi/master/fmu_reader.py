@@ -4,8 +4,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-from fmpy.model_description import read_model_description
-from fmpy.validation import validate_model_description
 from lxml import etree
 
 from driveline_fmu.errors import InputError
@@ -16,6 +14,9 @@ from driveline_fmu.fmi.master.structure import Fmu
 
 def read_fmu(name: str, path: Path, folder: ArchiveMember, warnings: list[str]) -> Fmu:
     """The FMU at `path`, already unpacked to `folder`. What a validator would find is only a warning."""
+    from fmpy.model_description import read_model_description
+    from fmpy.validation import validate_model_description
+
     file = folder / "modelDescription.xml"
     root = file.xml()
     if (build := folder / "sources/buildDescription.xml").path.is_file():
@@ -45,6 +46,8 @@ def read_fmu(name: str, path: Path, folder: ArchiveMember, warnings: list[str]) 
 
 def _read_essentials(root: Element, file: ArchiveMember) -> Any:
     """The description without the faults that stop fmpy's reader but do not matter to a co-simulation."""
+    from fmpy.model_description import read_model_description
+
     for part in root.xpath("ModelStructure | */SourceFiles | TypeDefinitions//Annotations"):
         part.getparent().remove(part)
     types = set(root.xpath("TypeDefinitions/*/@name"))

@@ -14,10 +14,6 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-import fmpy
-from fmpy.fmi2 import FMU2Model, FMU2Slave
-from fmpy.fmi3 import FMU3Model, FMU3Slave
-
 from driveline_fmu.errors import InputError
 from driveline_fmu.fmi.master.structure import Fmu
 
@@ -33,6 +29,8 @@ def is_python(component: Fmu) -> bool:
 
 def binary_path(component: Fmu) -> Path:
     """Where the FMU's binary for this machine is, or would be."""
+    import fmpy
+
     description = component.description
     interface = description.coSimulation or description.modelExchange or description.scheduledExecution
     platform = fmpy.platform if description.fmiVersion == "2.0" else fmpy.platform_tuple
@@ -43,6 +41,8 @@ def binary_path(component: Fmu) -> Path:
 
 
 def require_binary(component: Fmu) -> Path:
+    import fmpy
+
     binary = binary_path(component)
     if not binary.is_file():
         offered = ", ".join(fmpy.supported_platforms(component.folder)) or "no platform"
@@ -56,6 +56,9 @@ def require_binary(component: Fmu) -> Path:
 
 class Library:
     def __init__(self, component: Fmu) -> None:
+        from fmpy.fmi2 import FMU2Model, FMU2Slave
+        from fmpy.fmi3 import FMU3Model, FMU3Slave
+
         require_binary(component)
         description = component.description
         self._resources = component.folder / "resources"

@@ -6,12 +6,10 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from ctypes import byref, c_bool, c_double, c_int, c_size_t, c_uint, c_void_p
+from functools import cache
 from typing import Any, NamedTuple
 
-import fmpy
 import numpy as np
-from fmpy import fmi2
-from fmpy.fmi1 import FMICallException, printLogMessage
 
 from driveline_fmu.errors import SimulationError
 from driveline_fmu.fmi.master.arrays import ArrayElement, shape_of, starts_of
@@ -57,12 +55,17 @@ _listeners: dict[int, Callable[[int, bytes | None], None]] = {}
 _keys = itertools.count(1)
 
 
-@fmi2.fmi2CallbackLoggerTYPE  # type: ignore[untyped-decorator]
-def _log(environment: int, name: bytes, status: int, category: bytes, message: bytes | None) -> None:
-    if listener := _listeners.get(environment):
-        listener(status, message)
-    elif message:
-        printLogMessage(environment, name, status, category, message)
+@cache
+def _logger() -> Any:
+    from fmpy import fmi1, fmi2
+
+    def log(environment: int, name: bytes, status: int, category: bytes, message: bytes | None) -> None:
+        if listener := _listeners.get(environment):
+            listener(status, message)
+        elif message:
+            fmi1.printLogMessage(environment, name, status, category, message)
+
+    return fmi2.fmi2CallbackLoggerTYPE(log)
 
 
 class RunningFmu:
@@ -71,6 +74,8 @@ class RunningFmu:
     tolerance: float | None = None
 
     def __init__(self, component: Fmu, clock: c_double) -> None:
+        from fmpy.fmi1 import FMICallException
+
         self.component, self.clock = component, clock
         self.version = 2 if component.description.fmiVersion == "2.0" else 3
         self.wants_to_stop = c_bool(False)
@@ -100,11 +105,14 @@ class RunningFmu:
                 self._errors.clear()
 
     def _instantiate(self) -> None:
+        import fmpy
+        from fmpy import fmi2
+
         if self.version == 3:
             self.fmu.instantiate(loggingOn=True, logMessage=lambda _, status, __, text: self._hear(status, text))
             return
         _listeners[self._key] = self._hear
-        callbacks = fmi2.fmi2CallbackFunctions(logger=_log, componentEnvironment=self._key)
+        callbacks = fmi2.fmi2CallbackFunctions(logger=_logger(), componentEnvironment=self._key)
         callbacks.allocateMemory = ctypes.cast(fmpy.calloc, fmi2.fmi2CallbackAllocateMemoryTYPE)
         callbacks.freeMemory = ctypes.cast(fmpy.free, fmi2.fmi2CallbackFreeMemoryTYPE)
         if hasattr(fmi2, "addLoggerProxy"):  # fmpy has none for some processors
@@ -147,6 +155,8 @@ class RunningFmu:
     def _has_ended(self) -> bool:
         # pythonfmu says so of every failed step, so a logged error counts for more.
         if self.version == 2 and not self._errors and not is_ours(self.component):
+            from fmpy import fmi2
+
             ended = c_int()
             if not self.fmu.dll["fmi2GetBooleanStatus"](self._handle, fmi2.fmi2Terminated, byref(ended)) and ended:
                 self.fmu.dll["fmi2GetRealStatus"](self._handle, fmi2.fmi2LastSuccessfulTime, byref(self._reached))
@@ -163,6 +173,8 @@ class RunningFmu:
 
     def invoke(self, method: str, *arguments: Any, **options: Any) -> Any:
         """Call a method of fmpy's slave."""
+        from fmpy.fmi1 import FMICallException
+
         try:
             return getattr(self.fmu, method)(*arguments, **options)
         except FMICallException as error:

@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from functools import cache
 
 import numpy as np
-from dateutil import parser
 from numpy.typing import NDArray
 
 from driveline_fmu.errors import InputError
@@ -80,6 +79,8 @@ class Clock:
             self._period = 86400.0
             return int(found[1] or 0) * 86400.0 + int(found[2]) * 3600 + int(found[3]) * 60
         if re.search(r"\d:\d\d?:\d|\d[-./ ]\w+[-./ ]\d.*[ T]\d+:\d\d", text):
+            from dateutil import parser
+
             with contextlib.suppress(ValueError, OverflowError):
                 text = re.sub(r"(GMT|UTC)(?=[-+])", "", text)  # dateutil would turn that sign round
                 day_first = self._day_first and not re.match(r"\d{4}", text)

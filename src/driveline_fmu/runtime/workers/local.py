@@ -1,6 +1,5 @@
 """Spreads calls over this machine's cores."""
 
-import os
 import pickle
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -11,11 +10,12 @@ from itertools import islice, repeat
 from typing import Any
 
 from driveline_fmu.errors import InputError
+from driveline_fmu.runtime.head_start import cores
 from driveline_fmu.runtime.simulation import Simulation
-from driveline_fmu.runtime.workers.child import Failure, answer
+from driveline_fmu.runtime.workers.child import Failure, answers
 from driveline_fmu.runtime.workers.pool import Argument, Pool, Result, Task
 
-BATCH_SECONDS, LARGEST_BATCH = 0.05, 64  # quick calls go out together, as handing one out takes about a millisecond
+BATCH_SECONDS, LARGEST_BATCH = 0.08, 64  # quick calls go out together, as handing one out takes about a millisecond
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,7 @@ class Workers:
 
 @contextmanager
 def local_workers(sim: Simulation, timeout: float, count: int | None = None) -> Iterator[Workers]:
-    if count is None:
-        count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    count = cores() if count is None else count
     if count < 1:
         raise InputError(f"The number of workers is {count}: it must be at least 1.")
     pool, threads = Pool(pickle.dumps(sim), timeout), ThreadPoolExecutor(count)
@@ -72,7 +71,7 @@ def local_workers(sim: Simulation, timeout: float, count: int | None = None) -> 
 
 def workers_in_this_process(sim: Simulation) -> Workers:
     """For a simulation that cannot be sent to another."""
-    return Workers(1, 1, lambda task, batch: _Done([answer(task, sim, a) for a in batch]), list, lambda d: d.results)
+    return Workers(1, 1, lambda task, batch: _Done(answers(task, [sim], batch)), list, lambda d: d.results)
 
 
 @dataclass(eq=False)

@@ -3,19 +3,20 @@
 import contextlib
 import threading
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import Any, TypeVar
 
 from driveline_fmu.errors import DrivelineError, InputError
-from driveline_fmu.runtime.processes import Child, Ended, Hung
+from driveline_fmu.runtime.head_start import new_worker
+from driveline_fmu.runtime.processes import Ended, Hung
 from driveline_fmu.runtime.simulation import Simulation
-from driveline_fmu.runtime.workers.child import Failure, work
+from driveline_fmu.runtime.workers.child import Failure
 from driveline_fmu.units import to_si
 from driveline_fmu.version import __version__
 
 Argument = TypeVar("Argument")
 Result = TypeVar("Result")
-Task = Callable[[Simulation, Argument], Result]  # a function at the top of a module
+Task = Callable[[Simulation, Argument], Generator[None, None, Result]]  # see `answers`; at the top of a module
 
 PATIENCE = 30.0  # s without progress after which a simulation counts as hung
 _MOST_CALLS = 2000  # of one process, since FMUs leak; pythonfmu does at every instance
@@ -28,16 +29,18 @@ def seconds_of_patience(timeout: float | str) -> float:
     return seconds
 
 
-class _Worker(Child):
+class _Worker:
     def __init__(self, shipment: bytes) -> None:
-        super().__init__(work)
-        self.calls, self._unsent = 0, [shipment]
+        self.process, self.calls, self._unsent = new_worker(), 0, [shipment]
+
+    def close(self) -> None:
+        self.process.close()
 
     def call(self, task: Any, arguments: Sequence[Any], timeout: float) -> Any:
         for message in (*self._unsent, (task, arguments)):
-            self.send(message)
+            self.process.send(message)
         self.calls, self._unsent = self.calls + len(arguments), []
-        return self.receive(timeout)
+        return self.process.receive(timeout)
 
 
 class Pool:
@@ -97,4 +100,4 @@ def _close(idle: list[_Worker], busy: set[_Worker], lock: threading.Lock) -> Non
         for child in idle:
             child.close()
         for child in busy:  # its caller closes it
-            child.kill()
+            child.process.kill()

@@ -20,7 +20,7 @@ from driveline_fmu.io.tables import Column, read_table
 from driveline_fmu.modelling.line_end import is_line_variable
 from driveline_fmu.runtime.run import SUMMARY_FORMAT
 from driveline_fmu.studies.run import OVERRIDES, REPORT, RESULTS, SUMMARY
-from driveline_fmu.studies.vibration.metrics import measures_of_mode
+from driveline_fmu.studies.sweep.modes import measures_of_mode
 from driveline_fmu.studies.vibration.result_files import MODES, RESPONSE
 from driveline_fmu.system.model import Model
 from driveline_fmu.vehicle.drive import maneuver_of

@@ -1,7 +1,7 @@
 """The misfit between simulation and log, as a function of the unknowns' coordinates."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,7 +38,7 @@ class Response:
     warnings: list[str]
 
 
-def respond(sim: Simulation, trial: Trial) -> Response:
+def respond(sim: Simulation, trial: Trial) -> Generator[None, None, Response]:
     """What a worker does."""
     moments = trial.time - (trial.delay or 0.0)
     # With a delay, the log's times fall between the rows, where a straight line blunts a peak.
@@ -47,6 +47,7 @@ def respond(sim: Simulation, trial: Trial) -> Response:
     stop_time = round(trial.start + interval * max(math.ceil(moments[-1] / interval - 1e-6), 1), 12)
     step = trial.step if trial.is_even else None
     sim.reset(trial.overrides, step=step, stop_time=stop_time, interval=interval, record=trial.signals)
+    yield
     sim.advance(stop_time - sim.time)
     results = sim.results
     values = [np.interp(moments, results["time"] - trial.start, results[name]) for name in trial.signals]

@@ -13,8 +13,8 @@ from driveline_fmu.studies.loads.counting import Fatigue, turning_rows
 from driveline_fmu.studies.loads.report import loads_report
 from driveline_fmu.studies.loads.spectrum import Spectrum as Spectrum
 from driveline_fmu.studies.loads.spectrum import spectrum_of
+from driveline_fmu.studies.sheets import Sheet, write_sheets
 from driveline_fmu.studies.signals import Signals, SignalSource, signals_of
-from driveline_fmu.studies.vibration.result_files import Sheet, write_sheets
 
 RAINFLOW, MATRIX, LEVELS, DAMAGE = "rainflow.csv", "rainflow-matrix.csv", "levels.csv", "damage.csv"
 _FEW_ROWS = 5  # from a peak to a valley. With fewer, rows miss a peak by up to 5 %

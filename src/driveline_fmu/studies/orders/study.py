@@ -14,9 +14,9 @@ from driveline_fmu.io.results import Floats
 from driveline_fmu.studies.orders import tracking
 from driveline_fmu.studies.orders.blocks import OVERLAP, Blocks, angle_of, unheld
 from driveline_fmu.studies.orders.report import Waterfall, orders_report
+from driveline_fmu.studies.sheets import sheet_of, write_sheets
 from driveline_fmu.studies.signals import Signals, SignalSource, signals_of
 from driveline_fmu.studies.vibration.orders import RPM, order_of
-from driveline_fmu.studies.vibration.result_files import sheet_of, write_sheets
 
 ORDERS = "orders.csv"
 _USUAL_TURNS = 8  # in a block, which keeps half orders well apart

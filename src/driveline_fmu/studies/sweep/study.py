@@ -34,9 +34,9 @@ from driveline_fmu.studies.parameters import parameters_to_vary
 from driveline_fmu.studies.run import require_room
 from driveline_fmu.studies.sweep.design import Design, refuse_huge
 from driveline_fmu.studies.sweep.journal import REPORT, TABLE, Journal, open_journal
+from driveline_fmu.studies.sweep.modes import swept_modes
 from driveline_fmu.studies.sweep.report import sweep_report
 from driveline_fmu.studies.sweep.tasks import Extras, Row, row_of
-from driveline_fmu.studies.vibration.metrics import swept_modes
 from driveline_fmu.system.builder import SystemSource
 
 

@@ -1,6 +1,6 @@
 """What a worker does with one case."""
 
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,11 +10,11 @@ from driveline_fmu.report import Plot
 from driveline_fmu.runtime.needs import Needs, NotFollowed
 from driveline_fmu.runtime.run import Run
 from driveline_fmu.runtime.simulation import Simulation
-from driveline_fmu.runtime.subject import OwnSubject
+from driveline_fmu.runtime.subject import OwnSubject, Subject
 from driveline_fmu.runtime.users_code import users_code
 from driveline_fmu.studies.loads.counting import Fatigue
 from driveline_fmu.studies.loads.metrics import damage_measures
-from driveline_fmu.studies.vibration.metrics import mode_measures
+from driveline_fmu.studies.sweep.modes import mode_measures
 from driveline_fmu.vehicle.drive import maneuver_of
 from driveline_fmu.vehicle.measured import Measure
 
@@ -35,31 +35,37 @@ class Extras:
     damage: Mapping[str, Fatigue]
 
 
-_needs = WeakKeyDictionary[Simulation, Needs]()
+CloseUp = tuple[list[Measure], list[Plot]]
+_needs = WeakKeyDictionary[Subject, Needs]()
 
 
-def row_of(sim: Simulation, overrides: Mapping[str, Any], extras: Extras) -> Row:
+def row_of(sim: Simulation, overrides: Mapping[str, Any], extras: Extras) -> Generator[None, None, Row]:
     with ExitStack() as stack:
         reads = stack.enter_context(users_code.noting_reads()) if sim.controller and sim.controller.is_packed else {}
-        needs = _needs.setdefault(sim, Needs())
+        needs = _needs.setdefault(sim.subject, Needs())
         try:
-            done = _run(sim, overrides, extras, needs)
+            done = yield from _run(sim, overrides, extras, needs)
         except NotFollowed:  # this case's metrics read more than those before
-            done = _run(sim, overrides, extras, more := Needs())
-            _needs[sim] = Needs(needs.signals | more.signals, needs.bounds or more.bounds)
+            done = yield from _run(sim, overrides, extras, more := Needs())
+            needs.signals, needs.bounds = needs.signals | more.signals, needs.bounds or more.bounds
     return Row(done.figures(), done.warnings, reads=reads)
 
 
-def close_up(sim: Simulation, overrides: Mapping[str, Any], extras: Extras) -> tuple[list[Measure], list[Plot]]:
+def close_up(sim: Simulation, overrides: Mapping[str, Any], extras: Extras) -> Generator[None, None, CloseUp]:
     """For the report: the metrics with their labels, and the run's plots."""
-    done = _run(sim, overrides, extras)
+    done = yield from _run(sim, overrides, extras)
     return done.measures, done.plots()
 
 
-def _run(sim: Simulation, overrides: Mapping[str, Any], extras: Extras, needs: Needs | None = None) -> Run:
+def _run(
+    sim: Simulation, overrides: Mapping[str, Any], extras: Extras, needs: Needs | None = None
+) -> Generator[None, None, Run]:
     has_metrics = maneuver_of(sim.subject.model if isinstance(sim.subject, OwnSubject) else None) and not sim.record
     sim.reset(overrides, record="time" if has_metrics else None, solver_steps=list(extras.damage), needs=needs)
-    done, model = sim.run(), sim.case.model
+    yield
+    sim.advance(sim.case.timing.stop - sim.time)
+    yield
+    done, model = sim.so_far(), sim.case.model
     lowest, warnings = mode_measures(model, extras.modes) if extras.modes and model else ([], [])
     more = lowest + (damage_measures(sim.recording.kept_looks(), extras.damage) if extras.damage else [])
     more += [] if has_metrics else _extremes(done)

@@ -11,6 +11,7 @@ import numpy as np
 from driveline_fmu.errors import InputError
 from driveline_fmu.files import DEFAULT_VEHICLE
 from driveline_fmu.io.outputs import guarded_outputs
+from driveline_fmu.studies.sheets import Sheet
 from driveline_fmu.studies.vibration import report
 from driveline_fmu.studies.vibration.contacts import ContactState, passing_states, released, with_contacts
 from driveline_fmu.studies.vibration.eigen import Mode, modes_of, stations
@@ -18,7 +19,7 @@ from driveline_fmu.studies.vibration.linear_model import Floats, LinearModel, li
 from driveline_fmu.studies.vibration.operating_point import OperatingPoint, operating_point, requested_setup
 from driveline_fmu.studies.vibration.orders import CriticalSpeed, Running, critical_speeds
 from driveline_fmu.studies.vibration.ranges import Range
-from driveline_fmu.studies.vibration.result_files import CRITICAL, ENERGIES, GEARS, MODES, Sheet, write_results
+from driveline_fmu.studies.vibration.result_files import CRITICAL, ENERGIES, GEARS, MODES, write_results
 from driveline_fmu.system.model import Model
 from driveline_fmu.vehicle.drive import maneuver_of, roles_of
 

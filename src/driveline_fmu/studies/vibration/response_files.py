@@ -4,10 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from driveline_fmu.studies.sheets import Sheet, sheet_of
 from driveline_fmu.studies.vibration.forced import Vibration
 from driveline_fmu.studies.vibration.linear_model import Complexes, Floats
 from driveline_fmu.studies.vibration.orders import Running
-from driveline_fmu.studies.vibration.result_files import PEAKS, RESPONSE, TORQUES, Sheet, sheet_of
+from driveline_fmu.studies.vibration.result_files import PEAKS, RESPONSE, TORQUES
 from driveline_fmu.studies.vibration.verdict import Check, Verdict, limits_at, section_modulus
 
 _OF_PEAKS = ["part", "quantity", "peak", "limit", "speed", "misfiring", "barred_from", "barred_to"]

@@ -1,22 +1,16 @@
-"""The files that `modes`, `response`, `orders` and `loads` write."""
+"""The files that `modes` and `response` write."""
 
-import csv
-import io
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
+from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
-
-from driveline_fmu.files import write_file
 from driveline_fmu.io.outputs import Outputs
-from driveline_fmu.report import Report, write_report
-from driveline_fmu.studies.vibration.linear_model import Floats, LinearModel
+from driveline_fmu.report import Report
+from driveline_fmu.studies.sheets import Sheet, write_sheets
+from driveline_fmu.studies.vibration.linear_model import LinearModel
 
 MODES, ENERGIES, CRITICAL, GEARS = "modes.csv", "mode-energies.csv", "critical-speeds.csv", "modes-by-gear.csv"
 RESPONSE, TORQUES, PEAKS = "response.csv", "vibratory-torque.csv", "peaks.csv"
-LINEAR, REPORT = "linear.mat", "report.html"
-Sheet = tuple[Sequence[str], Iterable[Sequence[float | str]]]  # header and rows
+LINEAR = "linear.mat"
 
 
 def write_results(
@@ -27,22 +21,3 @@ def write_results(
     for name in ({GEARS} if MODES in sheets else {RESPONSE, TORQUES, PEAKS}) - sheets.keys():
         outputs.remove_stale(folder / name)
     linear.save(folder / LINEAR)
-
-
-def write_sheets(outputs: Outputs, folder: Path, sheets: Mapping[str, Sheet], page: Report) -> None:
-    outputs.lock(folder)
-    outputs.claim(folder / name for name in (*sheets, REPORT))
-    write_report(folder / REPORT, page)
-    for name, (header, rows) in sheets.items():
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(map(_as_text, row) for row in chain([header], rows))
-        write_file(folder / name, text.getvalue())
-
-
-def sheet_of(columns: Mapping[str, Floats]) -> Sheet:
-    return list(columns), np.column_stack(list(columns.values())).tolist()
-
-
-def _as_text(cell: float | str) -> float | str:
-    """A spreadsheet would take a name with such a start for a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@")) else cell

@@ -10,7 +10,6 @@ import sys
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -139,6 +138,8 @@ def _included(text: str, headers: Mapping[str, str]) -> dict[str, str]:
 
 
 def _compiled(target: str, file: str, text: str, headers: Mapping[str, str], *options: str) -> bytes:
+    from importlib import metadata
+
     headers = _included(text, headers)  # so that a run and an FMU, which have other headers, share their objects
     arguments = [
         "cc",

@@ -51,6 +51,7 @@ EXPORTED double *drivelineOpen(Model *room, const double *table, int rows, int c
     fmu->model = room;
     fmu->host = (Host){tell_logger, (void (*)(void))logger, NULL};
     fmu->name = "";
+    fmu->has_avx = has_avx();
     return fmu->memory;
 }
 
@@ -131,10 +132,10 @@ static void catch_up(Fmu *fmu, Recording *r, double time) {
             count[NEXT_ROW]++;
         }
         if (sample < due + SAME_TIME) {
-            double *cells = r->samples + (size_t)count[SAMPLES_HELD]++ * (1 + 3 * n);
+            double *cells = r->samples + (size_t)count[SAMPLES_HELD]++ * (1 + (r->watches_steps ? 3 * n : n));
             cells[0] = sample;
             memcpy(cells + 1, values, n * sizeof(double));
-            memcpy(cells + 1 + n, r->envelope, 2 * n * sizeof(double));
+            if (r->watches_steps) memcpy(cells + 1 + n, r->envelope, 2 * n * sizeof(double));
             memcpy(r->envelope, values, n * sizeof(double));
             memcpy(r->envelope + n, values, n * sizeof(double));
             count[NEXT_SAMPLE]++;

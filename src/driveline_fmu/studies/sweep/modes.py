@@ -3,7 +3,6 @@
 import re
 
 from driveline_fmu.errors import InputError
-from driveline_fmu.studies.vibration.modes import analyse
 from driveline_fmu.system.model import Model
 from driveline_fmu.vehicle.measured import Measure
 
@@ -23,6 +22,8 @@ def swept_modes(setup: Model | None, asked: int, rank_by: str | None) -> int:
 
 def mode_measures(setup: Model, count: int) -> tuple[list[Measure], list[str]]:
     """The lowest modes about the operating point as a sweep's metrics, and warnings about them."""
+    from driveline_fmu.studies.vibration.modes import analyse  # which most sweeps' workers never need
+
     try:
         found = analyse(setup, None, None)
         lowest, warnings = found.modes, found.warnings
