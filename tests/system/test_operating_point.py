@@ -169,6 +169,18 @@ def test_freewheels_side_by_side_start_at_the_speed_of_the_fastest(tmp_path, spe
         assert sim["load.speed"] == pytest.approx(max(speeds), rel=1e-12)
 
 
+@pytest.mark.parametrize("out", [87, -40])
+def test_speeds_that_make_two_differentials_slip_wind_up_no_shaft(tmp_path, out):
+    sides = {name: {"inertia": 0.1} for name in ("left", "right", "carrier")}
+    parts = {name: {"type": "Differential", **sides} for name in ("first", "second")}
+    parts |= {"m": inertia(1, initial_speed=200), "load": inertia(1, initial_speed=out)}
+    ends = [("m.b", "first.right"), ("first.left", "second.right"), ("second.carrier", "load.a")]
+    parts |= {f"s{n}": shaft(*pair, 2000) for n, pair in enumerate(ends)}
+    with Simulation(write(tmp_path / "rig.toml", **parts)) as sim:
+        assert (sim["m.speed"], sim["load.speed"]) == pytest.approx((200, out), rel=1e-12)
+        assert [sim[f"{a}.speed"] - sim[f"{b}.speed"] for a, b in ends] == pytest.approx([0] * 3, abs=1e-9)
+
+
 def test_a_clutch_that_is_overloaded_only_while_another_slips_ends_locked(tmp_path):
     """The second carries the load's 30 N.m, but not the first one's 160 N.m of sliding."""
     parts = {

@@ -8,11 +8,12 @@ from driveline_fmu.compiler.kinematics import Kinematics
 from driveline_fmu.modelling.mechanical import AS_A_LAST_RESORT, AT_REST, IF_POSITIVE, LOOSELY
 from driveline_fmu.modelling.statements import Values
 from driveline_fmu.symbolic.expression import is_number
-from driveline_fmu.symbolic.ops import TINY, Scalar, both, either, maximum, negate, where
+from driveline_fmu.symbolic.ops import TINY, Scalar, any_of, both, either, fabs, maximum, negate, where
 from driveline_fmu.symbolic.sparse import Factors, Matrix, add_square, add_to, dot
 
 FIRST_RANK = 1e6  # as a weight, beside the others' 1
 _ROUNDS, _MOST_IN_A_ROW = 3, 4
+_SLIPPING = 1e-3  # rad/s
 
 
 class Known(NamedTuple):
@@ -47,15 +48,28 @@ def speeds_in_step(
         weights.append(where(each >= 1, FIRST_RANK, where(either(each > LOOSELY, loose), 1.0, 0.0)))
     weights += [where(each.when, FIRST_RANK, 0.0) for each in known]
 
-    factors, speeds = _factorised(kinematics, rows, weights), dict.fromkeys(kinematics.coordinates, 0.0)
-    targets = values = [0.0] * len(in_step) + [each.value for each in known]
-    for _ in range(_ROUNDS if len(known) > 1 else 1):  # one known speed contradicts nothing
-        speeds = _nearer(factors, rows, weights, targets, speeds)
-        # To aim beyond a value by what was missed makes the ranking strict.
-        targets = [
-            where(each >= 1, target + value - dot(row, speeds), target)
-            for row, each, target, value in zip(rows, firmness, targets, values, strict=True)
-        ]
+    values = [0.0] * len(in_step) + [each.value for each in known]
+
+    def fitted(weights: Sequence[Scalar]) -> Values:
+        factors, targets = _factorised(kinematics, rows, weights), values
+        speeds = dict.fromkeys(kinematics.coordinates, 0.0)
+        for _ in range(_ROUNDS if len(known) > 1 else 1):  # one known speed contradicts nothing
+            speeds = _nearer(factors, rows, weights, targets, speeds)
+            # To aim beyond a value by what was missed makes the ranking strict.
+            targets = [
+                where(each >= 1, target + value - dot(row, speeds), target)
+                for row, each, target, value in zip(rows, firmness, targets, values, strict=True)
+            ]
+        return speeds
+
+    speeds = fitted(weights)
+    wishes = {n: both(weights[n] > 0, each <= LOOSELY) for n, (_, each) in enumerate(in_step)}
+    wishes = {n: counts for n, counts in wishes.items() if not is_number(counts, 0)}
+    if len(known) > 1 and len(wishes) > 1:  # loose statements that contradict each other must not wind up a shaft
+        is_torn = any_of(both(counts, fabs(dot(rows[n], speeds)) > _SLIPPING) for n, counts in wishes.items())
+        without = [where(wishes.get(n, False), 0.0, weight) for n, weight in enumerate(weights)]
+        shared_out = _nearest_to_zero(kinematics, rows, without, [wishes], fitted(without))
+        speeds = {name: where(is_torn, shared_out[name], speed) for name, speed in speeds.items()}
     strongest = reduce(maximum, held.values(), TINY)
     ranks = [{n: torque >= strongest for n, torque in held.items() if len(held) > 1}]
     ranks.append({n: torque > 0 for n, torque in held.items()})
