@@ -84,7 +84,7 @@ class Room:
         self, library: Library, values: Mapping[str, Any], table: Table | None, start: float, tolerance: float | None
     ) -> None:
         self.code, slots = _loaded(library.binary), library.slots
-        self.has_started = False
+        self._has_started = False
         self.log = log = list[tuple[int, float, bytes]]()
         tables = {slot: values.get(name, default) for name, (slot, default) in slots.tables.items()}
         cell_count = sum(map(len, tables.values()))
@@ -106,8 +106,8 @@ class Room:
             floats[slot], memory[place : place + len(cells)], place = place, cells, place + len(cells)
 
     def start(self) -> bool:
-        self.has_started = self.has_started or self.code.drivelineStart(self.address)
-        return self.has_started
+        self._has_started = self._has_started or self.code.drivelineStart(self.address)
+        return self._has_started
 
 
 def started(model: Model, whole: OnePiece, library: Library, tolerance: float | None) -> tuple[Model, Room | None]:

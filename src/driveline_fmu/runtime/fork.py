@@ -7,11 +7,12 @@ import tempfile
 import time
 import traceback
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import IO
 
 
 class Fork:
-    """Only for a process with one thread, and with no files open that a copy could spoil."""
+    """Only on Linux, for a process with one thread, and with no files open that a copy could spoil."""
 
     def __init__(self, main: Callable[[], None], stderr: IO[bytes], env: Mapping[str, str]) -> None:
         (their_input, our_output), (our_input, their_output) = os.pipe(), os.pipe()
@@ -20,9 +21,9 @@ class Fork:
         if not self.pid:
             try:
                 os.setsid()
-                for standard, file in enumerate((their_input, their_output, stderr.fileno())):
+                for standard, file in ((2, stderr.fileno()), (1, their_output), (0, their_input)):
                     os.dup2(file, standard)
-                os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+                os.closerange(3, max(int(file.name) for file in Path("/proc/self/fd").iterdir()) + 1)
                 os.environ.update(env)
                 tempfile.tempdir = None
                 main()
