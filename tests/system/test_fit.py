@@ -6,8 +6,10 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from scipy.integrate import solve_ivp
 from support import shuffle
 from support.foreign import probe, python_fmu, saved
+from support.native import system_file
 from support.tip_in import TRUTH, write_log
 from typer.testing import CliRunner
 
@@ -126,6 +128,32 @@ def test_a_rig_is_driven_by_the_logged_torque_and_both_ends_of_a_shaft_follow(tm
     )
     assert done.values == pytest.approx(truth, rel=0.05)
     assert "differential.left.shaft.stiffness" in (tmp_path / "rig-fitted.ssv").read_text()
+
+
+@pytest.mark.tools
+@pytest.mark.parametrize("size", [0, 0.3])
+def test_a_log_with_little_or_no_noise_gives_intervals_that_hold_the_truth(tmp_path, size):
+    """From a start at which both signals are far off alike."""
+    truth, times = {"s.stiffness": 3100, "s.damping": 0.9, "load.inertia": 0.7, "g.ratio": 2.4}, np.arange(501) / 500
+    drive = np.interp(times, [0, 0.1, 0.12, 0.5, 0.52, 1], [0, 0, 30, 30, -10, -10])
+
+    def rates(time, y):
+        torque = 3100 * y[0] + 0.9 * (y[1] - y[2])
+        return y[1] - y[2], (2.4 * np.interp(time, times, drive) - torque) / (0.07 * 2.4**2 + 0.02), torque / 0.7
+
+    y = solve_ivp(rates, (0, 1), [0, 12.5, 12.5], t_eval=times, rtol=1e-10, atol=1e-12, max_step=1e-3).y
+    speed, torque = y[2] + noise(size / 10, 501, 1), 3100 * y[0] + 0.9 * (y[1] - y[2]) + noise(size, 501, 2)
+    log = write_csv(tmp_path / "log.csv", time=times, g__a__torque=drive, load__speed=speed, s__torque=torque)
+    rig = {
+        "g": {"type": "Gear", "ratio": 3, "a.inertia": 0.07, "b.inertia": 0.02, "initial_speed": 30},
+        "s": {"type": "Shaft", "between": ["g.b", "load.a"], "stiffness": 2000, "damping": 0.5},
+        "load": {"type": "Inertia", "inertia": 1},
+    }
+    free = dict.fromkeys(truth) | {"g.ratio": "1..5"}
+    done = fit(system_file(rig), data=log, free=free, native=True, delay=0)
+    for name, value in truth.items():
+        assert done.estimates[name].status == "fitted"
+        assert done.estimates[name].interval[0] < value < done.estimates[name].interval[1]
 
 
 @pytest.mark.tools

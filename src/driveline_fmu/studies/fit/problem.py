@@ -104,7 +104,7 @@ class Problem:
         """The point, and for each core that would be idle, one that its slopes will need."""
         return [point, *self.nudged(point)[: self.team.count - 1]]
 
-    def nudged(self, point: Floats, way: int = 1) -> list[Floats]:
+    def nudged(self, point: Floats, way: float = 1) -> list[Floats]:
         """The point with each coordinate moved in turn: that `way` if there is room, else twice as far back."""
         sizes = way * self._nudges
         has_room = (self.low <= point + sizes) & (point + sizes <= self.high)
@@ -115,7 +115,7 @@ class Problem:
         """A step in the coordinates that is too short to be worth another simulation."""
         return float(self._nudges.min() / 3)
 
-    def slopes(self, point: Floats, rows: int, way: int = 1) -> Floats:
+    def slopes(self, point: Floats, rows: int, way: float = 1) -> Floats:
         """Of the residuals, by each coordinate in turn. Taken the other way where a simulation fails, or else 0."""
         slopes = self._differences(point, rows, way)
         # Over many cycles of a vibration, a per cent shifts the phase too far for a difference to be a slope.
@@ -138,7 +138,7 @@ class Problem:
         cost = residuals.shape[1] * float(np.sum(2 * np.log(scatter) + (rms(residuals) / scatter) ** 2))
         return math.inf if math.isnan(cost) else cost
 
-    def _differences(self, point: Floats, rows: int, way: int) -> Floats:
+    def _differences(self, point: Floats, rows: int, way: float) -> Floats:
         others = self.nudged(point, way)
         here, *there = self.residuals([point, *others], rows)
         return np.array([(r - here) / (other - point).sum() for r, other in zip(there, others, strict=True)])

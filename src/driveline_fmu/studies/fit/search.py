@@ -75,14 +75,14 @@ def _by_growing_window(problem: Problem, point: Floats) -> Floats:
 
 
 def _settle(problem: Problem, point: Floats) -> Found:
-    """Descend over the whole log, and again for as long as that changes the signals' weights against each other."""
+    """Descend over the whole log, and again while that changes the weights against each other or the tether."""
     residuals = problem.residuals(problem.with_spare(point), problem.rows)[0]
     for _ in range(_MOST_REWEIGHTINGS):
         before = problem.scatter(residuals)
         point, settled = _descend(problem, point, problem.rows, _MOST_STEPS, _TETHER)
         residuals = problem.residuals([point], problem.rows)[0]
         change = np.log(problem.scatter(residuals) / before)
-        if not np.ptp(change) > 0.2:
+        if not (np.ptp(change) > 0.2 or change.max() < -0.7):
             break
     return Found(point, residuals, problem.cost(residuals), settled)
 

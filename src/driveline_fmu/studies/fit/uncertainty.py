@@ -8,7 +8,7 @@ import numpy as np
 
 from driveline_fmu.io.results import Floats
 from driveline_fmu.studies.fit.measurement import Flags
-from driveline_fmu.studies.fit.problem import NUDGE, Problem
+from driveline_fmu.studies.fit.problem import NUDGE, Problem, rms
 from driveline_fmu.studies.fit.search import Found
 
 Status = Literal["fitted", "poorly determined", "at its bound", "cannot be told apart", "no effect"]
@@ -57,7 +57,7 @@ class Uncertainty:
         room = np.minimum(found.point - problem.low, problem.high - found.point)
         self._at_bound = room < NUDGE / 2 * np.minimum(problem.high - problem.low, 1)
 
-        self._weights = np.sqrt(_independent_share(found.residuals))[:, None] / scatter
+        self._weights = np.sqrt(_independent_share(found.residuals, scatter[:, 0]))[:, None] / scatter
         jacobian = ((ahead + behind) / 2 * scatter * self._weights).reshape(size, -1).T * self._influential
         self._lengths = np.linalg.norm(jacobian, axis=0).clip(1e-9)
         self._directions = jacobian / self._lengths
@@ -69,12 +69,20 @@ class Uncertainty:
         self._reach = _Z95 * inflation / self._lengths
         # Jitter makes every slope look a little its own, so again only what both sides agree on counts.
         undoing = inverse / inverse.diagonal() / self._lengths[:, None]
-        own = [(side * scatter * self._weights).reshape(size, -1).T @ undoing for side in (ahead, behind)]
+
+        def agreement(*sides: Floats) -> Floats:
+            one, other = ((side * self._weights).reshape(size, -1).T @ undoing for side in sides)
+            return np.asarray((one * other).sum(axis=0))
+
+        own = agreement(ahead * scatter, behind * scatter)
+        if (self._influential & (own < _ALIKE**2) & (inflation**-2 >= _ALIKE**2)).any():
+            # A bend makes the sides disagree too, but unlike jitter it fades with a smaller nudge.
+            own = np.maximum(own, agreement(*(problem.slopes(found.point, problem.rows, w) for w in (0.25, -0.25))))
         # Where the two sides disagree with no help from the others, those are not to blame.
         self._smooth = (ahead * behind * (scatter * self._weights) ** 2).sum(axis=(1, 2)) > (
             _ALIKE * self._lengths
         ) ** 2
-        self._confused = self._influential & (np.minimum((own[0] * own[1]).sum(axis=0), inflation**-2) < _ALIKE**2)
+        self._confused = self._influential & (np.minimum(own, inflation**-2) < _ALIKE**2)
 
     @property
     def correlations(self) -> dict[str, dict[str, float]]:
@@ -133,7 +141,8 @@ def neighbours_likeness(residuals: Floats) -> Floats:
     return np.asarray((residuals[:, 1:] * residuals[:, :-1]).sum(axis=1) / (residuals**2).sum(axis=1).clip(1e-300))
 
 
-def _independent_share(residuals: Floats) -> Floats:
+def _independent_share(residuals: Floats, scatter: Floats) -> Floats:
     """For each signal, what a row is worth beside an independent one: less, if residuals follow their neighbours."""
     likeness = neighbours_likeness(residuals).clip(0, 1)
-    return np.asarray(((1 - likeness) / (1 + likeness)).clip(1 / residuals.shape[1]))
+    share = ((1 - likeness) / (1 + likeness)).clip(1 / residuals.shape[1])
+    return np.asarray(1 / (1 + (1 / share - 1) * (rms(residuals) / scatter) ** 2))  # the rest of the scatter is white
