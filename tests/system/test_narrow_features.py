@@ -1,5 +1,6 @@
 """A long step through calm motion must not pass over a bump in a table or a pulse in a formula."""
 
+import re
 from math import log, pi, sqrt
 
 import numpy as np
@@ -8,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.native import system_file
 
-from driveline_fmu import Simulation, SystemBuilder, run
+from driveline_fmu import Simulation, SimulationError, SystemBuilder, run
 from driveline_fmu.modelling import Mechanical, exp, flange, parameter, where
 
 laws = settings(max_examples=25, deadline=None, derandomize=True, database=None)
@@ -117,3 +118,48 @@ class Resonant(Mechanical):
 def test_an_own_parts_narrow_drag_costs_its_time(smooth, lost):
     done = run(SystemBuilder("rig", stop_time=1).add("part", Resonant, smooth=smooth))
     assert last(done, "part.a.speed") == pytest.approx(50 - lost, rel=1e-4)
+
+
+class Limited(Mechanical):
+    """A rotor whose speed is 400 t (1 - t), with its peak of 100 rad/s at 0.5 s."""
+
+    a = flange()
+    burst = parameter("rad/s", 1000, "Speed at which it fails")
+    high = parameter("rad/s", 1000, "Speed at which it warns")
+
+    def equations(self):
+        self.add_body(1.0, self.a.speed)
+        self.add_torque(400 - 800 * self.time, self.a.speed, work="supplied")
+        self.require(self.a.speed < self.burst, "it has burst.")
+        self.warn(self.a.speed > self.high, "it is fast.")
+
+
+@pytest.fixture(scope="module", params=["python", "compiled"])
+def limited(request):
+    system = SystemBuilder("rig")
+    system.add("rotor", Limited)
+    with Simulation(system, backend=request.param) as sim:
+        yield sim
+
+
+@laws
+@given(st.floats(1, 99.9), st.floats(-1e-3, 1))
+def test_an_error_or_a_warning_comes_when_it_is_due_whatever_the_stop_time(limited, speed, time_left):
+    due = (1 - sqrt(1 - speed / 100)) / 2
+    limited.reset({"rotor.high": speed}, stop_time=due + time_left + 2e-4 * (time_left > 0) - 1e-6)
+    told = [float(re.search(r"t = (\S+) s", text)[1]) for text in limited.run().warnings if "fast" in text]
+    assert told == pytest.approx([due] * (time_left > 0), abs=2e-4)
+    limited.reset({"rotor.burst": speed}, stop_time=1)
+    with pytest.raises(SimulationError, match="it has burst") as failure:
+        limited.run()
+    assert float(re.search(r"t = (\S+) s", str(failure.value))[1]) == pytest.approx(due, abs=2e-4)
+
+
+def test_an_engine_warns_of_a_brief_overspeed(tmp_path):
+    """Its drag is nil, so its speed is 500 + 524 t (1 - t)."""
+    (tmp_path / "load.csv").write_text("time,e.b.torque\n0,524\n1,-524\n")
+    engine = {"type": "Engine", "inertia": 1, "b.inertia": 1e-6, "initial_speed": 500, "limit_speed": 600}
+    engine |= {"ignition": 0, "braking_torque": 0, "braking_slope": 0, "clutch_torque": 1000}
+    done = run(system_file({"e": engine}), input=tmp_path / "load.csv")
+    assert done.peaks["e.speed"].max == pytest.approx(631, abs=0.01)
+    assert ["past limit_speed, to 630" in text for text in done.warnings] == [True]

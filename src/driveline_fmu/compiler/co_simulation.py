@@ -8,7 +8,7 @@ from driveline_fmu.compiler.coupling import Clock, ShaftEnd, uneven_steps
 from driveline_fmu.compiler.flat_model import FlatModel
 from driveline_fmu.compiler.imposed_motion import SAMPLED
 from driveline_fmu.compiler.kernels import Kernels
-from driveline_fmu.compiler.narrow_features import users_corners
+from driveline_fmu.compiler.narrow_features import plain_limits, users_corners
 from driveline_fmu.compiler.part_stepper import PartStepper
 from driveline_fmu.compiler.program import TOLERANCES, USUAL_TOLERANCE, Program
 from driveline_fmu.compiler.stepping import Problem
@@ -83,7 +83,8 @@ class CoSimulation:
             never_falling=set(model.said("never_falling")),
             indicators=model.resolve(watched + stick_slip.indicators),
             roundings=model.resolve(model.roundings),
-            users_corners=model.resolve(users_corners(model.traces.values())),
+            hidden_corners=model.resolve(users_corners(model.traces.values())) + plain_limits(self._breachable),
+            breaches=[kernels.notices.first_of([notice])["notice"] for notice in self._breachable],
             abrupt=either(model.resolve(stick_slip.abrupt), kernels.switch_due),
             out_of_date=either(
                 model.resolve(either(stick_slip.out_of_date, stick_slip.impact_due)), kernels.switch_due
@@ -94,6 +95,12 @@ class CoSimulation:
             is_ramped=any_of(slope != 0 for slope in kernels.slopes.values()),
             ahead=where(model.resolve(model.sampling), 0.0, ahead) if self.runs_ahead else 0.0,
         )
+
+    @cached_property
+    def _breachable(self) -> list[Notice]:
+        """Those that a step must end at, as it may reach far beyond the host's time."""
+        moving = {"time", *self.model.rates} if self.runs_ahead else set()
+        return [notice for notice in self.kernels.running_notices if not moving.isdisjoint(names_in(notice.when))]
 
     @cached_property
     def _read_angles(self) -> set[str]:
@@ -229,7 +236,12 @@ class CoSimulation:
         reasons = [values["solver.unsettled"], symbol("solver.unsettled"), self.kernels.row_due(values["time"])]
         values["solver.unsettled"] = any_of(reasons)
         if self.runs_ahead:
-            values |= self.kernels.notices.first_of([*then(self.kernels.running_notices), self._diverged(values)])
+            probed = set(map(id, self._breachable))
+            notices = [
+                _only(symbol("solver.breached"), then(notice)) if id(notice) in probed else then(notice)
+                for notice in self.kernels.running_notices
+            ]
+            values |= self.kernels.notices.first_of([*notices, self._diverged(values)])
         return values
 
     def _diverged(self, values: Values) -> Notice:

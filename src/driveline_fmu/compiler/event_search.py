@@ -26,7 +26,7 @@ def dip(first: Scalar, middle: Scalar, last: Scalar) -> Scalar:
 class EventSearch:
     def __init__(self, problem: Problem, stages: Stages) -> None:
         self.problem, self.stages = problem, stages
-        self.is_needed = bool(problem.indicators) or not is_number(problem.out_of_date, 0)
+        self.is_needed = bool(problem.indicators or problem.breaches) or not is_number(problem.out_of_date, 0)
         self.memories = [f"solver.steepest{number}" for number in range(len(problem.indicators))]  # of recent slopes
 
     def at_start(self) -> Values:
@@ -56,7 +56,8 @@ class EventSearch:
             symbol(f"solver.{name}") for name in ("share", "last_share", "before_event", "past_event", "probes")
         )
         there = Substitution(self.stages.within(share))
-        abrupt = where(accurate, there(problem.abrupt), False)
+        breached = where(accurate, there(any_of(problem.breaches)), False)
+        abrupt = either(where(accurate, there(problem.abrupt), False), breached)
         beyond, crossed = both(abrupt, (share - before) * h > TIMING * problem.looseness), abrupt
         values: Values = {}
         roots, kinked, lowest = [], [], 1.0
@@ -86,6 +87,7 @@ class EventSearch:
         own = {"last_share": share, "before_event": before, "past_event": past, "probes": probes + 1}
         own["share"] = where(found, share, where(past <= 1, inside, lowest))
         own["searching"] = both(accurate, negate(found))
+        own |= {"breached": breached} if problem.breaches else {}
         own["spans_kink"] = any_of(kinked)
         own["ends_in_event"] = where(both(accurate, found), there(problem.out_of_date), False)
         return values | {f"solver.{name}": value for name, value in own.items()}

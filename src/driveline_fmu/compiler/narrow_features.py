@@ -11,7 +11,7 @@ from itertools import permutations
 from driveline_fmu.compiler.event_search import dip
 from driveline_fmu.compiler.trace import Trace, read_in, trace
 from driveline_fmu.components import COMPONENTS
-from driveline_fmu.modelling.statements import Values
+from driveline_fmu.modelling.statements import Notice, Values
 from driveline_fmu.modelling.table import share_to_bend
 from driveline_fmu.symbolic.calculus import Substitution, guards_of, ordered
 from driveline_fmu.symbolic.expression import Expression, is_number, symbol
@@ -20,6 +20,7 @@ from driveline_fmu.symbolic.ops import Scalar, both, clip, fabs, minimum, where
 CLEARANCE = 3e-5  # s before a corner at which a step ends. One of three times that length may cross it
 NONE_AHEAD = 1e30
 NOISE = 1e-9  # a change of sign that is no larger is rounding
+_PLAIN = 12  # operations and operands
 
 
 def users_corners(traces: Iterable[Trace]) -> list[Scalar]:
@@ -37,6 +38,15 @@ def users_corners(traces: Iterable[Trace]) -> list[Scalar]:
         found += [node for node in own if node.operation in ("lt", "le", "fabs")]
         found += [node for node in shaping if node.operation in ("mul", "pow") and node.index not in ours]
     return found
+
+
+def plain_limits(notices: Iterable[Notice]) -> list[Scalar]:
+    """The conditions that are little more than a bound on a state, and so cost next to nothing to follow."""
+    return [
+        notice.when
+        for notice in notices
+        if notice.when.operation in ("lt", "le") and len(ordered([notice.when])) <= _PLAIN
+    ]
 
 
 def _turning(node: Expression, varying: Set[int]) -> Scalar:

@@ -24,8 +24,9 @@ class Problem:
     never_falling: set[str]
     indicators: list[tuple[Scalar, Scalar]]  # an overshoot may use the step, as the symbol `solver.trying`
     roundings: list[Scalar]  # for those of them, from the first, that mark a kink in the rates, as where teeth meet
-    users_corners: list[Scalar]  # of which nothing else tells
+    hidden_corners: list[Scalar]  # of which nothing else tells
     abrupt: Scalar  # a mode is due to change, and no indicator leads up to that
+    breaches: list[Scalar]  # an error or a warning that hangs on the states is due
     out_of_date: Scalar  # any mode is due to change
     looseness: Scalar  # the factor on all tolerances
     longest: Scalar
@@ -43,7 +44,7 @@ class Problem:
 
     def watched(self) -> Set[str]:
         """The symbols on which events depend."""
-        return names_in(self.abrupt, self.out_of_date, *(term for pair in self.indicators for term in pair))
+        return names_in(self.abrupt, self.out_of_date, *self.breaches, *(x for pair in self.indicators for x in pair))
 
     def stale(self) -> Scalar:
         """Whether new inputs have outdated a mode. To find that out beside the rates costs next to nothing."""

@@ -59,7 +59,8 @@ class SystemStepper:
         rates = self.stages.rates
         moving = {name: rates[name] for name in self.stages.solved} | {"": problem.out_of_date}
         moving |= {f"indicator {number}": indicator for number, (indicator, _) in enumerate(problem.indicators)}
-        self.features = NarrowFeatures(moving, [rates[name] for name in self.stages.integrals], problem.users_corners)
+        moving |= {f"breach {number}": breach for number, breach in enumerate(problem.breaches)}
+        self.features = NarrowFeatures(moving, [rates[name] for name in self.stages.integrals], problem.hidden_corners)
         self.kernels = self._stages() | {"judge": self._judge(), "conclude": self._conclude()}
         steps: Routine = [If("solver.low_order", self.stages.routine(RODAS3), self.stages.routine(RODAS5P)), "judge"]
         search = [While("solver.searching", ["probe"])] if self.search.is_needed else []

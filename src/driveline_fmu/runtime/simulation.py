@@ -333,7 +333,8 @@ class Simulation:
         except SimulationError as error:
             model = self.case.model
             hints = [*model.oddities, *suspects(model.layout.parts)] if model else []
-            self._now.failure = " ".join([self.backend.explained(str(error)), *hints])
+            cause = self.backend.explained(str(error))
+            self._now.failure = " ".join([cause.removesuffix(".") + "." if hints else cause, *hints])
             raise RunFailed(self._now.failure, self.warnings) from error
         except BaseException as error:
             self._now.failure = str(error) or "The run was interrupted."
