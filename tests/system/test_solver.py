@@ -5,6 +5,8 @@ from math import pi, sqrt
 
 import numpy as np
 import pytest
+from hypothesis import assume, example, given, settings
+from hypothesis import strategies as st
 from support.systems import inertia, saved, trajectory
 from support.train import CLUTCH, MESH, SHAFT, Body, Link, Train
 
@@ -38,6 +40,49 @@ def amplitude_after(cycles, train, steps_per_quarter=1, inputs=None):
 def test_a_light_ringing_on_a_load_keeps_its_amplitude(kind, stiffness, speed, braked):
     expected = 4 * np.exp(-0.01 * 2 * pi * 20)
     assert amplitude_after(20, ringing(kind, stiffness, speed, braked)) == pytest.approx(expected, rel=0.02)
+
+
+@pytest.fixture(scope="module", params=["shaft", "play", "damper", "mesh"])
+def spring(request):
+    """A rig of two bodies, and a function from its spring's stiffness, damping and twist to the overrides for that."""
+    bodies = {"m": inertia(1, initial_speed=0), "l": inertia(1)}
+    between, joined = {"type": "Shaft", "between": ["m.b", "l.a"], "stiffness": 1}, {"a.inertia": 0, "b.inertia": 0}
+    tables, values = {
+        "shaft": (between, lambda k, c, x: {"stiffness": k, "damping": c, "initial_torque": k * x}),
+        "play": (between | {"backlash": 0.01}, lambda k, c, x: {"stiffness": k, "damping": c, "initial_torque": k * x}),
+        "damper": (
+            {"type": "TorsionDamper", "stage": [{"stiffness": 1, "angle": 1}], **joined},
+            lambda k, c, x: {"stage[1].stiffness": k, "stop_stiffness": 9 * k, "damping": c, "initial_twist": x},
+        ),
+        "mesh": (
+            {"type": "GearMesh", "a.teeth": 20, "b.teeth": 20, "backlash": 0.01, "sharpness": 1e12, **joined},
+            lambda k, c, x: {"stiffness": k, "damping_time": c / k, "initial_penetration": 0.005 + x},
+        ),
+    }[request.param]
+    rigid = [] if "between" in tables else [["m.b", "s.a"], ["s.b", "l.a"]]
+    with Simulation(saved(bodies | {"s": tables, "rigid": rigid}), backend="python") as sim:
+        yield sim, values, "s.mesh_torque" if request.param == "mesh" else "s.torque"
+
+
+@settings(max_examples=25, deadline=None, derandomize=True, database=None)
+@given(st.floats(-6, 6), st.floats(30, 15_000), st.floats(-8, -0.5), st.sampled_from([0, RPM_15000]))
+@example(5.3, 200, -5.3, 0)  # a ship's
+@example(0, 15_000, -6, RPM_15000)
+def test_so_does_one_between_bodies_of_any_size(spring, decades, frequency, twist_decades, speed):
+    (sim, values, torque), body, period = spring, 10**decades, 2 * pi / frequency
+    stiffness = body / 2 * frequency**2
+    assume(stiffness > 3)
+    load = max(stiffness * 10**twist_decades, 1)
+    overrides = {
+        f"s.{name}": x for name, x in values(stiffness, 0.01 * body * frequency, 1.02 * load / stiffness).items()
+    }
+    overrides |= {"m.inertia": body, "l.inertia": body, "m.a.torque": load, "l.b.torque": -load}
+    sim.reset(overrides | {"m.initial_speed": speed}, stop_time=21 * period)
+    sim.advance(20 * period)
+    first = sim[torque]
+    sim.advance(period / 4)
+    found = np.hypot(first - load, sim[torque] - load)
+    assert found == pytest.approx(0.02 * load * np.exp(-0.01 * 2 * pi * 20), rel=0.02)
 
 
 def test_so_does_one_of_a_twentieth_of_a_percent_of_the_load():

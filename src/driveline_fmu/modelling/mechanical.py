@@ -14,9 +14,11 @@ from driveline_fmu.modelling.housing import Housing
 from driveline_fmu.modelling.statements import Contact, Imposed, Motion, Period, Statements
 from driveline_fmu.symbolic.calculus import changes
 from driveline_fmu.symbolic.expression import is_number, symbol
-from driveline_fmu.symbolic.ops import TINY, Scalar, maximum, negate
+from driveline_fmu.symbolic.ops import TINY, Scalar, fabs, maximum, minimum, negate, where
 
-SPEED_TOLERANCE = 1e-6  # rad/s
+SPEED_TOLERANCE, SPEED_ROUNDING = 1e-6, 3e-12  # rad/s
+LOAD_SHARE, LEAST_LOAD = 1e-5, 1e-5  # the most that a spring's load may err by: a share, and N.m or N
+RIGID_SWING = 5e-5  # s per radian of a vibration; a spring that is quicker stands for a rigid join
 # As the firmness of `in_step`, between 0 for not at all and 1 for gear teeth: a shaft gives way to known speeds, and a
 # clutch counts only where nothing else fixes the speed.
 ELASTICALLY, LOOSELY = 0.75, 0.5
@@ -24,6 +26,12 @@ ELASTICALLY, LOOSELY = 0.75, 0.5
 IF_POSITIVE, AT_REST, AS_A_LAST_RESORT = 0.375, 0.25, 0.125
 MOST_HARMONICS = 360
 BODY, COORDINATE = 2, 3  # how much a speed is wanted as a state, where gears leave a choice
+
+
+def strain_tolerance(usual: Scalar, strain: Scalar, stiffness: Scalar, swing_time: Scalar) -> Scalar:
+    """The `usual` one, unless a stiff spring between heavy bodies would hide a vibration of its load in that."""
+    least = maximum(LEAST_LOAD / maximum(stiffness, TINY), SPEED_ROUNDING * swing_time)
+    return where(swing_time > RIGID_SWING, minimum(maximum(LOAD_SHARE * fabs(strain), least), usual), usual)
 
 
 class Friction(NamedTuple):

@@ -2,7 +2,7 @@ from typing import Any
 
 from driveline_fmu.modelling.declaration import internal, output, parameter
 from driveline_fmu.modelling.flange import flange
-from driveline_fmu.modelling.mechanical import ELASTICALLY, SPEED_TOLERANCE, Mechanical
+from driveline_fmu.modelling.mechanical import ELASTICALLY, SPEED_TOLERANCE, Mechanical, strain_tolerance
 from driveline_fmu.symbolic.ops import TINY, Scalar, fabs, maximum, sqrt, where
 
 
@@ -33,7 +33,8 @@ class Shaft(Mechanical):
         # An error in twist counts for as much as the speed that it would turn into.
         swing_time = sqrt(self.inertia_along(twisting) / maximum(self.stiffness, TINY))
         self.reinit(self.largest_twist, maximum(self.largest_twist, fabs(self.twist)))
-        self.der(self.twist, twisting, absolute=swing_time * SPEED_TOLERANCE + 4e-7 * self.largest_twist, relative=0)
+        least = strain_tolerance(swing_time * SPEED_TOLERANCE, self.largest_twist, self.stiffness, swing_time)
+        self.der(self.twist, twisting, absolute=least + 4e-7 * self.largest_twist, relative=0)
 
     def viscous_damping(self, stiffness: Scalar) -> Scalar:
         return self.damping

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from driveline_fmu.modelling.declaration import choice, count, flag, group, internal, output, parameter, state
 from driveline_fmu.modelling.flange import flange
-from driveline_fmu.modelling.mechanical import SPEED_TOLERANCE, Mechanical
+from driveline_fmu.modelling.mechanical import SPEED_TOLERANCE, Mechanical, strain_tolerance
 from driveline_fmu.modelling.statements import UNCHECKED
 from driveline_fmu.physics.backlash import Backlash, declared_backlash, ramped_sharpness
 from driveline_fmu.physics.mesh_excitation import Excitation
@@ -100,10 +100,12 @@ class Teeth(Mechanical):
 
         # An error in penetration counts for as much as the speed that it would turn into.
         contact_time = sqrt(inertia / maximum(stiffness, TINY))
-        local_time = sqrt(inertia / maximum(self.local_stiffness, 1e-6 * stiffness + TINY))
+        local_stiffness = maximum(self.local_stiffness, 1e-6 * stiffness + TINY)
+        local_time = sqrt(inertia / local_stiffness)
         self.start(self.penetration, self.initial_penetration)
-        tolerance = local_time * (SPEED_TOLERANCE + 1e-5 * fabs(rate))
-        self.der(self.penetration, self.closing_speed, absolute=tolerance, relative=1e-7)
+        usual, strain = local_time * SPEED_TOLERANCE + 1e-7 * fabs(x), law.elastic_torque(x) / local_stiffness
+        least = strain_tolerance(usual, strain, local_stiffness, contact_time)
+        self.der(self.penetration, self.closing_speed, absolute=least + 1e-5 * local_time * fabs(rate), relative=0)
         self._count_impacts(x, fabs(rate), law, contact_time)
         # Limited damping cancels the spring as the teeth part, so the motion shows nothing of how the heat builds up.
         # Otherwise only the first heat needs a check: later on, one step's share of it is small.

@@ -4,8 +4,8 @@ from typing import Any
 from driveline_fmu.modelling.component import Example
 from driveline_fmu.modelling.declaration import count, group, output, parameter, state
 from driveline_fmu.modelling.flange import light_flange
-from driveline_fmu.modelling.mechanical import ELASTICALLY, Mechanical
-from driveline_fmu.symbolic.ops import Scalar, both, clip, either, fabs, pick, where
+from driveline_fmu.modelling.mechanical import ELASTICALLY, Mechanical, strain_tolerance
+from driveline_fmu.symbolic.ops import TINY, Scalar, both, clip, either, fabs, maximum, pick, sqrt, where
 
 MOST_STAGES, USUAL_STIFFNESS = 4, 1000
 
@@ -48,7 +48,11 @@ class TorsionDamper(Mechanical):
         self.add_body(a.inertia, a.speed)
         self.add_body(b.inertia, b.speed)
         self.coordinate(twisting, a.speed - b.speed)
-        self.der(self.twist, twisting, absolute=1e-8, relative=1e-6)
+        stiffness = self.stage[0].stiffness
+        swing_time = sqrt(self.inertia_along(twisting) / maximum(stiffness, TINY))
+        self.der(
+            self.twist, twisting, absolute=strain_tolerance(1e-8, self.twist, stiffness, swing_time), relative=1e-6
+        )
 
         spring, viscous = self._springs(), self.damping * twisting
         self.add_torque(-spring, twisting, work="stored")
