@@ -49,14 +49,9 @@ class Library:
     slots: Slots
 
     @classmethod
-    def of(cls, topology: Topology, check: Callable[[], object]) -> "Library":
-        """`check` may refuse before the time to compile is spent."""
-
-        def slots_anew() -> bytes:
-            check()
-            return pickle.dumps(Slots.of(program_of(topology)))
-
-        slots = cached(f"slots {key_of(topology)} {Slots.__annotations__}", slots_anew)
+    def of(cls, topology: Topology) -> "Library":
+        key = f"slots {key_of(topology)} {Slots.__annotations__}"
+        slots = cached(key, lambda: pickle.dumps(Slots.of(program_of(topology))))
         return cls(simulation_library(topology), pickle.loads(slots))
 
 

@@ -4,7 +4,7 @@ import json
 import math
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -111,9 +111,9 @@ class Subject(ABC):
         if self.given:
             self.given.close()
 
-    def _library_of(self, topology: Topology, check: Callable[[], object] = lambda: None) -> Library:
+    def _library_of(self, topology: Topology) -> Library:
         if not self._library or self._library[0] != key_of(topology):
-            self._library = key_of(topology), Library.of(topology, check)
+            self._library = key_of(topology), Library.of(topology)
         return self._library[1]
 
 
@@ -139,7 +139,7 @@ class OwnSubject(Subject):
             return backend
         times = timing.in_one_piece(model, asked, self.period)
         if self.form == "compiled":
-            library = self._library_of(model.topology, model.following)
+            library = self._library_of(model.topology)
             whole = _no_longer_than(OnePiece(model.topology, model.start_values(), model.duty.table), times)
             model, room = started(model, whole, library, self.tolerance)
             return CompiledBackend(self._case(model, times), self._results_of(library.slots), whole, library, room)

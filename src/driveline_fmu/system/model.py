@@ -182,21 +182,23 @@ class Model:
         if not overrides:
             return self
         system, ours = self.system.split(overrides)
-        return assemble(system, self.duty, Settings(self.overrides, ours), self.topology)
+        return assemble(system, self.duty, Settings(self.overrides, ours), self)
 
     def varying(self, names: Iterable[str]) -> "Model":
         """The same, compiled so that these parameters can take any value."""
         varied = tuple(name for name in names if name in self.layout.optional)
         if not varied:
             return self
-        return assemble(replace(self.system, varied=varied), self.duty, self.overrides, self.topology)
+        return assemble(replace(self.system, varied=varied), self.duty, self.overrides, self)
 
 
-def assemble(system: System, duty: Duty, overrides: Settings, topology: Topology | None = None) -> Model:
-    """`topology` is the system's, if that is at hand."""
+def assemble(system: System, duty: Duty, overrides: Settings, like: Model | None = None) -> Model:
+    """The model that it is `like` differs in values alone, and those that it shares need no second look."""
     layout = system.layout
     given = Settings(system.settings, duty.settings(layout), overrides)
-    if topology is None:
+    if like:
+        topology = like.topology
+    else:
         fed = [name for name, curve in system.inputs.items() if not (curve.whole or layout.settable[name].discrete)]
         topology = replace(layout.topology(duty.model_name), rules=duty.start_rules, ramped=tuple(fed))
     if (left_out := system.left_out(given)) != topology.left_out:
@@ -210,11 +212,14 @@ def assemble(system: System, duty: Duty, overrides: Settings, topology: Topology
     given.update({name: Setting(curve(0.0), curve.origin, "from a table") for name, curve in system.inputs.items()})
     _refuse_connected_inputs(layout, given, duty.start_inputs)
     duty.check(layout, given)
-    _check_shafts(layout, given)
-    _check_sizes(layout, given)
+    new = Settings()
+    new.update({name: setting for name, setting in given.items() if not like or like.given.get(name) is not setting})
+    _check_shafts(layout, given, new)
+    _check_sizes(layout, new)
     refuse_locked_gears(facts := model._facts())
     stated = list(given)
-    given.warnings += [*model.oddities, *doubts(layout)]
+    may_be_odd = not like or like.oddities or any(unusual_values(layout, new, has_usual_sizes=duty.has_usual_sizes))
+    given.warnings += [*(model.oddities if may_be_odd else ()), *doubts(layout)]
     given.take(duty.choices(system, given, overrides, facts, model._tried))
     if lossy_shafts(layout, {name: setting.value for name, setting in given.items()}):
         frequencies = loss_frequencies(layout, topology, model.at_start)
@@ -244,7 +249,7 @@ def _check_sizes(layout: Layout, given: Settings) -> None:
             raise refusal(given, name, text)
 
 
-def _check_shafts(layout: Layout, given: Settings) -> None:
+def _check_shafts(layout: Layout, given: Settings, new: Settings) -> None:
     values, ends = Values(layout, given), {flange for ends in layout.shafts.values() for flange in ends}
     for shaft in layout.shafts:
         name, shown = f"{shaft}.stiffness", shaft.partition("[")[0]
@@ -252,6 +257,6 @@ def _check_shafts(layout: Layout, given: Settings) -> None:
             continue
         if values[name] == values[f"{shaft}.damping"] == 0:
             raise refusal(given, name, f"{shown} has no stiffness and no damping, so it joins nothing. Give it either.")
-    for name in (name for name in given if ".shaft." in name or ".receive." in name):
+    for name in (name for name in new if ".shaft." in name or ".receive." in name):
         if (flange := name.replace(".receive.", ".shaft.").rpartition(".shaft.")[0]) not in ends:
             raise refusal(given, name, f"{name} would have no effect, as no shaft ends at {flange}. Add a Shaft.")

@@ -50,7 +50,9 @@ class Driven:
 
     def __getitem__(self, name: str) -> Any:
         """All NaN for a signal that no part gives, so that only the metrics made of it are lost."""
-        return self.of_each(name, [self.roles.name(name)])[0]
+        own = self.roles.name(name)
+        is_there = own in self.results and not self.roles.lacks(name)
+        return self.results[own][self.window] if is_there else self.of_each(name, [own])[0]
 
     def of_each(self, name: str, own: Sequence[str] = ()) -> Any:
         """A row for each part that could have the role, such as each of two motors."""

@@ -45,7 +45,7 @@ class Design:
 
     def places(self, index: Any) -> list[Any]:
         """For a case's index, or an array of them, the index into each axis's values."""
-        *listed, sample = np.unravel_index(index, self._shape)
+        *listed, sample = (index // math.prod(self._shape[n:]) % size for n, size in enumerate(self._shape, 1))
         return [sample if axis.sampled else listed.pop(0) for axis in self.axes]
 
     def values(self, index: int) -> dict[str, Level]:

@@ -51,6 +51,8 @@ _FLAGS = (
 # These macros pick the kernels that seldom run, or the rest. The first take a third of the time if compiled apart.
 ONLY_SELDOM, WITHOUT_SELDOM = "DRIVELINE_ONLY_SELDOM", "DRIVELINE_WITHOUT_SELDOM"
 _WORTH_TWO_UNITS = 200_000  # characters
+# To start the compiler takes as long as one of these.
+_ONE_UNIT = ("messages.c", "instance.c"), ("variables.c", "states.c", "life_cycle.c")
 _C_FUNCTIONS = "calloc free memcpy memset memcmp strlen strcmp"
 _MATH_FUNCTIONS = "sin cos tan atan atan2 sqrt fabs exp log pow"
 
@@ -76,8 +78,12 @@ def binaries(name: str, files: Mapping[str, str], platforms: Iterable[str]) -> d
     _package_folder("ziglang")
     chosen = [_PLATFORMS[key] for key in wanted]
     headers = {file: text for file, text in files.items() if file.endswith(".h")}
+    units = {file: text for file, text in files.items() if file not in headers}
+    for together in _ONE_UNIT:
+        if names := [file for file in together if file in units]:
+            units[names[0]] = "".join(map(units.pop, names))
     # The longest first, so that all processors finish together.
-    units = {file: files[file] for file in sorted(files.keys() - headers, key=lambda file: (-len(files[file]), file))}
+    units = dict(sorted(units.items(), key=lambda unit: (-len(unit[1]), unit[0])))
     windows = {"windows.c": (RUNTIME / "windows.c").read_text("utf-8")}
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
