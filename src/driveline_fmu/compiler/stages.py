@@ -7,7 +7,7 @@ from driveline_fmu.modelling.statements import Values
 from driveline_fmu.symbolic.calculus import Substitution, names_in, sparse_gradients
 from driveline_fmu.symbolic.expression import is_number, symbol
 from driveline_fmu.symbolic.ops import Scalar, clip, maximum, minimum, where
-from driveline_fmu.symbolic.routine import Routine, Sums
+from driveline_fmu.symbolic.routine import Routine, Sums, padded
 from driveline_fmu.symbolic.sparse import Factors, dot
 
 WIDEST_SUM = 6.5  # one that ties more states to as many rates is an unknown of its own, which keeps the matrix sparse
@@ -59,7 +59,11 @@ class Stages:
     @property
     def slots(self) -> list[str]:
         """In the order that the sums of vectors rely on."""
-        layout = ((_OF_SOLVED, self.solved), (_OF_INTEGRALS, self.integrals))
+        solved, integrals = (
+            [*names, *(f"{kind} {n}" for n in range(len(names), padded(len(names))))]
+            for kind, names in (("solved", self.solved), ("integral", self.integrals))
+        )
+        layout = ((_OF_SOLVED, solved), (_OF_INTEGRALS, integrals))
         return [slot(vector, name) for vectors, names in layout for vector in vectors for name in names]
 
     def _keep(self, values: Values) -> Values:

@@ -5,10 +5,11 @@ The results are, to the last bit, those of the kernel printed as forgiving Pytho
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from itertools import compress
 from operator import gt, ne
-from typing import Any
+from typing import Any, NamedTuple
 
 from driveline_fmu.symbolic.expression import ON_NUMBERS
 from driveline_fmu.symbolic.graph import Graph, Kernel
@@ -55,6 +56,12 @@ def interpreted(graph: Graph, kernel: Kernel, slots: Mapping[str, int]) -> Calla
     return run
 
 
+class _Sheet(NamedTuple):
+    changed: list[bool]  # for each load, whether it may differ from the first call's
+    steps: list[Step]  # that those reach
+    values: list[Any]
+
+
 class Recalculation:
     """A kernel from slots to slots, by name. Like a spreadsheet, it works out only what a change reaches."""
 
@@ -62,32 +69,35 @@ class Recalculation:
         self._plan = _Plan(graph, kernel)
         self._defaults = [defaults.get(name, 0.0) for name in self._plan.loads]
         self._first: tuple[list[Any], list[Any]] | None = None  # the loads and the values of the first call
-        self._reached: tuple[list[bool], list[Step]] = [], []  # which loads differed from those, and their steps
+        self._idle: list[_Sheet] = []  # taken out while in use, for other threads' sake
 
     def __call__(self, given: Mapping[str, Any]) -> dict[str, float]:
         plan = self._plan
         loaded = list(map(given.get, plan.loads, self._defaults))
+        sheet = self._sheet_for(loaded)
+        for place, value in compress(zip(plan.loads.values(), loaded, strict=True), sheet.changed):
+            sheet.values[place] = value if isinstance(value, tuple | list) else float(value)
+        _work_out(sheet.steps, sheet.values)
+        found = dict(zip(plan.stores, map(sheet.values.__getitem__, plan.stores.values()), strict=True))
         if self._first:
-            differs, values = list(map(ne, loaded, self._first[0])), self._first[1].copy()
-            steps = self._reached_by(differs)
-        else:
-            differs, values, steps = [True] * len(loaded), plan.blank.copy(), plan.steps
-        for place, value in compress(zip(plan.loads.values(), loaded, strict=True), differs):
-            values[place] = value if isinstance(value, tuple | list) else float(value)
-        _work_out(steps, values)
-        self._first = self._first or (loaded, values)
-        return dict(zip(plan.stores, map(values.__getitem__, plan.stores.values()), strict=True))
+            self._idle[:] = [sheet]
+        self._first = self._first or (loaded, sheet.values)
+        return found
 
-    def _reached_by(self, differs: list[bool]) -> list[Step]:
-        known, steps = self._reached
-        if not known or any(map(gt, differs, known)):
-            stale, steps = set(compress(self._plan.loads.values(), differs)), []
-            for step in self._plan.steps:
-                if not stale.isdisjoint(step[1].args[1] if isinstance(step[1], partial) else step[2:]):
-                    stale.add(step[0])
-                    steps.append(step)
-            self._reached = differs, steps
-        return steps
+    def _sheet_for(self, loaded: list[Any]) -> _Sheet:
+        plan = self._plan
+        if not self._first:
+            return _Sheet([True] * len(loaded), plan.steps, plan.blank.copy())
+        changed = list(map(ne, loaded, self._first[0]))
+        with suppress(IndexError):
+            if not any(map(gt, changed, (sheet := self._idle.pop()).changed)):
+                return sheet
+        stale, steps = set(compress(plan.loads.values(), changed)), []
+        for step in plan.steps:
+            if not stale.isdisjoint(step[1].args[1] if isinstance(step[1], partial) else step[2:]):
+                stale.add(step[0])
+                steps.append(step)
+        return _Sheet(changed, steps, self._first[1].copy())
 
 
 def _work_out(steps: Iterable[Step], values: list[Any]) -> None:

@@ -4,9 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 
+def padded(length: int) -> int:
+    return length + -length % 4
+
+
 @dataclass(frozen=True)
 class Sums:
-    """Sets vectors to weighted sums of others, as those were before. Each vector is named by its first slot."""
+    """Sets vectors to weighted sums of others, as those were before. Each vector is named by its first slot.
+
+    Spare slots must follow each, up to its `padded` length, so that C needs no second loop for the odd ones.
+    """
 
     length: int
     terms: Mapping[str, Sequence[tuple[float, str]]]
@@ -79,7 +86,7 @@ def as_c(routine: Routine, slots: Mapping[str, int], functions: Mapping[str, str
                 lines.append(block(f"while (m[{slots[slot]}])", body))
             case Sums(length, terms):
                 sources = _sources(step)
-                lines.append(f"{indent}for (int i = 0; i < {length}; i++) {{\n")
+                lines.append(f"{indent}for (int i = 0; i < {padded(length)}; i++) {{\n")
                 lines += [f"{indent} double {x} = m[{slots[vector]} + i];\n" for vector, x in sources.items()]
                 lines += [f"{indent} m[{slots[v]} + i] = {_sum(each, sources)};\n" for v, each in terms.items()]
                 lines.append(f"{indent}}}\n")
