@@ -102,6 +102,19 @@ def test_a_loop_of_signals_stays_in_one_fmu(tmp_path):
     assert speed.max() == pytest.approx(10, abs=0.01)
 
 
+@pytest.mark.parametrize("stop_time", [0.1, 1])
+def test_a_short_pulse_in_a_signal_is_passed_on_whole(tmp_path, stop_time):
+    """A brake stops its rotor in 4.2 ms, and the reaction shakes a housing on its mount."""
+    rig = SystemBuilder("reaction", stop_time=stop_time).add("housing", "Inertia", inertia=1)
+    rig.add("frame", "Inertia", inertia=20).shaft("mount", "housing.b", "frame.a", stiffness=400)
+    rotor = {"a.inertia": 0.01, "initial_speed": 42, "initial_slip": 42}
+    rig.add("brake", "Clutch", max_torque=100, engagement=1, **rotor).rigid("brake.b", "ground")
+    rig.signal("housing.a.torque", "brake.torque")
+    expected = 2 * 100 * 20 / 21 * np.sin(np.sqrt(400 * 21 / 20) * 0.0042 / 2)
+    for done in (run(rig), run(build(rig, out=tmp_path)[-1], step=1e-3)):
+        assert done.peaks["mount.torque"].max == pytest.approx(expected, rel=0.01)
+
+
 @pytest.mark.tools
 def test_a_loop_through_a_suppliers_fmu_gets_a_step_that_suits_it(tmp_path):
     only = SystemBuilder("only").add("governor", Governor)

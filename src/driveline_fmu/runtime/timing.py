@@ -20,7 +20,7 @@ from driveline_fmu.system.builder import plain
 from driveline_fmu.system.cut import Cut
 from driveline_fmu.system.inputs import last_time
 from driveline_fmu.system.model import Model
-from driveline_fmu.system.signal_loops import has_inner_motion, signal_loops
+from driveline_fmu.system.signal_loops import has_inner_motion, signal_ends, signal_loops
 from driveline_fmu.units import to_si
 
 Times = Mapping[str, float]  # those of `step`, `stop_time` and `interval` that were asked for
@@ -106,11 +106,15 @@ def in_one_piece(model: Model, asked: Times, period: float | None = None) -> Tim
 
 
 def ties_for(model: Model, asked: Times, *, to_be_run: bool = True) -> list[tuple[str, ...]]:
-    """Parts that must share an FMU: those in a loop of signals, or on a shaft that would take too short a step."""
+    """Parts that must share an FMU: those in a loop of signals, or on a shaft that would take too short a step.
+
+    Where the step is ours to choose, so must the ends of any signal, as nothing tells how fast that changes.
+    """
     layout, duration = model.layout, stop_time_of(model, asked)
     ties = signal_loops(layout, only_through_own_parts="step" in model.duty.times)
     if "step" in {**model.times, **asked}:
         return ties
+    ties += [ends for ends in signal_ends(layout) if set(ends).isdisjoint(layout.supplied)]
     finest = duration / AFFORDABLE_STEPS if to_be_run else min(duration / AFFORDABLE_STEPS, USUAL_FINEST)
     for mode in _modes(model):
         ends = tuple(layout.split(flange)[0] for flange, _ in layout.ends_of(mode.shaft))

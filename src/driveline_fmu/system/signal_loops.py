@@ -11,13 +11,17 @@ from driveline_fmu.symbolic.expression import tracing
 from driveline_fmu.system.layout import Layout
 
 
+def signal_ends(layout: Layout) -> list[tuple[str, ...]]:
+    """The parts from which and to which each signal goes."""
+    return [(layout.split(source)[0], layout.split(target)[0]) for target, source in layout.signals.items()]
+
+
 def signal_loops(
     layout: Layout, *, only_through_own_parts: bool = False, with_suppliers: bool = False
 ) -> list[tuple[str, ...]]:
     """The parts of each loop, which may close through the mechanics. Between FMUs, it would act steps late."""
     parts = [part for part in layout.parts if with_suppliers or part not in layout.supplied]
-    links = [(source, target) for target, source in layout.signals.items()]
-    signals = [tuple(layout.split(name)[0] for name in link) for link in links]
+    signals = signal_ends(layout)
     if only_through_own_parts:  # ours are made to work at the step that their duty states
         signals = [pair for pair in signals if any(transcript_of(layout.declared[part]) for part in pair)]
     joins = [
