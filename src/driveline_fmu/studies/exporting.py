@@ -20,9 +20,10 @@ from driveline_fmu.fmi.export.python_fmu import build_fmu, runs_here
 from driveline_fmu.fmi.export.reference import FOLDER
 from driveline_fmu.fmi.package.one_piece import identifier
 from driveline_fmu.io.outputs import guarded_outputs
-from driveline_fmu.runtime.sources import is_archive, load_model, read_source
+from driveline_fmu.runtime.sources import is_archive, load_model, path_of, read_source
 from driveline_fmu.studies import excerpt
 from driveline_fmu.studies.host_ports import HostPorts, Wishes
+from driveline_fmu.system.builder import SystemSource
 from driveline_fmu.system.inputs import inputs_of_variables, last_time
 from driveline_fmu.system.model import Model
 from driveline_fmu.system.model_files import bundled
@@ -33,7 +34,7 @@ from driveline_fmu.vehicle.roles import is_vehicle
 
 
 def export_fmu(
-    source: str | Path,
+    source: SystemSource,
     out: str | Path | None = None,
     *,
     parts: Sequence[str] = (),
@@ -52,12 +53,12 @@ def export_fmu(
 ) -> list[Path]:
     """Write the FMU `out`, and with `native` its Modelica model beside it. Returns their paths.
 
-    `source` is a part's type, a bundled vehicle or a system file, of which `parts` chooses some. The flanges in
+    `source` is a part's type, a bundled vehicle or any system, of which `parts` chooses some. The flanges in
     `speeds` take a speed and give the torque. `expose` names further inputs and outputs, and `hide` values, parts or
     "all" to be fixed and hidden, with all that is derived from them. The C `sources` go in unless something is hidden.
     `stimulus` is a table of inputs for the reference test, in place of the one that is worked out. `fmi` is 2 or 3.
     """
-    path = Path(out) if out is not None else Path(f"{Path(str(source).rpartition('.py:')[2]).stem}.fmu")
+    path = Path(out) if out is not None else Path(f"{Path(str(path_of(source)).rpartition('.py:')[2]).stem}.fmu")
     if path.suffix != ".fmu" or path.is_dir():
         raise InputError(f"--out {path}: give the name of a file that ends in .fmu, such as Axle.fmu.")
     if not native and (platforms or sources is False):
@@ -105,16 +106,16 @@ def export_fmu(
     return list(files)
 
 
-def _system(source: str | Path, parts: Sequence[str], overrides: Mapping[str, Any]) -> System:
+def _system(source: SystemSource, parts: Sequence[str], overrides: Mapping[str, Any]) -> System:
     if str(source) in TYPES or is_own_part(str(source)):
         table = {name.removeprefix("shaft."): raw for name, raw in overrides.items()}
         if parts:
             raise InputError(f"--part chooses among the parts of a system, but {source} is a single one.")
         return excerpt.system_of_one(shaped(type_named(str(source), Path(), "export"), table, "--set"))
     if is_archive(source):
-        raise InputError(f"{Path(source).name} is built already. Export a type, a vehicle or a system file.")
+        raise InputError(f"{path_of(source).name} is built already. Export a type, a vehicle or a system file.")
     known = [*TYPES, *bundled("vehicles"), *bundled("examples")]
-    if str(source) not in known and not Path(source).suffix and not Path(source).exists():
+    if isinstance(source, str | Path) and not (str(source) in known or Path(source).suffix or Path(source).exists()):
         raise InputError(f"'{source}' is no type of part, bundled vehicle or file. {suggest(str(source), known)}")
     system = read_source(source)
     return excerpt.with_only(system, parts) if parts else system
