@@ -14,6 +14,7 @@ from driveline_fmu.compiler.program import TOLERANCES, USUAL_TOLERANCE, Program
 from driveline_fmu.compiler.stepping import Problem
 from driveline_fmu.compiler.system_stepper import SystemStepper
 from driveline_fmu.compiler.topology import Topology
+from driveline_fmu.compiler.twist_rates import TwistRates
 from driveline_fmu.compiler.variables import freedoms_of
 from driveline_fmu.compiler.variation import rates_of
 from driveline_fmu.modelling.line_end import is_sent
@@ -144,10 +145,10 @@ class CoSimulation:
         return self.kernels.program(traced, [], self._discrete_inputs(), (), [], self.kernels.start.before_it(facts))
 
     def program(self) -> Program:
-        model, kernels, ends = self.model, self.kernels, self.ends
-        continuous = list(model.rates) if all(part.model_exchange for part in model.topology.parts.values()) else []
+        kernels, ends = self.kernels, self.ends
+        continuous, of_exchange = self._exchange_states()
         traced = self._starting(self.stepper.starts) | {"begin": self._begin()} | self.stepper.kernels
-        traced |= {"advance": self._advance(), "finish": self._finish(), "observe": self._observe(continuous)}
+        traced |= {"advance": self._advance(), "finish": self._finish(), "observe": self._observe(of_exchange)}
         traced |= {"coast": self._coast()} if self.runs_ahead else {}
 
         modal = [*self._discrete_inputs(), *(f"{end.flange}.far.inertia" for end in ends)]
@@ -162,6 +163,14 @@ class CoSimulation:
         stale = {name.removeprefix("shown.") for name in traced["observe"].keys() - traced["finish"].keys()}
         routines = self.stepper.routines
         return replace(program, routines=routines, shown_slots=shown, shortcuts=by_output, observed=frozenset(stale))
+
+    def _exchange_states(self) -> tuple[list[str], Values]:
+        """One description serves both interfaces, so the states of Model Exchange and their rates have values here."""
+        model = self.model
+        if not all(part.model_exchange for part in model.topology.parts.values()):
+            return [], {}
+        more, rates = TwistRates(model), {f"der({name})": model.resolve(rate) for name, rate in model.rates.items()}
+        return [*model.rates, *more.values], rates | more.values | more.rates
 
     def _discrete_inputs(self) -> list[str]:
         return [name for name in self.kernels.held if self.model.variables[name.removeprefix("held.")].discrete]
@@ -260,9 +269,9 @@ class CoSimulation:
         values |= self.kernels.notices.first_of([self._diverged(values)])
         return values | {"clock.is_second": where(clock.started, 0, 1)}
 
-    def _observe(self, continuous: list[str]) -> Values:
+    def _observe(self, of_exchange: Values) -> Values:
         model = self.model
-        values = model.outputs() | {f"der({name})": model.resolve(model.rates[name]) for name in continuous}
+        values = model.outputs() | of_exchange
         if not self.runs_ahead:
             return values
         values |= {f"shown.{name}": symbol(name) for name in model.rates}

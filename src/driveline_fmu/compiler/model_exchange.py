@@ -7,6 +7,7 @@ from driveline_fmu.compiler.imposed_motion import SAMPLED
 from driveline_fmu.compiler.kernels import Kernels
 from driveline_fmu.compiler.program import EXCHANGE_SLOTS, ExchangeProgram
 from driveline_fmu.compiler.topology import Topology
+from driveline_fmu.compiler.twist_rates import TwistRates
 from driveline_fmu.modelling.statements import Notice, Values
 from driveline_fmu.symbolic.calculus import Substitution, changes, names_in
 from driveline_fmu.symbolic.expression import as_set, symbol
@@ -26,6 +27,9 @@ class ModelExchange:
         model.definitions |= {SAMPLED: False, "step": 0.0, "time": self.now - symbol("clock.start")}
         self.kernels = Kernels(model, [name for name in model.named("input") if model.variables[name].discrete])
         self.rates = model.resolve({f"der({name})": rate for name, rate in model.rates.items()})
+        self.twist_rates = TwistRates(model)
+        self.states = [*model.rates, *self.twist_rates.values]
+        self.rates |= self.twist_rates.rates
         self.reinits: Values = model.resolve(model.said("reinits"))
         outputs = model.outputs()
         self.discrete_outputs = {name: value for name, value in outputs.items() if model.variables[name].discrete}
@@ -43,10 +47,11 @@ class ModelExchange:
         self.peaks = self._peaks()
 
     def program(self) -> ExchangeProgram:
-        model, kernels, states = self.model, self.kernels, list(self.model.rates)
+        model, kernels, states = self.model, self.kernels, self.states
         abrupt = any_of([kernels.any_change(self.modes), model.resolve(model.stick_slip.abrupt), kernels.switch_due])
         indicators = [*self.watched, where(abrupt, -1, 1)]
-        traced = kernels.starting(self.cases | {"recent.time": 1e300}, self._last_inputs() | self._nominals(), [])
+        at_start = self._last_inputs() | self._nominals() | self.twist_rates.values
+        traced = kernels.starting(self.cases | {"recent.time": 1e300}, at_start, [])
         traced["update"] = self._update()
         traced |= {
             "rates": self.rates,
@@ -87,7 +92,7 @@ class ModelExchange:
     def _nominals(self) -> Values:
         """Hosts make absolute tolerances of these. They are small, as a rig's speeds and energies may be."""
         model, own = self.model, self.model.resolve(self.model.said("nominals"))
-        return {f"nominal.{n}": own.get(n, model.variables[n].nominal or USUAL_NOMINAL) for n in model.rates}
+        return {f"nominal.{n}": own.get(n, model.variables[n].nominal or USUAL_NOMINAL) for n in self.states}
 
     def _update(self) -> Values:
         kernels, running = self.kernels, symbol("solver.running")
@@ -97,7 +102,8 @@ class ModelExchange:
         unsettled = either(busy, kernels.any_change(values))
         # The contacts act on what the new inputs and cases give, and so wait for those.
         values |= {name: where(kernels.any_change(self.modes), symbol(name), x) for name, x in contacts.items()}
-        jumps = {name: value for name, value in values.items() if name in self.model.rates}
+        values |= self.twist_rates.jumps(values)
+        jumps = {name: value for name, value in values.items() if name in self.states}
         values |= {
             "solver.unsettled": unsettled,
             "event.jumped": either(symbol("event.jumped"), kernels.any_change(jumps)),
