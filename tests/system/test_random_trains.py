@@ -9,6 +9,7 @@ from math import sqrt
 
 import numpy as np
 import pytest
+from fmpy import simulate_fmu
 from support import c_host
 from support.native import HERE, system_file
 from support.train import CLUTCH, MESH, SHAFT, Body, Link, Train
@@ -105,9 +106,12 @@ def test_as_an_export_in_a_host_that_sets_no_tolerance(seed, tmp_path):
     train, _ = random_train(seed)
     names, path = names_of(train), tmp_path / "Train.fmu"
     export_fmu(system_file(train.tables()), path, expose=names, native=True, platforms=HERE, sources=False, warn=print)
-    run = c_host.run(c_host.unpack(path.read_bytes()), train.duration, names, step=train.duration / ROWS)
-    torques = np.array([run[name] for name in names])
-    assert measures(torques, np.abs(torques).max(axis=1)) == pytest.approx(expected(seed), rel=0.01)
+    step = train.duration / ROWS
+    stepped = c_host.run(c_host.unpack(path.read_bytes()), train.duration, names, step=step)
+    options = {"fmi_type": "ModelExchange", "output_interval": step, "output": names, "record_events": False}
+    for run in (stepped, simulate_fmu(str(path), stop_time=train.duration, **options)[1:]):
+        torques = np.array([run[name] for name in names])
+        assert measures(torques, np.abs(torques).max(axis=1)) == pytest.approx(expected(seed), rel=0.01)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

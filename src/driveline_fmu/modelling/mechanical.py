@@ -34,6 +34,11 @@ def strain_tolerance(usual: Scalar, strain: Scalar, stiffness: Scalar, swing_tim
     return where(swing_time > RIGID_SWING, minimum(maximum(LOAD_SHARE * fabs(strain), least), usual), usual)
 
 
+def nominal_strain(stiffness: Scalar) -> Scalar:
+    """For a host's solver, which would else allow a stiff spring a large error in its load."""
+    return 100 / maximum(stiffness, 1e5)
+
+
 class Friction(NamedTuple):
     """What `add_friction` gives back."""
 

@@ -2,7 +2,13 @@ from typing import Any
 
 from driveline_fmu.modelling.declaration import internal, output, parameter
 from driveline_fmu.modelling.flange import flange
-from driveline_fmu.modelling.mechanical import ELASTICALLY, SPEED_TOLERANCE, Mechanical, strain_tolerance
+from driveline_fmu.modelling.mechanical import (
+    ELASTICALLY,
+    SPEED_TOLERANCE,
+    Mechanical,
+    nominal_strain,
+    strain_tolerance,
+)
 from driveline_fmu.symbolic.ops import TINY, Scalar, fabs, maximum, sqrt, where
 
 
@@ -35,6 +41,7 @@ class Shaft(Mechanical):
         self.reinit(self.largest_twist, maximum(self.largest_twist, fabs(self.twist)))
         least = strain_tolerance(swing_time * SPEED_TOLERANCE, self.largest_twist, self.stiffness, swing_time)
         self.der(self.twist, twisting, absolute=least + 4e-7 * self.largest_twist, relative=0)
+        self.nominal(self.twist, nominal_strain(self.stiffness))
 
     def viscous_damping(self, stiffness: Scalar) -> Scalar:
         return self.damping

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from driveline_fmu.components.rotating.shaft import Shaft
 from driveline_fmu.modelling.component import made_class
 from driveline_fmu.modelling.declaration import ANY_SIZE, choice, count, group, output, parameter, state
-from driveline_fmu.modelling.mechanical import ELASTICALLY, SPEED_TOLERANCE, strain_tolerance
+from driveline_fmu.modelling.mechanical import ELASTICALLY, SPEED_TOLERANCE, nominal_strain, strain_tolerance
 from driveline_fmu.modelling.statements import UNCHECKED
 from driveline_fmu.modelling.table import axis, table
 from driveline_fmu.symbolic.ops import TINY, Scalar, clip, either, fabs, maximum, sign, sqrt, where
@@ -84,6 +84,7 @@ class LooseShaft(RatedShaft):
             swing_time = sqrt(self.inertia_along(twisting) / rate)
             least = strain_tolerance(swing_time * SPEED_TOLERANCE, self.largest_twist, rate, swing_time)
             self.der(twist, twisting, absolute=least + 2e-7 * self.largest_twist, relative=0)
+            self.nominal(twist, nominal_strain(rate))
         # Where the damper cancels the spring, the motion shows nothing of how the heat builds up.
         scale = rate * self.largest_twist**2
         self.accumulate(self.energy.dissipated, heat, absolute=where(self.backlash > 0, 2e-7 * scale + 1e-9, UNCHECKED))

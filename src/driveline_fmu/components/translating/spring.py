@@ -3,7 +3,13 @@ from typing import Any
 from driveline_fmu.components.rotating.shaft import ShaftStub
 from driveline_fmu.modelling.declaration import ANY_SIZE, internal, output, parameter
 from driveline_fmu.modelling.flange import translating_flange
-from driveline_fmu.modelling.mechanical import ELASTICALLY, SPEED_TOLERANCE, Mechanical, strain_tolerance
+from driveline_fmu.modelling.mechanical import (
+    ELASTICALLY,
+    SPEED_TOLERANCE,
+    Mechanical,
+    nominal_strain,
+    strain_tolerance,
+)
 from driveline_fmu.modelling.statements import UNCHECKED
 from driveline_fmu.symbolic.ops import TINY, Scalar, clip, fabs, maximum, sign, sqrt, where
 
@@ -39,6 +45,7 @@ class Spring(Mechanical):
         swing_time = self._swing_time()
         least = strain_tolerance(swing_time * SPEED_TOLERANCE, self.largest_strain, self.stiffness, swing_time)
         self.der(self.compression, closing, absolute=least + 2e-7 * self.largest_strain, relative=0)
+        self.nominal(self.compression, nominal_strain(self.stiffness))
 
     def _initial_strain(self) -> Scalar:
         return where(self.stiffness > 0, self.initial_force / maximum(self.stiffness, TINY), 0)
