@@ -37,7 +37,7 @@ def _twists(model: FlatModel) -> list[str]:
     speeds, found = {*model.kinematics.definitions(), *model.kinematics.coordinates}, []
     for traced in model.traces.values():
         said = traced.said
-        acting = names_in(*(torque for torque, _ in said.torques.values())) - said.periods.keys()
+        acting = names_in(*(torque for torque, _ in said.torques.values())) - {*said.periods, *said.reinits}
         for name, rate in said.rates.items():
             if name in acting and model.variables[name].unit in ("rad", "m"):
                 read = names_in(rate)
