@@ -1,6 +1,7 @@
 """The process that simulates. It takes a simulation and then batches of calls, and answers each batch."""
 
 import copy
+import math
 import pickle
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -14,7 +15,7 @@ from driveline_fmu.errors import DrivelineError
 from driveline_fmu.runtime.processes import beat, tell
 from driveline_fmu.runtime.simulation import Simulation
 
-_MOST_IN_TURNS = 12
+_MOST_IN_TURNS = 24
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,9 @@ def answers(task: Callable[[Simulation, Any], Any], sims: Sequence[Simulation], 
         except Exception as error:  # whatever a case's numbers lead to, the other cases go on
             results[number] = Failure(f"{type(error).__name__}: {error}")
 
-    for first in range(0, len(arguments), len(sims)):
-        deque(zip_longest(*map(call, sims, range(first, len(arguments)))), 0)
+    rounds = math.ceil(len(arguments) / len(sims))
+    for first in range(rounds):
+        deque(zip_longest(*map(call, sims, range(first, len(arguments), rounds))), 0)
     return results
 
 

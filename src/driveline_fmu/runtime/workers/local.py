@@ -1,12 +1,13 @@
 """Spreads calls over this machine's cores."""
 
+import math
 import pickle
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice, repeat
+from itertools import chain, islice, repeat
 from typing import Any
 
 from driveline_fmu.errors import InputError
@@ -15,7 +16,7 @@ from driveline_fmu.runtime.simulation import Simulation
 from driveline_fmu.runtime.workers.child import Failure, answers
 from driveline_fmu.runtime.workers.pool import Argument, Pool, Result, Task
 
-BATCH_SECONDS, LARGEST_BATCH = 0.08, 64  # quick calls go out together, as handing one out takes about a millisecond
+BATCH_SECONDS, LARGEST_BATCH = 0.2, 64  # quick calls go out together, as handing one out takes about a millisecond
 
 
 @dataclass(frozen=True)
@@ -26,27 +27,32 @@ class Workers:
     some_done: Callable[[Any], Iterable[Any]]  # waits for at least one of those futures
     outcome: Callable[[Any], list[Any] | Failure]
 
-    def unordered(
+    def batches(
         self, task: Task[Argument, Result], arguments: Iterable[tuple[int, Argument]]
-    ) -> Iterator[tuple[int, Result | Failure]]:
-        """Each numbered argument's result, as soon as its batch is done."""
-        waiting, running, size = iter(arguments), dict[Any, list[int]](), 1
-        since, done = None, 0  # from the first result on, when the workers have started
+    ) -> Iterator[dict[int, Result | Failure]]:
+        """The results of numbered arguments, each batch as soon as it is done."""
+        coming, waiting, running = iter(arguments), list[tuple[int, Argument]](), dict[Any, list[int]]()
+        size, since, done = 1, None, 0  # from the first result on, when the workers have started
         while True:
-            while len(running) < self.backlog and (batch := dict(islice(waiting, size))):
+            while len(running) < self.backlog:
+                waiting += islice(coming, max(size * self.count - len(waiting), 0))
+                if not waiting:
+                    break
+                share = math.ceil(len(waiting) / self.count)  # less towards the end, so that all finish together
+                batch, waiting = dict(waiting[:share]), waiting[share:]
                 running[self.submit(task, list(batch.values()))] = list(batch)
             if not running:
                 return
             for future in self.some_done(list(running)):
                 numbers, results = running.pop(future), self.outcome(future)
                 since, done = since or time.perf_counter(), done + len(numbers)
-                yield from zip(numbers, repeat(results) if isinstance(results, Failure) else results, strict=False)
+                yield dict(zip(numbers, repeat(results) if isinstance(results, Failure) else results, strict=False))
             if since and done > self.backlog:
                 calls_per_second = done / self.count / (time.perf_counter() - since)
                 size = min(max(int(BATCH_SECONDS * calls_per_second), 1), LARGEST_BATCH)
 
     def map(self, task: Task[Argument, Result], arguments: Iterable[Argument]) -> list[Result | Failure]:
-        results = dict(self.unordered(task, enumerate(arguments)))
+        results = dict(chain.from_iterable(map(dict.items, self.batches(task, enumerate(arguments)))))
         return [results[number] for number in sorted(results)]
 
 

@@ -5,7 +5,8 @@ import csv
 import io
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import accumulate, chain, starmap
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,7 @@ class Journal:
                     self._places[entry["case"]] = place
             place += len(line)
         file.truncate(place)
+        self._find_keys()
         self.write_table()
 
     def missing(self) -> Iterable[int]:
@@ -46,16 +48,18 @@ class Journal:
     def __len__(self) -> int:
         return int(np.count_nonzero(self._places))
 
-    def add(self, index: int, row: Row) -> None:
-        place = self._file.seek(0, os.SEEK_END)
-        self._file.write(json.dumps({"case": index, **vars(row)}).encode() + b"\n")
+    def add(self, rows: Mapping[int, Row]) -> None:
+        lines = [json.dumps({"case": index, **vars(row)}).encode() + b"\n" for index, row in rows.items()]
+        places = list(accumulate(map(len, lines[:-1]), initial=self._file.seek(0, os.SEEK_END)))
+        self._file.writelines(lines)
         self._file.flush()
-        self._places[index] = place
-        if row.figures.keys() <= self.keys.keys():
+        self._places[list(rows)] = places
+        if all(row.figures.keys() <= self.keys.keys() for row in rows.values()):
             # While a spreadsheet has the table locked the journal goes on, and the table is written anew at the end.
             with contextlib.suppress(PermissionError), self._table.open("ab") as table:
-                table.write(self._line(index, row))
+                table.write(_csv(starmap(self._cells, rows.items())))
         else:
+            self._find_keys()
             self.write_table()
 
     def rows(self) -> Iterator[tuple[int, Row]]:
@@ -66,23 +70,23 @@ class Journal:
             yield entry.pop("case"), Row(**entry)
 
     def write_table(self) -> None:
+        heading = [*(axis.parameter.name for axis in self._design.axes), *self.keys, "warnings", "error"]
+        write_file(self._table, _csv(chain([heading], starmap(self._cells, self.rows()))))
+
+    def _find_keys(self) -> None:
         self.keys = dict.fromkeys(key for _, row in self.rows() for key in row.figures)
-        text = io.BytesIO()
-        text.write(_csv([*(axis.parameter.name for axis in self._design.axes), *self.keys, "warnings", "error"]))
-        text.writelines(self._line(index, row) for index, row in self.rows())
-        write_file(self._table, text.getvalue())
 
-    def _line(self, index: int, row: Row) -> bytes:
+    def _cells(self, index: int, row: Row) -> list[object]:
         figures = map(row.figures.get, self.keys)
-        return _csv([*self._design.values(index).values(), *figures, " ".join(row.warnings), row.error])
+        return [*self._design.values(index).values(), *figures, " ".join(row.warnings), row.error]
 
 
-def _csv(cells: Iterable[object]) -> bytes:
-    line = io.StringIO()
+def _csv(rows: Iterable[Iterable[object]]) -> bytes:
+    text = io.TextIOWrapper(written := io.BytesIO(), "utf-8", "replace", newline="", write_through=True)
     # One line to a row, also for a message of several.
-    safe = (safe_cell(" ".join(cell.split())) if isinstance(cell, str) else cell for cell in cells)
-    csv.writer(line, lineterminator="\n").writerow(safe)
-    return line.getvalue().encode(errors="replace")
+    safe = ([safe_cell(" ".join(cell.split())) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(safe)
+    return written.getvalue()
 
 
 @contextlib.contextmanager

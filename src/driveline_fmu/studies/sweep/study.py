@@ -133,11 +133,11 @@ def sweep(
         )
         resumed = len(journal)
         cases = ((index, design.overrides(index)) for index in journal.missing())
-        for done, (index, row) in enumerate(team.unordered(task, cases), resumed + 1):
-            journal.add(index, Row(error=row.reason) if isinstance(row, Failure) else row)
+        for batch in team.batches(task, cases):
+            journal.add({n: Row(error=row.reason) if isinstance(row, Failure) else row for n, row in batch.items()})
             _check_key(rank_by, journal)
             if progress:
-                progress(done / len(design))
+                progress(len(journal) / len(design))
         _check_key(rank_by, journal)
 
         table = _columns(design, journal)
