@@ -6,7 +6,7 @@ import pickle
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import chain, repeat, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +50,8 @@ def work(receive: Callable[[], Any], folder: Path) -> None:
         sims = [first, *(copy.copy(first) for _ in range((_MOST_IN_TURNS - 1) * are_apart))]
         for sim in sims:
             sim.on_step = lambda time: beat()
-        while True:
+        # Until one call has ended, each follows every signal, and many such at once would fill the memory.
+        for in_turns in chain([[first]], repeat(sims)):
             task, arguments = receive()
             tell()
-            tell(answers(task, sims, arguments))
+            tell(answers(task, in_turns, arguments))
