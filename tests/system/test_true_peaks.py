@@ -115,6 +115,14 @@ def test_a_short_pulse_in_a_signal_is_passed_on_whole(tmp_path, stop_time):
         assert done.peaks["mount.torque"].max == pytest.approx(expected, rel=0.01)
 
 
+def test_so_is_a_shafts_own_torque(tmp_path):
+    rig = stiff_rig(stop_time=0.002).add("sensor", "Inertia", inertia=1).signal("sensor.a.torque", "shaft.torque")
+    built = build(rig, overrides={"motor.a.torque": 60}, out=tmp_path, warn=print)[-1]
+    done = run(built, step=1e-3).results
+    assert done["sensor.a.speed"][-1] == pytest.approx(LOAD * done["load.a.speed"][-1], rel=0.01)  # equal impulses
+    assert done["sensor.a.speed"][-1] > 0.05
+
+
 @pytest.mark.tools
 def test_a_loop_through_a_suppliers_fmu_gets_a_step_that_suits_it(tmp_path):
     only = SystemBuilder("only").add("governor", Governor)

@@ -12,8 +12,13 @@ from driveline_fmu.system.layout import Layout
 
 
 def signal_ends(layout: Layout) -> list[tuple[str, ...]]:
-    """The parts from which and to which each signal goes."""
-    return [(layout.split(source)[0], layout.split(target)[0]) for target, source in layout.signals.items()]
+    """The parts from which and to which each signal goes. A shaft with a signal is not cut, so an end stands for it."""
+
+    def owner(name: str) -> str:
+        part = layout.split(name)[0]
+        return layout.split(next(layout.ends_of(part))[0])[0] if part in layout.shafts else part
+
+    return [(owner(source), owner(target)) for target, source in layout.signals.items()]
 
 
 def signal_loops(
